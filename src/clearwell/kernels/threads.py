@@ -1,0 +1,35 @@
+"""Running kernels side by side. NUMBA_NUM_THREADS caps the cores used; results never depend on it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numba
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_NAME = "clearwell-kernel"
+
+
+def thread_count() -> int:
+    """The threads that `spread` would use here: one, inside work that is already spread."""
+    nested = threading.current_thread().name.startswith(_NAME)
+    return 1 if nested else int(numba.config.NUMBA_NUM_THREADS)
+
+
+def spread(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`function` of each item, in order, computed on all cores."""
+    work = list(items)
+    if len(work) < 2 or thread_count() == 1:
+        return [function(item) for item in work]
+    return list(_pool(os.getpid()).map(function, work))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool per process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix=_NAME)

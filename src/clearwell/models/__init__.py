@@ -1,0 +1,1 @@
+"""Regressors, which know nothing of plants or time."""

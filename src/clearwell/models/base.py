@@ -1,0 +1,83 @@
+"""What every estimator shares: input checks, setting checks and column scaling."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from clearwell.arrays import Floats
+from clearwell.errors import ClearwellError
+
+
+class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn regressor that can be stored without pickle.
+
+    Its `name_` attributes hold only numbers, text, arrays, `Scale`s, other regressors, and lists,
+    tuples or dicts of these.
+    """
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, *, allow_nd: bool = False) -> tuple[Floats, Floats]:
+        rows, target = validate_data(
+            self, X, y, dtype=np.float64, order="C", y_numeric=True, allow_nd=allow_nd
+        )
+        return np.require(rows, requirements="W"), np.array(target, dtype=np.float64)
+
+    def _query_rows(self, X: ArrayLike, *, allow_nd: bool = False) -> Floats:
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, order="C", reset=False, allow_nd=allow_nd)
+        return np.require(rows, requirements="W")
+
+    def _require_number(self, name: str, low: float, high: float = math.inf, *, above: bool = False) -> None:
+        value = getattr(self, name)
+        number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+        if not (number and low <= value <= high and not (above and value == low)):
+            self._refuse(name, f"a number {'above' if above else 'of at least'} {low:g}{_up_to(high)}")
+
+    def _require_integer(self, name: str, low: int, high: float = math.inf) -> None:
+        value = getattr(self, name)
+        if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+            self._refuse(name, f"a whole number of at least {low}{_up_to(high)}")
+
+    def _require_choice(self, name: str, choices: Collection[object]) -> None:
+        if getattr(self, name) not in list(choices):
+            self._refuse(name, f"one of {', '.join(map(str, choices))}")
+
+    def _refuse(self, name: str, wanted: str) -> None:
+        raise ClearwellError(f"{type(self).__name__}: {name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def _up_to(high: float) -> str:
+    return f" and at most {high:g}" if math.isfinite(high) else ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A linear map of each column, learned on training rows. A constant column is shifted, not stretched."""
+
+    offset: Floats
+    factor: Floats
+
+    @classmethod
+    def standard(cls, values: Floats) -> Self:
+        """To mean 0 and standard deviation 1."""
+        varies = np.ptp(values, axis=0) > 0
+        return cls(np.asarray(values.mean(axis=0)), np.where(varies, values.std(axis=0), 1.0))
+
+    @classmethod
+    def to_range(cls, values: Floats, low: float, high: float) -> Self:
+        """The smallest value to `low` and the largest to `high`; a constant to midway."""
+        least, most = values.min(axis=0), values.max(axis=0)
+        factor = np.where(most > least, (most - least) / (high - low), 1.0)
+        return cls(np.asarray((least + most - (low + high) * factor) / 2), factor)
+
+    def apply(self, values: Floats) -> Floats:
+        return (values - self.offset) / self.factor
+
+    def undo(self, scaled: Floats) -> Floats:
+        return scaled * self.factor + self.offset

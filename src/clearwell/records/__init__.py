@@ -1,0 +1,1 @@
+"""Plant files to one checked table."""
