@@ -21,7 +21,7 @@ class Grid:
     dated: bool = False
 
     def stamps(self, times: Ints, *, dated: bool) -> Ints:
-        """The stamp of each reading's bin. A `dated` reading stands for its day, so it counts at the day's end."""
+        """The stamp of each reading's bin. A `dated` reading stands for its day, and counts at its end."""
         instants = times + DAY if dated else times
         return instants + (self.phase - instants) % self.every - self.lead
 
