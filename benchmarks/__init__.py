@@ -1,0 +1,1 @@
+"""Clearwell's speed and accuracy, measured beside its peers."""
