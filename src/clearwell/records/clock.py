@@ -1,6 +1,8 @@
 """Times and durations. Both are whole microseconds; a time counts from 1970 on the plant's wall clock."""
 
 import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -13,6 +15,8 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 
 LONGEST_DURATION = 3660 * DAY
+YEARS = range(1901, 2200)  # a spreadsheet shows an empty date as 1899 or 1900
+EPOCH = datetime(1970, 1, 1)
 
 _UNITS = {
     WEEK: ("w", "week", "weeks"),
@@ -47,3 +51,32 @@ def format_time(time: int) -> str:
     """A time as a message gives it: the date alone at midnight, seconds only where there are some."""
     text = str(np.datetime64(int(time), "us").astype("datetime64[s]")).replace("T", " ")
     return text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise ClearwellError(
+            f'--timezone: "{name}" is not a time zone. Write one such as Europe/Madrid, Asia/Shanghai or UTC.'
+        ) from error
+
+
+def parse_time(text: str, timezone: str) -> int:
+    """One ISO 8601 time on the plant's wall clock. A time with an offset is converted to `timezone`."""
+    plain, day_end = re.subn(
+        r"(?<=[T ])24(?=:00(?::00(?:\.0+)?)?(?:[Z+-]|$))", "00", str(text).strip().upper()
+    )
+    try:
+        time = datetime.fromisoformat(plain)
+    except ValueError:
+        time = None
+    if time is None or time.year not in YEARS:
+        raise ClearwellError(
+            f'"{str(text)[:80]}" is not a time between the years {YEARS[0]} and {YEARS[-1]}. '
+            "Write it as 2025-03-04T08:30, or with an offset as 2025-03-04T08:30+01:00."
+        )
+    time += timedelta(days=day_end)
+    if time.tzinfo:
+        time = time.astimezone(zone(timezone)).replace(tzinfo=None)
+    return (time - EPOCH) // timedelta(microseconds=1)

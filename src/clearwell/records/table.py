@@ -4,8 +4,14 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Self
 
+import numpy as np
+import polars as pl
+
 from clearwell.arrays import Bools, Codes, Floats, Ints
-from clearwell.records.clock import DAY
+from clearwell.errors import ClearwellError
+from clearwell.records.bins import DAYS, Grid, bin_means
+from clearwell.records.clock import DAY, parse_duration
+from clearwell.records.names import distinct, find_name, match_name
 
 
 class Flag(IntEnum):
@@ -38,6 +44,11 @@ class Column:
     def select(self, rows: Bools | Ints | slice) -> Self:
         return replace(self, times=self.times[rows], values=self.values[rows], flags=self.flags[rows])
 
+    def present(self) -> Self:
+        """The column without its blanks."""
+        blank = np.isnan(self.values)
+        return self.select(~blank) if blank.any() else self
+
 
 @dataclass(frozen=True)
 class Habits:
@@ -45,6 +56,14 @@ class Habits:
 
     timezone: str = "UTC"
     day_first: bool | None = None
+    year_first: bool | None = None  # in dates such as 24/03/12
+    time: str | None = None  # the time column
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None  # "." or ","
+    year: int | None = None  # of the latest date read, for dates that give none
+    month: int | None = None  # of the same date, so that January can follow December
+    split_by: str | None = None  # the columns that say what a row measured, one name a line
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,3 +79,53 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def column(self, name: str) -> Column:
+        """The column that `name` means, regardless of case, spacing or unit."""
+        return self.columns[self.names.index(match_name(name, self.names, self.source))]
+
+    def find(self, name: str) -> Column | None:
+        """As `column`, but None where there is no such column."""
+        found = find_name(name, self.names, self.source)
+        return None if found is None else self.columns[self.names.index(found)]
+
+    def joined(self, every: str | int | None = None) -> "Table":
+        """The table with all columns at the same times, as the means of bins of length `every`.
+
+        Without `every`, daily results meet that day's mean of the fast signals, and other readings keep
+        their own times. In bins shorter than a day, a daily result stands at its day's end.
+        """
+        length = parse_duration(every, "--every") if isinstance(every, str) else every
+        if length is not None and not (self.timed and length > 0):
+            raise ClearwellError(f"--every needs a length above zero, and times in {self.source}.")
+        clocks = {id(column.times): column for column in self.columns}
+        if length is None and len(clocks) <= 1:
+            return self
+        dated = {clock: self.timed and column.dated for clock, column in clocks.items()}
+        if length is None:
+            grid = DAYS if any(dated[clock] and len(clocks[clock].times) for clock in clocks) else Grid()
+        else:
+            grid = Grid(length, dated=length == DAY)
+        stamps = {clock: grid.stamps(column.times, dated=dated[clock]) for clock, column in clocks.items()}
+        times = pl.Series(np.concatenate([*stamps.values()])).unique().sort().to_numpy()
+        return replace(self, columns=tuple(_binned(c, stamps[id(c.times)], times) for c in self.columns))
+
+    def to_polars(self, every: str | int | None = None) -> pl.DataFrame:
+        """The tidy table: `time` first (where there are times), oldest row first, and blanks as nulls."""
+        columns = self.joined(every).columns
+        series = [pl.Series(column.values, nan_to_null=True) for column in columns]
+        if not (self.timed and columns):
+            return pl.DataFrame(dict(zip(self.names, series, strict=True)))
+        times = pl.Series(columns[0].times).cast(pl.Datetime("us"))
+        return pl.DataFrame(dict(zip(distinct(["time", *self.names]), [times, *series], strict=True)))
+
+
+def _binned(column: Column, stamps: Ints, times: Ints) -> Column:
+    """The mean of each bin, placed among `times`. Only a reading that is alone in its bin keeps its flag."""
+    values, flags = np.full(len(times), np.nan), np.zeros(len(times), np.uint8)
+    if len(stamps):
+        bins, means, counts = bin_means(stamps, column.values)
+        rows = np.searchsorted(times, bins)
+        values[rows] = means
+        flags[rows] = np.maximum.reduceat(column.flags, np.searchsorted(stamps, bins)) * (counts <= 1)
+    return replace(column, times=times, values=values, flags=flags)

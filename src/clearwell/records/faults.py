@@ -1,0 +1,117 @@
+"""Dead, frozen and impossible readings, each judged only by the readings before it."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from clearwell.arrays import Bools, Codes, Floats, Ints
+from clearwell.records.clock import HOUR
+from clearwell.records.quantities import Quantity, Zero, quantity
+from clearwell.records.table import Column, Flag
+
+SCREEN_MEMORY = 1000
+
+# A run of equal readings is judged by those before it, for as long as the memory holds both.
+_BEFORE = 200
+_LONGEST_RUN = SCREEN_MEMORY - _BEFORE
+
+_FROZEN_AFTER = 6 * HOUR  # three times an analyser's usual hold
+_FEWEST_FROZEN = 8
+_LEVEL_READINGS = 24  # those that say what level a column had before it fell to zero
+_SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0, -32767.0, -32768.0)
+
+
+class Fault(IntEnum):
+    NONE = 0
+    DEAD = 1  # a zero that means missing
+    FROZEN = 2
+    IMPOSSIBLE = 3
+
+
+def impossible(column: Column) -> Bools:
+    """The values that the column's quantity cannot take, and the numbers that loggers write for none."""
+    kind, values = quantity(column.name, column.unit), column.values
+    wrong = (values < max(kind.lowest, -1e30)) | (values > min(kind.highest, 1e30))
+    if (values <= _SENTINELS[0]).any():
+        wrong |= np.isin(values, _SENTINELS)
+    return wrong
+
+
+def screen(column: Column) -> Codes:
+    """The `Fault` of each reading of a timed column without blanks.
+
+    A code depends only on the column's name and unit, the reading, and the `SCREEN_MEMORY` readings before it.
+    """
+    kind, values = quantity(column.name, column.unit), column.values
+    codes = np.zeros(len(values), np.uint8)
+    if len(values) and kind.zero is not Zero.OFTEN:
+        edges = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
+        _mark_dead(codes, values, edges, kind)
+        _mark_frozen(codes, column, edges, kind)
+        codes[column.flags != Flag.MEASURED.value] = 0
+    codes[impossible(column)] = Fault.IMPOSSIBLE.value
+    return codes
+
+
+def _mark_dead(codes: Codes, values: Floats, edges: Ints, kind: Quantity) -> None:
+    """`edges` are where each run of equal values starts, and where the last one stops."""
+    if values.all():
+        return
+    if kind.zero is Zero.NEVER:
+        codes[values == 0] = Fault.DEAD.value
+        return
+    runs = np.flatnonzero(values[edges[:-1]] == 0)
+    starts, stops = edges[runs], edges[runs + 1]
+    since_zero = starts - np.append(0, stops[:-1])
+    # What may well be switched off must never have been so lately, and gets two zeros' grace.
+    unbroken, grace, steadiness = (6, 0, 0.15) if kind.zero is Zero.GRADUALLY else (_BEFORE // 2, 2, 0.3)
+    judged = since_zero >= unbroken
+    starts, stops = starts[judged], stops[judged]
+    back = np.minimum(np.arange(1, _LEVEL_READINGS + 1), since_zero[judged, None])
+    before = values[starts[:, None] - back]
+    steps = np.abs(before[:, 1:] - before[:, :-1])
+    resolution = np.where(steps > 0, steps, np.inf).min(axis=1)
+    lowest = before.min(axis=1)
+    abrupt = (lowest > steadiness * before.mean(axis=1)) & (lowest > 5 * resolution)
+    for start, stop in zip(starts[abrupt], stops[abrupt], strict=True):
+        codes[start + grace : min(stop, start + _LONGEST_RUN)] = Fault.DEAD.value
+
+
+def _mark_frozen(codes: Codes, column: Column, edges: Ints, kind: Quantity) -> None:
+    times, values = column.times, column.values
+    holds = edges[1:] - edges[:-1]
+    runs = np.flatnonzero(holds > _FEWEST_FROZEN)
+    if not len(runs):
+        return
+    starts, stops = edges[runs], edges[runs + 1]
+    firsts = np.searchsorted(edges, starts - _BEFORE, side="right")  # of the whole runs in memory
+    changes = runs - firsts
+    # A dozen times the usual hold: chance does not repeat a value for so long.
+    patience = np.maximum(_FEWEST_FROZEN, 12 * (starts - edges[firsts]) // np.maximum(changes, 1))
+    suspect = ((changes >= 10) & (holds[runs] > patience)) | (holds[runs] > _LONGEST_RUN)
+    suspect &= (values[starts] != 0) & (times[stops - 1] - times[starts] >= _FROZEN_AFTER)
+    for k in np.flatnonzero(suspect):
+        start, stop, value = starts[k], stops[k], values[starts[k]]
+        earlier = slice(firsts[k], runs[k])
+        if changes[k] >= 10 and not _may_rest(value, values[edges[earlier]], kind):
+            # The longest earlier hold is passed over, since it may have been a freeze as well.
+            wait = max(patience[k], 3 * np.sort(holds[earlier])[-2])
+            rows = np.arange(start + wait, min(stop, start + _LONGEST_RUN))
+            codes[rows[times[rows] - times[start] >= _FROZEN_AFTER]] = Fault.FROZEN.value
+        if kind.analysed and not _is_round(value):
+            rows = np.arange(start + _LONGEST_RUN, stop)
+            codes[rows[times[rows] - times[rows - _LONGEST_RUN] >= _FROZEN_AFTER]] = Fault.FROZEN.value
+
+
+def _may_rest(value: float, earlier: Floats, kind: Quantity) -> bool:
+    """Whether a value is one to stay at: a step of a coarse scale, a setting, or an end of the range."""
+    if len(np.unique(earlier)) < 8:
+        return True
+    if value <= earlier.min() and (earlier == value).any():
+        return True
+    return _is_round(value) and not (kind.analysed and earlier.min() < value < earlier.max())
+
+
+def _is_round(value: float) -> bool:
+    """Whether a value has two significant digits, as limits and settings do."""
+    return abs(float(f"{value:.2g}") - value) <= 1e-6 * abs(value)
