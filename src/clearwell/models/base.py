@@ -4,11 +4,12 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Floats
@@ -33,6 +34,22 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = validate_data(self, X, dtype=np.float64, order="C", reset=False, allow_nd=allow_nd)
         return np.require(rows, requirements="W")
 
+    def _generator(self) -> np.random.Generator:
+        """Random numbers for one fit, from the setting `random_state`."""
+        try:
+            return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        except ValueError:
+            self._refuse("random_state", "None or a whole number from 0 to 2**32 - 1")
+
+    def _held_back_from(self, count: int) -> int:
+        """The first of the last rows that the setting `held_back`, a share or a number, keeps for scoring."""
+        if isinstance(self.held_back, Integral):
+            self._require_integer("held_back", 1, count - 1)
+            return count - int(self.held_back)
+        if not (isinstance(self.held_back, float) and 0 < self.held_back < 1):
+            self._refuse("held_back", "a share between 0 and 1, or a whole number of rows")
+        return min(max(round(count * (1 - self.held_back)), 1), count - 1)
+
     def _require_number(self, name: str, low: float, high: float = math.inf, *, above: bool = False) -> None:
         value = getattr(self, name)
         number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
@@ -48,7 +65,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if getattr(self, name) not in list(choices):
             self._refuse(name, f"one of {', '.join(map(str, choices))}")
 
-    def _refuse(self, name: str, wanted: str) -> None:
+    def _refuse(self, name: str, wanted: str) -> NoReturn:
         raise ClearwellError(f"{type(self).__name__}: {name} must be {wanted}, not {getattr(self, name)!r}.")
 
 

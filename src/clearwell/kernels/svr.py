@@ -1,0 +1,99 @@
+"""One ε-SVR fit, in memory that grows with the rows and not with their square.
+
+A few hundred rows are solved as one block. Beyond that, the rows that most want to change are solved as a
+block, the change is passed on to all the others, and so on. Kernel values are computed afresh each time,
+which is about as fast as fetching them from memory.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clearwell.arrays import Floats, Floats32, Ints
+from clearwell.kernels import gaussian
+from clearwell.kernels.lanes import aligned, padded
+from clearwell.kernels.smo import descend, set_offsets
+
+TOLERANCE = 1e-3  # LIBSVM's, here in units of the target's spread
+_ONE_BLOCK = 1024
+_BLOCK = 512
+_KEPT = 256
+_SHRINK = 0.1
+_BLOCK_STEPS = 50_000
+_MOST_STEPS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The prediction at x is intercept + Σ weight × (K(row, x) - 1)."""
+
+    weights: Floats
+    intercept: float
+    steps: int
+    converged: bool
+
+
+def solve(rows: Floats32, y: Floats, C: float, epsilon: float) -> Solution:
+    """Fit to `rows` from `gaussian.as_rows`."""
+    centre, unit = _spread(y)
+    target, weights = (y - centre) / unit, np.zeros(len(y))
+    C, epsilon = C / unit, min(epsilon / unit, float(np.ptp(target)))
+    if len(y) <= _ONE_BLOCK:
+        steps, intercept = _solve_block(rows, weights, target, C, epsilon, TOLERANCE, _MOST_STEPS)
+    else:
+        steps, intercept = _solve_in_blocks(rows, weights, target, C, epsilon)
+    return Solution(weights * unit, intercept * unit + centre, steps, steps < _MOST_STEPS)
+
+
+def _spread(y: Floats) -> tuple[float, float]:
+    """The target's median, and its standard deviation unless a few wild values have swollen that."""
+    ordered = np.sort(y)
+    lower, median, upper = (float(ordered[len(y) * quarter // 4]) for quarter in (1, 2, 3))
+    deviation = float((y - median).std())
+    return median, min(deviation, max(upper - lower, 1.0, deviation / 1000)) or 1.0
+
+
+def _solve_block(
+    rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float, tolerance: float, limit: int
+) -> tuple[int, float]:
+    D = gaussian.squared_distances(rows, gaussian.as_tiles(rows))
+    gaussian.to_distinctness(D, 1.0, D)
+    working, rise, fall = aligned(3, D.shape[1])
+    working[: len(rows)], working[len(rows) :] = residuals, 0
+    return descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)
+
+
+def _solve_in_blocks(
+    rows: Floats32, weights: Floats, target: Floats, C: float, epsilon: float
+) -> tuple[int, float]:
+    count, tiles = len(rows), gaussian.as_tiles(rows)
+    totals = np.zeros(padded(count))
+    residuals = totals[:count]
+    residuals += target
+    rise, fall = aligned(2, padded(count))[:, :count]
+    steps, block = 0, np.empty(0, np.int64)
+    while True:
+        set_offsets(weights, C, epsilon, rise, fall)
+        gains, costs = residuals + rise, residuals + fall
+        highest, lowest = gains.max(), costs.min()
+        if highest - lowest < TOLERANCE or steps >= _MOST_STEPS:
+            return steps, float(highest + lowest) / 2
+        block = _next_block(gains, costs, block[rise[block] == fall[block]])
+        chosen, before, level = rows.take(block, axis=0), weights[block], (highest + lowest) / 2
+        after, tolerance = before.copy(), max(0.9 * TOLERANCE, _SHRINK * (highest - lowest))
+        steps += (
+            1 + _solve_block(chosen, after, residuals[block] - level, C, epsilon, tolerance, _BLOCK_STEPS)[0]
+        )
+        weights[block] = after
+        changed = np.flatnonzero(after != before)
+        gaussian.add_weighted(chosen.take(changed, axis=0), (after - before)[changed], tiles, totals)
+
+
+def _next_block(gains: Floats, costs: Floats, unsettled: Ints) -> Ints:
+    """The rows that most want to rise and to fall, with some that the last block left between bounds."""
+    kept = unsettled[:_KEPT]
+    each = (_BLOCK - len(kept)) // 2
+    gains[kept], costs[kept] = -np.inf, np.inf
+    rising = gains.argpartition(-each)[-each:]
+    costs[rising] = np.inf
+    return np.concatenate([rising, costs.argpartition(each)[:each], kept])

@@ -1,0 +1,211 @@
+"""SVRs whose C, ε and γ are found by search."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clearwell.arrays import Floats, Ints
+from clearwell.errors import ClearwellError
+from clearwell.kernels.svr_trials import Trials
+from clearwell.models.base import Regressor, Scale
+from clearwell.models.svr import ScaledSVR
+from clearwell.search import METHODS, minimize
+
+_SETTINGS = ("C", "epsilon", "gamma")
+_FOLDS = 5
+_MOST_SEARCH_ROWS = 3000  # each thread holds two matrices of this size squared
+
+Errors = Callable[[Floats], Floats]
+
+
+class _TunedSVR(Regressor):
+    """Standardises the rows, searches, and fits the winner. A subclass says how it searches."""
+
+    population: int
+    fitness: str
+    held_back: float
+    refit: bool
+    search_rows: int
+    random_state: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, target = self._training_rows(X, y)
+        self._require_integer("population", 1)
+        self._require_choice("fitness", ("held-back", "folds", "training"))
+        self._require_choice("refit", (True, False))
+        self._require_integer("search_rows", 2, _MOST_SEARCH_ROWS)
+        random, cut = self._generator(), self._held_back_from(len(rows))
+        y_scale = Scale.standard(target)
+        inputs, output = Scale.standard(rows).apply(rows), y_scale.apply(target)
+        splits = [
+            (self._thinned(train, random), self._thinned(check, random))
+            for train, check in self._splits(len(rows), cut)
+        ]
+        trials = [Trials(inputs[train], output[train], inputs[check]) for train, check in splits]
+        measured = np.concatenate([output[check] for _, check in splits])
+
+        def errors(settings: Floats) -> Floats:
+            return np.hstack([split.predict(settings) for split in trials]) - measured
+
+        best, history = self._search(errors, random)
+        if not np.isfinite(history[-1]):
+            raise ClearwellError(f"{type(self).__name__}: no trial converged. Search lower values of C.")
+        self.history_ = history * y_scale.factor
+        self.best_params_ = dict(zip(_SETTINGS, best.tolist(), strict=True))
+        end = len(rows) if self.refit or self.fitness != "held-back" else cut or 1
+        self.best_estimator_ = self.settled().fit(rows[:end], target[:end])
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = self._query_rows(X)
+        return self.best_estimator_._predict(rows)
+
+    def settled(self) -> ScaledSVR:
+        """An unfitted SVR with the settings that were found, which standardises as this one does."""
+        return ScaledSVR(**self.best_params_)
+
+    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """The best (C, ε, γ), and the typical error of the best so far after each iteration."""
+        raise NotImplementedError
+
+    def _splits(self, count: int, cut: int) -> list[tuple[Ints, Ints]]:
+        """Pairs of rows to fit and rows to score."""
+        rows = np.arange(count)
+        if self.fitness == "training" or count == 1:
+            return [(rows, rows)]
+        blocks = [rows[cut:]] if self.fitness == "held-back" else np.array_split(rows, min(_FOLDS, count))
+        return [(np.delete(rows, block), block) for block in blocks]
+
+    def _thinned(self, rows: Ints, random: np.random.Generator) -> Ints:
+        # At random, since an even stride could fall in step with the hour of the day.
+        return (
+            rows if len(rows) <= self.search_rows else np.sort(random.choice(rows, self.search_rows, False))
+        )
+
+
+class GASVR(_TunedSVR):
+    """The SVR of Xue et al. (2020), tuned by a binary genetic algorithm on mean absolute error.
+
+    Each of three 6-bit genes is a number k from 1 to 64: C = 0.1k, ε = 0.002k and γ = 0.002k.
+
+    Args:
+        population, generations, crossover, mutation: The algorithm's settings.
+        fitness: Where error is measured: on the "held-back" last rows, over five "folds", or on the
+            "training" rows themselves.
+        held_back: The share of rows held back, or their number.
+        refit: Whether the winner then learns from the held-back rows too.
+        search_rows: The most rows that a trial is fitted to, and the most that it is scored on.
+
+    After `fit`: `best_params_`, `best_estimator_`, and `history_`, in the target's unit.
+    """
+
+    GENE_UNITS = np.array([0.1, 0.002, 0.002])
+
+    def __init__(
+        self,
+        population: int = 500,
+        generations: int = 200,
+        crossover: float = 0.6,
+        mutation: float = 0.01,
+        fitness: str = "held-back",
+        held_back: float = 0.2,
+        refit: bool = True,
+        search_rows: int = 384,
+        random_state: int | None = None,
+    ):
+        self.population = population
+        self.generations = generations
+        self.crossover = crossover
+        self.mutation = mutation
+        self.fitness = fitness
+        self.held_back = held_back
+        self.refit = refit
+        self.search_rows = search_rows
+        self.random_state = random_state
+
+    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
+        self._require_integer("generations", 1)
+        self._require_number("crossover", 0, 1)
+        self._require_number("mutation", 0, 1)
+        found = minimize(
+            lambda genes: np.abs(errors(genes * self.GENE_UNITS)).mean(axis=1),
+            [(1, 64)] * 3,
+            method="ga",
+            population=self.population,
+            iterations=self.generations,
+            seed=random,
+            integer=True,
+            description="Tuning the SVR",
+            bits=6,
+            crossover=self.crossover,
+            mutation=self.mutation,
+        )
+        self.n_evaluations_ = found.nfev
+        return (found.x * self.GENE_UNITS).round(3), found.history
+
+
+class SearchedSVR(_TunedSVR):
+    """An SVR tuned by any optimiser on mean squared error: Xu's LXSAWOA-SVR and PSO-SVR.
+
+    Args:
+        method, population, iterations: As for `clearwell.search.minimize`.
+        C_bounds, epsilon_bounds, gamma_bounds: The (low, high) of each setting, for standardised rows.
+        logarithmic: Whether they are searched by ratio rather than by difference.
+        fitness, held_back, refit, search_rows: As for `GASVR`.
+
+    After `fit`: `best_params_`, `best_estimator_`, and `history_`, as RMSE in the target's unit.
+    """
+
+    def __init__(
+        self,
+        method: str = "lxsawoa",
+        population: int = 50,
+        iterations: int = 50,
+        C_bounds: tuple[float, float] = (0.1, 1000),
+        epsilon_bounds: tuple[float, float] = (0.001, 1),
+        gamma_bounds: tuple[float, float] = (0.001, 10),
+        logarithmic: bool = True,
+        fitness: str = "held-back",
+        held_back: float = 0.2,
+        refit: bool = True,
+        search_rows: int = 384,
+        random_state: int | None = None,
+    ):
+        self.method = method
+        self.population = population
+        self.iterations = iterations
+        self.C_bounds = C_bounds
+        self.epsilon_bounds = epsilon_bounds
+        self.gamma_bounds = gamma_bounds
+        self.logarithmic = logarithmic
+        self.fitness = fitness
+        self.held_back = held_back
+        self.refit = refit
+        self.search_rows = search_rows
+        self.random_state = random_state
+
+    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
+        self._require_choice("method", METHODS)
+        self._require_integer("iterations", 1)
+        self._require_choice("logarithmic", (True, False))
+        found = minimize(
+            lambda settings: np.square(errors(settings)).mean(axis=1),
+            [self._bounds(f"{name}_bounds") for name in _SETTINGS],
+            method=self.method,
+            population=self.population,
+            iterations=self.iterations,
+            seed=random,
+            logarithmic=bool(self.logarithmic),
+            memoise=True,
+            description="Tuning the SVR",
+        )
+        self.n_evaluations_ = found.nfev
+        return found.x, np.sqrt(found.history)
+
+    def _bounds(self, name: str) -> tuple[float, float]:
+        match np.asarray(getattr(self, name), dtype=object).tolist():
+            case [int() | float() as low, int() | float() as high] if 0 < low <= high < np.inf:
+                return low, high
+        self._refuse(name, "a pair (low, high) of numbers above 0")
