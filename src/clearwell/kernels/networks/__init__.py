@@ -1,0 +1,1 @@
+"""Small neural networks: one compiled engine that runs any of them, and a training loop for each paper."""

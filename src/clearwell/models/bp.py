@@ -1,0 +1,295 @@
+"""Back-propagation networks of one to five hidden layers, and Xu's searches for their widths or weights."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from clearwell.arrays import Bools, Floats
+from clearwell.kernels.networks.conjugate import descend, new_descent
+from clearwell.kernels.networks.engine import Rows, errors, tiled
+from clearwell.kernels.networks.graph import Graph, Network, Op
+from clearwell.kernels.threads import spread
+from clearwell.models.base import Regressor, Scale
+from clearwell.models.network import MOST_EPOCHS, MOST_UNITS, NetworkRegressor, in_slices
+from clearwell.search import METHODS, SearchResult, minimize
+
+_LOW, _HIGH = 0.2, 0.8
+_MOST_LAYERS = 5
+_MOST_SEARCHED_WEIGHTS = 20_000
+
+
+class _Trained(Regressor):
+    """The settings that a network and a search for one share."""
+
+    hidden: Any
+
+    def _check_training(self) -> tuple[int, ...]:
+        """Check them, and return `hidden` as one width per layer."""
+        self._require_integer("epochs", 1, MOST_EPOCHS)
+        self._require_number("goal", 0)
+        self._require_number("penalty", 0, 1e6)
+        widths = self.hidden if isinstance(self.hidden, list | tuple) else [self.hidden]
+        whole = all(isinstance(width, Integral) and not isinstance(width, bool) for width in widths)
+        if not (whole and 1 <= len(widths) <= _MOST_LAYERS and 1 <= min(widths) <= max(widths) <= MOST_UNITS):
+            self._refuse(
+                "hidden", f"a width from 1 to {MOST_UNITS}, or a list of up to {_MOST_LAYERS} of them"
+            )
+        return tuple(map(int, widths))
+
+
+class BPNetwork(_Trained, NetworkRegressor):
+    """Logistic hidden layers and a linear output, trained by conjugate gradients from a Nguyen-Widrow start.
+
+    X and y are scaled to [0.2, 0.8]. Xu trains with epochs=100, goal=0.01 and penalty=0, which on plant data
+    stops within a few epochs, with the random start still in the predictions.
+
+    Args:
+        hidden: The hidden layer's width, or a list of one to five widths.
+        epochs: The most steps of conjugate gradients.
+        goal: Stop once the loss is this low.
+        penalty: The loss is (sum of squared errors + `penalty` × sum of squared weights) / rows.
+        initial_weights: Start from these instead, in the order of `weights_`.
+
+    Attributes:
+        widths_: The hidden layers' widths.
+        weights_: Layer by layer, a matrix with a column per unit and a row per input, the biases last.
+        history_: The loss after each epoch.
+    """
+
+    def __init__(
+        self,
+        hidden: int | Sequence[int] = 5,
+        epochs: int = 1000,
+        *,
+        goal: float = 0.0,
+        penalty: float = 0.02,
+        initial_weights: ArrayLike | None = None,
+        random_state: int | None = None,
+    ):
+        self.hidden = hidden
+        self.epochs = epochs
+        self.goal = goal
+        self.penalty = penalty
+        self.initial_weights = initial_weights
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.widths_ = self._check_training()
+        inputs, target = self._training_rows(X, y)
+        self._learn_scales(inputs, target)
+        graph = _graph(inputs.shape[1], self.widths_)
+        start, rows = self._start(graph, inputs), self._tiled(inputs, target)
+        weights, losses = self._descend(graph.network(rows.size), start, rows, "Training the BP network")
+        self._require_convergence(losses, weights)
+        self.weights_, self.history_, self.n_iter_ = weights, losses[1:].copy(), len(losses) - 1
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = self._query_rows(X)
+        return self._run(_graph(rows.shape[1], self.widths_), rows)[0]
+
+    def _learn_scales(self, X: Floats, y: Floats) -> None:
+        self.x_scale_, self.y_scale_ = Scale.to_range(X, _LOW, _HIGH), Scale.to_range(y, _LOW, _HIGH)
+
+    def _tiled(self, X: Floats, y: Floats) -> Rows:
+        return tiled(self._scaled(X), self.y_scale_.apply(y))
+
+    def _start(self, graph: Graph, X: Floats) -> Floats:
+        if self.initial_weights is None:
+            draws = self._generator().uniform(-1, 1, graph.weight_count)
+            return _nguyen_widrow(graph, np.ptp(X, axis=0) > 0, draws)
+        start, count = np.asarray(self.initial_weights), graph.weight_count
+        if start.dtype.kind not in "fi" or start.shape != (count,) or not np.isfinite(start).all():
+            self._refuse("initial_weights", f"a list of {count} numbers for these widths and inputs")
+        return start.astype(np.float64)
+
+    def _descend(
+        self, network: Network, start: Floats, rows: Rows, description: str | None
+    ) -> tuple[Floats, Floats]:
+        """The trained weights, and the loss at the start and after each epoch."""
+        run = new_descent(start, self.penalty / rows.size, self.epochs)
+        done = in_slices(
+            lambda first, end: descend(network, run, rows, float(self.goal), first, end),
+            self.epochs,
+            3 * len(start) * rows.size,
+            description,
+        )
+        return run.weights[: len(start)].astype(np.float64), run.losses[: done + 1]
+
+
+class SearchedBPNetwork(_Trained):
+    """LXSAWOA-MBP (Xu): a search for each hidden layer's width, or for the weights that training starts from.
+
+    Rows must be in time order. The winner is then trained on all of them.
+
+    Args:
+        search: "widths" trains a network for each candidate, once. "weights" scores untrained networks,
+            with weights and biases in [-1, 1].
+        method, population, iterations, max_evaluations: As for `clearwell.search.minimize`.
+        layers, max_width: For "widths": how many hidden layers, and the most units in each.
+        hidden: For "weights": the hidden layer's width, or a list of widths.
+        fitness: Where error is measured: on the "held-back" last rows or, as printed, on the "training" rows.
+        held_back: The share of rows held back, or their number.
+        search_rows: The most rows that a candidate is trained on, and the most that it is scored on. They
+            are the latest.
+        epochs, goal, penalty: As for `BPNetwork`.
+
+    After `fit`: `best_params_`, `best_estimator_`, `n_evaluations_`, and `history_`, the best fitness after
+    each iteration, as RMSE in the target's unit.
+    """
+
+    def __init__(
+        self,
+        search: str = "widths",
+        method: str = "lxsawoa",
+        *,
+        population: int = 50,
+        iterations: int = 50,
+        max_evaluations: int | None = None,
+        layers: int = 2,
+        max_width: int = 20,
+        hidden: int | Sequence[int] = 11,
+        fitness: str = "held-back",
+        held_back: float = 0.2,
+        search_rows: int = 768,
+        epochs: int = 1000,
+        goal: float = 0.0,
+        penalty: float = 0.02,
+        random_state: int | None = None,
+    ):
+        self.search = search
+        self.method = method
+        self.population = population
+        self.iterations = iterations
+        self.max_evaluations = max_evaluations
+        self.layers = layers
+        self.max_width = max_width
+        self.hidden = hidden
+        self.fitness = fitness
+        self.held_back = held_back
+        self.search_rows = search_rows
+        self.epochs = epochs
+        self.goal = goal
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        widths = self._check_training()
+        self._check_search()
+        inputs, target = self._training_rows(X, y)
+        self.seed_ = int(self._generator().integers(2**31))
+        trainer, (training, scored) = self._network(), self._split(len(inputs))
+        if self.search == "widths":
+            trainer._learn_scales(inputs[training], target[training])
+            rows = [trainer._tiled(inputs[part], target[part]) for part in (training, scored)]
+            found = self._search_widths(trainer, np.ptp(inputs[training], axis=0) > 0, *rows)
+            self.best_params_: dict[str, Any] = {"hidden": tuple(map(int, found.x))}
+        else:
+            trainer._learn_scales(inputs, target)  # weights mean something only on the winner's scale
+            found = self._search_weights(widths, trainer._tiled(inputs[scored], target[scored]))
+            self.best_params_ = {"hidden": widths, "initial_weights": found.x}
+        self.history_, self.n_evaluations_ = np.sqrt(found.history) * trainer.y_scale_.factor, found.nfev
+        self.best_estimator_ = self.settled().fit(inputs, target)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = self._query_rows(X)
+        return self.best_estimator_.predict(rows)
+
+    def settled(self) -> BPNetwork:
+        """An unfitted network with what was found. On the same rows it gives the same model."""
+        check_is_fitted(self, "best_params_")
+        return self._network(**self.best_params_)
+
+    def _network(self, **found: Any) -> BPNetwork:
+        return BPNetwork(
+            epochs=self.epochs, goal=self.goal, penalty=self.penalty, random_state=self.seed_, **found
+        )
+
+    def _check_search(self) -> None:
+        self._require_choice("search", ("widths", "weights"))
+        self._require_choice("method", METHODS)
+        self._require_integer("population", 1)
+        self._require_integer("iterations", 1)
+        if self.max_evaluations is not None:
+            self._require_integer("max_evaluations", 1)
+        self._require_integer("layers", 1, _MOST_LAYERS)
+        self._require_integer("max_width", 1, MOST_UNITS)
+        self._require_choice("fitness", ("held-back", "training"))
+        self._require_integer("search_rows", 2)
+
+    def _split(self, count: int) -> tuple[slice, slice]:
+        """The rows to train candidates on, and those to score them on."""
+        cut = self._held_back_from(count)
+        if self.fitness == "training" or count == 1:
+            return slice(-self.search_rows, None), slice(-self.search_rows, None)
+        cut = max(cut, count - self.search_rows)
+        return slice(max(0, cut - self.search_rows), cut), slice(cut, None)
+
+    def _search_widths(self, trainer: BPNetwork, varies: Bools, training: Rows, scored: Rows) -> SearchResult:
+        # Every candidate starts from the same random numbers, as it would if fitted alone with this seed.
+        widest = _graph(len(varies), [self.max_width] * self.layers)
+        draws = trainer._generator().uniform(-1, 1, widest.weight_count)
+
+        def fitness(widths: list[int]) -> float:
+            graph = _graph(len(varies), widths)
+            network = graph.network(training.size)
+            weights, _ = trainer._descend(network, _nguyen_widrow(graph, varies, draws), training, None)
+            return float(errors(network, weights[np.newaxis], scored)[0])
+
+        bounds = [(1, self.max_width)] * self.layers
+        return self._minimize(lambda points: spread(fitness, points.astype(int).tolist()), bounds)
+
+    def _search_weights(self, widths: tuple[int, ...], scored: Rows) -> SearchResult:
+        graph = _graph(self.n_features_in_, widths)
+        if graph.weight_count > _MOST_SEARCHED_WEIGHTS:
+            self._refuse(
+                "hidden", f"small enough to leave at most {_MOST_SEARCHED_WEIGHTS:,} weights to search"
+            )
+        network = graph.network(1)
+        return self._minimize(lambda points: errors(network, points, scored), [(-1, 1)] * graph.weight_count)
+
+    def _minimize(self, f: Callable[[Floats], ArrayLike], bounds: ArrayLike) -> SearchResult:
+        return minimize(
+            f,
+            bounds,
+            method=self.method,
+            population=self.population,
+            iterations=self.iterations,
+            max_evaluations=self.max_evaluations,
+            seed=self.seed_,
+            integer=self.search == "widths",
+            description=f"Searching for the network's {self.search}",
+        )
+
+
+def _graph(features: int, widths: Sequence[int]) -> Graph:
+    graph = Graph(features)
+    values = graph.inputs
+    for width in widths:
+        values = graph.layer(Op.SIGMOID, width, values)
+    graph.layer(Op.IDENTITY, 1, values)
+    return graph
+
+
+def _nguyen_widrow(graph: Graph, varies: Bools, draws: Floats) -> Floats:
+    """From uniform draws in [-1, 1], weights that spread each layer's units over the range of its inputs."""
+    weights, span = draws[: graph.weight_count].copy(), _HIGH - _LOW
+    for layer in graph.layers[:-1]:
+        matrix, units = layer.matrix(weights), layer.result.units
+        directions = matrix[:-1] * varies[:, np.newaxis]
+        if varies.any():
+            length = 4 * 0.7 * units ** (1 / varies.sum())
+            directions *= length / np.sqrt((directions**2).sum(axis=0))
+            places = (2 * np.arange(units) + 1 - units) / max(units - 1, 1)
+            # Both ranges, [0.2, 0.8] and [0, 1], have their middle at 0.5.
+            matrix[-1] = (
+                length * places * np.sign(directions[varies.argmax()]) - directions.sum(axis=0) / span
+            )
+        matrix[:-1] = directions * 2 / span
+        varies, span = np.ones(units, np.bool_), 1.0
+    return weights

@@ -1,0 +1,68 @@
+"""What the neural networks share: scaled inputs, and training that shows progress and can be stopped."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+
+import numpy as np
+
+from clearwell.arrays import Floats
+from clearwell.errors import ClearwellError
+from clearwell.kernels.networks.engine import outputs
+from clearwell.kernels.networks.graph import Graph
+from clearwell.models.base import Regressor, Scale
+from clearwell.progress import stage
+
+MOST_UNITS = 500
+MOST_EPOCHS = 1_000_000
+
+_FARTHEST = 1e6  # every unit is saturated long before a scaled input gets here, and float32 cannot overflow
+_SLICE = 2e9  # weights × rows × epochs: about a tenth of a second
+_BLOCK = 2**20  # numbers scaled at a time, which bounds the memory for copies
+
+
+class NetworkRegressor(Regressor):
+    """After `fit`, `weights_` holds every layer's weights, for inputs and a target that are scaled."""
+
+    x_scale_: Scale
+    y_scale_: Scale
+    weights_: Floats
+
+    def _scaled(self, X: Floats) -> Floats:
+        return self.x_scale_.apply(X).clip(-_FARTHEST, _FARTHEST)
+
+    def _run(self, graph: Graph, X: Floats, frequency: float = 0.0) -> tuple[Floats, Floats]:
+        """Each row's prediction, and the values from which the read-out makes it."""
+        network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
+        parts = [outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X)]
+        predictions, hidden = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return self.y_scale_.undo(predictions), hidden
+
+    def _require_convergence(self, losses: Floats, weights: Floats) -> None:
+        if not (np.isfinite(losses).all() and np.abs(weights).max() < 1e15):
+            advice = (
+                "Lower learning_rate"
+                if hasattr(self, "learning_rate")
+                else "Check the data for absurd values"
+            )
+            raise ClearwellError(f"{type(self).__name__}: training diverged. {advice}.")
+
+
+def blocks(X: Floats) -> list[slice]:
+    size = max(1, _BLOCK // max(X[0].size, MOST_UNITS // 10))
+    return [slice(first, first + size) for first in range(0, len(X), size)]
+
+
+def in_slices(run: Callable[[int, int], int], epochs: int, work: int, description: str | None) -> int:
+    """Train by `run(first, end)`, which returns the epochs done so far, until it stops short or all are done.
+
+    Compiled code cannot be interrupted, so it gets few epochs at a time. `work` is one's weights × rows.
+    """
+    size, done = max(1, int(_SLICE // work)), 0
+    with stage(description, epochs) if description else nullcontext(lambda amount: None) as advance:
+        while done < epochs:
+            first, end = done, min(done + size, int(epochs))
+            done = run(first, end)
+            advance((end if done == end else epochs) - first)
+            if done < end:
+                break
+    return done
