@@ -1,6 +1,6 @@
 """One ε-SVR fit, in memory that grows with the rows and not with their square.
 
-A few hundred rows are solved as one block. Beyond that, the rows that most want to change are solved as a
+Up to a thousand rows are solved as one block. Beyond that, the rows that most want to change are solved as a
 block, the change is passed on to all the others, and so on. Kernel values are computed afresh each time,
 which is about as fast as fetching them from memory.
 """
@@ -15,10 +15,10 @@ from clearwell.kernels.lanes import aligned, padded
 from clearwell.kernels.smo import descend, set_offsets
 
 TOLERANCE = 1e-3  # LIBSVM's, here in units of the target's spread
-_ONE_BLOCK = 1024
-_BLOCK = 512
-_KEPT = 256
-_SHRINK = 0.1
+_ONE_BLOCK = 1024  # rows
+_FRESH = 448  # rows of a block that are chosen for wanting to change
+_KEPT = 1024  # the most that it takes over from the last block; without them, blocks undo each other's work
+_SHRINK = 0.1  # a block is solved until its gap is this share of the whole problem's
 _BLOCK_STEPS = 50_000
 _MOST_STEPS = 30_000_000
 
@@ -91,8 +91,8 @@ def _solve_in_blocks(
 
 def _next_block(gains: Floats, costs: Floats, unsettled: Ints) -> Ints:
     """The rows that most want to rise and to fall, with some that the last block left between bounds."""
-    kept = unsettled[:_KEPT]
-    each = (_BLOCK - len(kept)) // 2
+    kept = unsettled[: min(_KEPT, len(gains) - _FRESH)]
+    each = _FRESH // 2
     gains[kept], costs[kept] = -np.inf, np.inf
     rising = gains.argpartition(-each)[-each:]
     costs[rising] = np.inf

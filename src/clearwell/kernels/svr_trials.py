@@ -18,7 +18,7 @@ from clearwell.kernels.threads import spread, thread_count
 _REMEMBERED = 2048  # solutions
 _STEPS_PER_ROW = 200  # a trial that needs more is all but interpolating, and would be slow to refit
 # How much a solution changes with log C, with ε and with log γ.
-_SENSITIVITY = np.array([1.0, 8.0, 1.5])
+_SENSITIVITY = np.array([1.0, 16.0, 1.5])
 
 
 class Trials:

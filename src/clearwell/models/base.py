@@ -32,7 +32,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _query_rows(self, X: ArrayLike, *, allow_nd: bool = False) -> Floats:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, order="C", reset=False, allow_nd=allow_nd)
-        return np.require(rows, requirements="W")
+        return np.asarray(np.require(rows, requirements="W"))
 
     def _generator(self) -> np.random.Generator:
         """Random numbers for one fit, from the setting `random_state`."""

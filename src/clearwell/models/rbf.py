@@ -87,7 +87,7 @@ class RBFNetwork(Regressor):
         return self.y_scale_.undo(np.concatenate(spread(self._mean_output, parts)))
 
     def settled(self) -> Self:
-        """An unfitted copy that does not walk, but takes the width that was found (of several, the median)."""
+        """An unfitted copy that does not walk, but takes the width found (of several, the median)."""
         copy: Self = clone(self).set_params(walk=False, **self.best_params_)
         return copy
 

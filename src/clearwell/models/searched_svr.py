@@ -204,8 +204,8 @@ class SearchedSVR(_TunedSVR):
         self.n_evaluations_ = found.nfev
         return found.x, np.sqrt(found.history)
 
-    def _bounds(self, name: str) -> tuple[float, float]:
-        match np.asarray(getattr(self, name), dtype=object).tolist():
-            case [int() | float() as low, int() | float() as high] if 0 < low <= high < np.inf:
-                return low, high
-        self._refuse(name, "a pair (low, high) of numbers above 0")
+    def _bounds(self, name: str) -> Floats:
+        bounds = np.asarray(getattr(self, name))
+        if bounds.shape != (2,) or bounds.dtype.kind not in "if" or not 0 < bounds[0] <= bounds[1] < np.inf:
+            self._refuse(name, "a pair (low, high) of numbers above 0")
+        return bounds.astype(np.float64)

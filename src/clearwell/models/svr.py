@@ -62,7 +62,7 @@ class SVR(Regressor):
 
     def _gamma(self, X: Floats) -> float:
         if self.gamma == "scale":
-            return 1 / (X.shape[1] * (float(X.var()) or 1.0))
+            return 1 / (int(X.shape[1]) * (float(X.var()) or 1.0))
         if self.gamma == "auto":
             return 1 / int(X.shape[1])
         self._require_number("gamma", 0)
