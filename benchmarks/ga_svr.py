@@ -47,5 +47,6 @@ def run() -> Iterator[Result]:
     start = time.perf_counter()
     peer = search_with_libsvm(X, y)
     theirs = time.perf_counter() - start
-    note = f"{model.n_evaluations_:,} and {peer.nfev:,} fits; best errors {model.history_[-1]:.4f} and {peer.fun:.4f}"
+    fits = f"{model.n_evaluations_:,} and {peer.nfev:,} fits"
+    note = f"{fits}; best errors {model.history_[-1]:.4f} and {peer.fun:.4f}"
     yield Result("GA-SVR, 500 × 200, 365 × 4", ours, "scikit-learn", theirs, note=note)

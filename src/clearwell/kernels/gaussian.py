@@ -1,7 +1,8 @@
 """The Gaussian kernel K, in single precision, held as the *distinctness* D = 1 - K.
 
-An SVR's weights sum to zero, so D serves as well as K, and it keeps its digits where γ is small and K is
-all but 1. One side of each product is `rows`, of shape (count, columns). The other is `tiles`, of shape
+D keeps its digits where γ is small and K is all but 1.
+
+One side of each product is `rows`, of shape (count, columns). The other is `tiles`, of shape
 (blocks, columns, WIDTH): the same numbers with one row to each lane. A lane never sees its neighbours,
 so a row's result does not depend on which rows come with it.
 """
@@ -18,7 +19,7 @@ from clearwell.kernels.lanes import WIDTH, aligned, load, padded, saturate, spla
 from clearwell.kernels.threads import spread, thread_count
 
 _FARTHEST = 1e15  # squares of this, and their sums, stay finite
-_WORTH_THREADS = 6e6  # rows × rows × (columns + 12): below it, waking a thread costs more than it saves
+_WORTH_THREADS = 4e6  # rows × rows × columns: below it, waking a thread costs more than it saves
 _RUN = 64  # terms summed in single precision before they join the total
 
 
@@ -48,16 +49,38 @@ def squared_distances(rows: Floats32, tiles: Floats32) -> Floats32:
     return out
 
 
+def weighted_sums(rows: Floats, weights: Floats, queries: Floats, origin: Floats, gamma: float) -> Floats:
+    """Σ weight × D over the rows, for each of the queries."""
+    totals = np.zeros(padded(len(queries)))
+    add_weighted(as_rows(rows, origin, gamma), weights, as_tiles(as_rows(queries, origin, gamma)), totals)
+    return totals[: len(queries)]
+
+
 def add_weighted(rows: Floats32, weights: Floats, tiles: Floats32, totals: Floats) -> None:
     """To each lane's total, add Σ weight × D over the rows. No matrix is stored."""
     singles = np.zeros(padded(len(rows)), np.float32)
     singles[: len(rows)] = weights
-    work = len(rows) * len(totals) * (rows.shape[1] + 12)
-    share = -(-len(tiles) // (thread_count() if work > _WORTH_THREADS else 1))
     spread(
-        lambda first: _accumulate(rows, singles, tiles[first : first + share], totals[first * WIDTH :]),
-        range(0, len(tiles), share),
+        lambda part: _accumulate(rows, singles, tiles[part], totals[part.start * WIDTH :]),
+        _shares(len(tiles), len(rows) * tiles.size),
     )
+
+
+def distinctness(rows: Floats32) -> Floats32:
+    """D between every two rows: a line per row, and a column per lane."""
+    tiles, D = as_tiles(rows), aligned(len(rows), padded(len(rows)))
+
+    def fill(part: slice) -> None:
+        measure(rows[part], tiles, D[part])
+        to_distinctness(D[part], 1.0, D[part])
+
+    spread(fill, _shares(len(rows), len(rows) * tiles.size))
+    return D
+
+
+def _shares(count: int, work: int) -> list[slice]:
+    share = -(-count // (thread_count() if work > _WORTH_THREADS else 1))
+    return [slice(first, first + share) for first in range(0, count, share)]
 
 
 @kernel

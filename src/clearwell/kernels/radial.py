@@ -1,134 +1,183 @@
-"""A radial basis network's arithmetic: Gaussian units and their least-squares weights.
+"""A radial basis network's least-squares weights, and the random walk that finds its width.
 
-Wide units are nearly collinear, so this is in double precision. Rows are held in *strips*, of shape
-(strips, quantities, length): short enough to stay in the cache, with the rows along the contiguous axis.
+The units G come from `gaussian`, in single precision. Wide units are nearly collinear, so their products
+are summed and solved in double precision.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from clearwell.arrays import Floats
+from clearwell.arrays import Floats, Floats32
+from clearwell.kernels import gaussian
 from clearwell.kernels.jit import fast_kernel, kernel
+from clearwell.kernels.lanes import aligned
 
-DAMPING = 1e-10
-_LONGEST_STRIP = 256
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
+WIDEST = 10.0
+FIRST_STRIDE, LAST_STRIDE = 2.0, 0.02
+PATIENCE = 6  # failures in a row, before the stride halves
 
-
-def as_strips(rows: Floats) -> Floats:
-    """Rows of shape (count, quantities), padded with zeros to equal strips of whole vectors."""
-    strips = max(-(-len(rows) // _LONGEST_STRIP), 1)
-    length = -(-len(rows) // (32 * strips)) * 32
-    filled = np.zeros((strips * length, rows.shape[1]))
-    filled[: len(rows)] = rows
-    return np.ascontiguousarray(filled.reshape(strips, length, rows.shape[1]).transpose(0, 2, 1))
+_STRIP = 480  # rows multiplied at a time, to stay in the cache
+_LN2 = math.log(2)
 
 
-def squared_distances(rows: Floats, centres: Floats) -> Floats:
-    """From each row to each centre, as strips."""
-    strips = as_strips(rows)
-    out = np.empty((len(strips), len(centres), strips.shape[2]))
-    _measure(strips, centres, out)
-    return out
+class Sample(NamedTuple):
+    """Rows as one network sees them, padded with rows that count for nothing."""
+
+    distances: Floats32  # squared, with a line per centre
+    units: Floats32  # room for 1 - G
+    y: Floats
+    roots: Floats  # the square root of the times that each row counts
 
 
-def fit_weights(distances: Floats, targets: Floats, width: float) -> Floats:
-    """The w that minimises ‖Gw - y‖² + λ²‖w‖², where λ is `DAMPING` times the largest that ‖G‖ can be.
+def sample(X: Floats, y: Floats, counts: Floats, centres: Floats) -> Sample:
+    distances = gaussian.squared_distances(
+        centres.astype(np.float32), gaussian.as_tiles(X.astype(np.float32))
+    )
+    target, roots = np.zeros((2, distances.shape[1]))
+    target[: len(y)], roots[: len(y)] = y, np.sqrt(counts)
+    return Sample(distances, aligned(*distances.shape), target, roots)
 
-    This is pinv(G) y, with singular values below the cutoff faded out rather than cut off. `targets` holds
-    two quantities as strips: each row's y, and the square root of the times that it counts.
+
+def damped_weights(rows: Sample, width: float, cutoff: float) -> Floats:
+    """The w that minimises ‖Gw - y‖² + λ²‖w‖², where λ is `cutoff` times the largest that ‖G‖ can be.
+
+    This is pinv(G) y, with singular values below the cutoff faded out rather than cut off.
     """
-    centres = distances.shape[1]
-    R, weights = np.zeros((centres, centres + 4)), np.empty(centres)
-    _solve(distances, targets, width, R, np.zeros((centres + 4, distances.shape[2])), weights)
+    strip, products, weights = _scratch(rows)
+    _solve(rows, width, cutoff, strip, products, weights)
     return weights
 
 
-def outputs(distances: Floats, weights: Floats, width: float) -> Floats:
-    """Gw, for every row and then the padding."""
-    out = np.zeros((len(distances), distances.shape[2]))
-    _add_units(distances, weights, width, out)
-    return out.ravel()
+def svd_weights(rows: Sample, width: float, cutoff: float) -> Floats:
+    """pinv(G) y, as the paper has it."""
+    _activate(rows, width)
+    G = 1 - rows.units.T.astype(np.float64)
+    return np.asarray(np.linalg.lstsq(G * rows.roots[:, np.newaxis], rows.y * rows.roots, cutoff)[0], float)
+
+
+def walk(
+    fitted: Sample, scored: Sample, width: float, narrowest: float, cutoff: float, draws: Floats
+) -> tuple[float, Floats]:
+    """Improve the width by random walk, with one uniform number from `draws` for each trial.
+
+    Returns the best width, and the least mean squared error at the start and after each trial. This is the
+    rule of `search.walk`, compiled whole, since a trial can take less time than a call from Python.
+    """
+    errors = np.empty(len(draws) + 1)
+    scratch = *_scratch(fitted), np.empty(len(scored.y))
+    width, trials = _walk(fitted, scored, width, narrowest, cutoff, draws, scratch, errors)
+    return width, errors[: trials + 1]
+
+
+def _scratch(rows: Sample) -> tuple[Floats, Floats, Floats]:
+    centres, count = rows.distances.shape
+    lines = (centres + 4) // 4 * 4  # G's columns, y, and zeros up to a multiple of four
+    strip = aligned(lines, 2 * min(max(count, 1), _STRIP)).view(np.float64)
+    strip[centres:] = 0
+    return strip, np.empty((lines, lines)), np.empty(centres)
 
 
 @kernel
-def _measure(strips: Floats, centres: Floats, out: Floats) -> None:
-    for strip in range(len(strips)):
-        for centre in range(len(centres)):
-            line = out[strip, centre]
-            for i in range(len(line)):
-                line[i] = 0.0
-            for column in range(centres.shape[1]):
-                values, position = strips[strip, column], centres[centre, column]
-                for i in range(len(line)):
-                    line[i] += (values[i] - position) * (values[i] - position)
+def _walk(
+    fitted: Sample,
+    scored: Sample,
+    width: float,
+    narrowest: float,
+    cutoff: float,
+    draws: Floats,
+    scratch: tuple[Floats, Floats, Floats, Floats],
+    errors: Floats,
+) -> tuple[float, int]:
+    strip, products, weights, misses = scratch
+    stride, failures, trial, least = FIRST_STRIDE, 0, width, np.inf
+    for done in range(len(errors)):
+        _solve(fitted, trial, cutoff, strip, products, weights)
+        error = _mean_square(scored, trial, weights, misses)
+        if error < least:
+            width, least, failures = trial, error, 0
+        else:
+            failures += 1
+        if failures == PATIENCE:
+            stride, failures = stride / 2, 0
+        errors[done] = least
+        if done == len(draws) or stride <= LAST_STRIDE:
+            break
+        trial = min(max(width + stride * (2 * draws[done] - 1), narrowest), WIDEST)
+    return width, done
 
 
 @kernel
-def _decay(x: float) -> float:
-    """exp(-x) for x >= 0, as exp(-x / 128) squared seven times. Unlike libm's, it vectorises."""
-    small, value = x / -128, 0.0
-    for coefficient in _TAYLOR:
-        value = value * small + coefficient
-    for _ in range(7):
-        value *= value
-    return value if x < 40 else 0.0
-
-
-@kernel
-def _add_units(distances: Floats, weights: Floats, width: float, out: Floats) -> None:
-    rate = 0.5 / (width * width)
-    for strip in range(len(distances)):
-        for centre in range(len(weights)):
-            line, total, weight = distances[strip, centre], out[strip], weights[centre]
-            for i in range(len(line)):
-                total[i] += weight * _decay(rate * line[i])
+def _activate(rows: Sample, width: float) -> None:
+    gaussian.to_distinctness(rows.distances, 0.5 / (width * width * _LN2), rows.units)
 
 
 @fast_kernel
-def _solve(distances: Floats, targets: Floats, width: float, R: Floats, A: Floats, weights: Floats) -> None:
-    """Fold one strip of [G, y] after another into the triangle R, which starts as λI; then substitute."""
-    centres, length, rate, rows = len(weights), A.shape[1], 0.5 / (width * width), 0.0
-    for strip in range(len(targets)):
-        for i in range(length):
-            rows += targets[strip, 1, i] * targets[strip, 1, i]
-    for j in range(centres):
-        R[j, j] = DAMPING * math.sqrt((rows + 1) * centres)
-    for strip in range(len(targets)):
+def _mean_square(rows: Sample, width: float, weights: Floats, misses: Floats) -> float:
+    _activate(rows, width)
+    _, units, y, roots = rows
+    for i in range(len(y)):
+        misses[i] = y[i]
+    for j in range(len(weights)):
+        weight = weights[j]
+        for i in range(len(y)):
+            misses[i] -= weight * (1.0 - units[j, i])
+    total = count = 0.0
+    for i in range(len(y)):
+        total, count = total + roots[i] * roots[i] * misses[i] * misses[i], count + roots[i] * roots[i]
+    return total / count
+
+
+@fast_kernel
+def _solve(
+    rows: Sample, width: float, cutoff: float, strip: Floats, products: Floats, weights: Floats
+) -> None:
+    """Sum the products of [G, y] with itself, a strip of rows at a time, and solve the normal equations."""
+    _activate(rows, width)
+    centres, count = len(weights), 0.0
+    for j in range(len(products)):
+        for k in range(len(products)):
+            products[j, k] = 0.0
+    for first in range(0, len(rows.y), _STRIP):
+        y, roots = rows.y[first : first + _STRIP], rows.roots[first:]
         for j in range(centres):
-            for i in range(length):
-                A[j, i] = targets[strip, 1, i] * _decay(rate * distances[strip, j, i])
-        for i in range(length):
-            A[centres, i] = targets[strip, 1, i] * targets[strip, 0, i]
-        _reflect(R, A)
-    for j in range(centres - 1, -1, -1):
-        rest = R[j, centres]
-        for k in range(j + 1, centres):
-            rest -= R[j, k] * weights[k]
-        weights[j] = rest / R[j, j]
+            units = rows.units[j][first:]
+            for i in range(len(y)):
+                strip[j, i] = roots[i] * (1.0 - units[i])
+        for i in range(len(y)):
+            strip[centres, i] = roots[i] * y[i]
+            count += roots[i] * roots[i]
+        _add_products(strip, len(y), products)
+    _cholesky(products, cutoff * cutoff * max(count, 1.0) * centres, weights)
 
 
 @fast_kernel
-def _reflect(R: Floats, A: Floats) -> None:
-    """Householder's reflections of R stacked on Aᵀ, four columns at a time; the last three are padding."""
-    length = A.shape[1]
-    for j in range(len(R)):
-        v, square = A[j], 0.0
-        for i in range(length):
-            square += v[i] * v[i]
-        norm = math.sqrt(R[j, j] * R[j, j] + square)
-        head = R[j, j] + norm
-        scale, R[j, j] = 1 / (norm * head), norm
-        for k in range(j + 1, len(R) + 1, 4):
-            a, b, c, d = A[k], A[k + 1], A[k + 2], A[k + 3]
-            p, q, r, s = head * R[j, k], head * R[j, k + 1], head * R[j, k + 2], head * R[j, k + 3]
+def _add_products(A: Floats, length: int, products: Floats) -> None:
+    """Add AAᵀ to the lower triangle, two lines by four at a time so that each load is used again."""
+    for k in range(0, len(A), 4):
+        for j in range(k, len(A), 2):
+            p = q = r = s = t = u = v = w = 0.0
             for i in range(length):
-                p, q, r, s = p + v[i] * a[i], q + v[i] * b[i], r + v[i] * c[i], s + v[i] * d[i]
-            p, q, r, s = p * scale, q * scale, r * scale, s * scale
-            # The row is negated, which keeps the diagonal positive.
-            R[j, k], R[j, k + 1] = p * head - R[j, k], q * head - R[j, k + 1]
-            R[j, k + 2], R[j, k + 3] = r * head - R[j, k + 2], s * head - R[j, k + 3]
-            for i in range(length):
-                x = v[i]
-                a[i], b[i], c[i], d[i] = a[i] - p * x, b[i] - q * x, c[i] - r * x, d[i] - s * x
+                a, b, c, d, x, z = A[k, i], A[k + 1, i], A[k + 2, i], A[k + 3, i], A[j, i], A[j + 1, i]
+                p, q, r, s = p + x * a, q + x * b, r + x * c, s + x * d
+                t, u, v, w = t + z * a, u + z * b, v + z * c, w + z * d
+            for column, (upper, lower) in enumerate(((p, t), (q, u), (r, v), (s, w))):
+                products[j, k + column] += upper
+                products[j + 1, k + column] += lower
+
+
+@fast_kernel
+def _cholesky(L: Floats, ridge: float, weights: Floats) -> None:
+    """Factor the lower triangle in place. Its line after G's holds Gᵀy, which is solved along the way."""
+    centres = len(weights)
+    for j in range(centres):
+        for i in range(j, centres + 1):
+            rest = L[i, j]
+            for k in range(j):
+                rest -= L[i, k] * L[j, k]
+            L[i, j] = math.sqrt(max(rest, 0.0) + ridge) if i == j else rest / L[j, j]
+    for j in range(centres - 1, -1, -1):
+        weights[j] = L[centres, j] / L[j, j]
+        for k in range(j):
+            L[centres, k] -= L[j, k] * weights[j]

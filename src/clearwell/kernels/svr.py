@@ -56,8 +56,7 @@ def _spread(y: Floats) -> tuple[float, float]:
 def _solve_block(
     rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float, tolerance: float, limit: int
 ) -> tuple[int, float]:
-    D = gaussian.squared_distances(rows, gaussian.as_tiles(rows))
-    gaussian.to_distinctness(D, 1.0, D)
+    D = gaussian.distinctness(rows)
     working, rise, fall = aligned(3, D.shape[1])
     working[: len(rows)], working[len(rows) :] = residuals, 0
     return descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)

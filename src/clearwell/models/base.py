@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import NoReturn, Self
+from typing import NoReturn, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,12 +24,19 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, allow_nd: bool = False) -> tuple[Floats, Floats]:
+        if _is_clean(X, 2) and _is_clean(y, 1) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+            return X, y.copy()
         rows, target = validate_data(
             self, X, y, dtype=np.float64, order="C", y_numeric=True, allow_nd=allow_nd
         )
         return np.require(rows, requirements="W"), np.array(target, dtype=np.float64)
 
     def _query_rows(self, X: ArrayLike, *, allow_nd: bool = False) -> Floats:
+        unnamed = not hasattr(self, "feature_names_in_")
+        if unnamed and _is_clean(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):
+            return X
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, order="C", reset=False, allow_nd=allow_nd)
         return np.asarray(np.require(rows, requirements="W"))
@@ -67,6 +74,17 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _refuse(self, name: str, wanted: str) -> NoReturn:
         raise ClearwellError(f"{type(self).__name__}: {name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
+    """Whether scikit-learn's checks, which take longer than a small fit, would pass `values` unchanged."""
+    return (
+        type(values) is np.ndarray
+        and (values.ndim, values.dtype) == (dimensions, np.float64)
+        and values.size > 0
+        and values.flags.carray
+        and bool(np.isfinite(values).all())
+    )
 
 
 def _up_to(high: float) -> str:

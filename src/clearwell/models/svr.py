@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from clearwell.arrays import Floats
 from clearwell.kernels import gaussian
-from clearwell.kernels.lanes import padded
 from clearwell.kernels.svr import solve
 from clearwell.models.base import Regressor, Scale
 
@@ -54,11 +53,8 @@ class SVR(Regressor):
         return self
 
     def _predict(self, X: Floats) -> Floats:
-        support = gaussian.as_rows(self.support_vectors_, self.origin_, self.gamma_)
-        tiles = gaussian.as_tiles(gaussian.as_rows(X, self.origin_, self.gamma_))
-        totals = np.full(padded(len(X)), self.intercept_[0])
-        gaussian.add_weighted(support, -self.dual_coef_[0], tiles, totals)
-        return totals[: len(X)]
+        sums = gaussian.weighted_sums(self.support_vectors_, self.dual_coef_[0], X, self.origin_, self.gamma_)
+        return float(self.intercept_[0]) - sums  # the weights sum to zero, so -D serves as well as K
 
     def _gamma(self, X: Floats) -> float:
         if self.gamma == "scale":
