@@ -5,7 +5,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.gaussian import as_tiles, measure
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.lanes import WIDTH, aligned
+from clearwell.kernels.networks.lanes import WIDTH, zeros
 
 _MOST_ROUNDS = 300
 
@@ -17,7 +17,7 @@ def k_means(rows: Floats, counts: Floats, start: Floats) -> Floats:
     since nearness is judged in single precision.
     """
     centres, tiles = start.copy(), as_tiles(rows.astype(np.float32))
-    distances, members = aligned(len(centres), WIDTH), np.empty(len(centres))
+    distances, members = zeros(len(centres)), np.empty(len(centres))
     clusters, nearest = np.full((2, len(tiles) * WIDTH), -1)
     least = np.empty(len(nearest), np.float32)
     for _ in range(_MOST_ROUNDS):

@@ -8,19 +8,38 @@ so a row's result does not depend on which rows come with it.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.lanes import WIDTH, aligned, load, padded, saturate, splat, store
+from clearwell.kernels.networks.lanes import (
+    WIDTH,
+    Lanes,
+    if_above,
+    inlined,
+    item,
+    load,
+    nearest_whole,
+    padded,
+    power_of_two,
+    splat,
+    store,
+    vectors_for,
+    zeros,
+)
 from clearwell.kernels.threads import spread, thread_count
 
 _FARTHEST = 1e15  # squares of this, and their sums, stay finite
 _WORTH_THREADS = 4e6  # rows × rows × columns: below it, waking a thread costs more than it saves
 _RUN = 64  # terms summed in single precision before they join the total
+# (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev points.
+_SERIES = (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629)
+
+
+def lines(count: int, length: int) -> Floats32:
+    """A matrix of zeros, each of whose lines is padded to whole vectors."""
+    return zeros(count, vectors_for(length)).reshape(count, vectors_for(length) * WIDTH)
 
 
 def middle(X: Floats) -> Floats:
@@ -37,28 +56,28 @@ def as_rows(X: Floats, origin: Floats, gamma: float) -> Floats32:
 
 
 def as_tiles(rows: Floats32) -> Floats32:
-    tiles = aligned(padded(len(rows)) // WIDTH, rows.shape[1], WIDTH)
+    tiles = zeros(vectors_for(len(rows)), rows.shape[1])
     _transpose(rows, tiles)
     return tiles
 
 
 def squared_distances(rows: Floats32, tiles: Floats32) -> Floats32:
     """A matrix with a line per row, and a column per lane."""
-    out = aligned(len(rows), len(tiles) * WIDTH)
+    out = lines(len(rows), len(tiles) * WIDTH)
     measure(rows, tiles, out)
     return out
 
 
 def weighted_sums(rows: Floats, weights: Floats, queries: Floats, origin: Floats, gamma: float) -> Floats:
     """Σ weight × D over the rows, for each of the queries."""
-    totals = np.zeros(padded(len(queries)))
+    totals = np.zeros(vectors_for(len(queries)) * WIDTH)
     add_weighted(as_rows(rows, origin, gamma), weights, as_tiles(as_rows(queries, origin, gamma)), totals)
     return totals[: len(queries)]
 
 
 def add_weighted(rows: Floats32, weights: Floats, tiles: Floats32, totals: Floats) -> None:
     """To each lane's total, add Σ weight × D over the rows. No matrix is stored."""
-    singles = np.zeros(padded(len(rows)), np.float32)
+    singles = padded(len(rows))
     singles[: len(rows)] = weights
     spread(
         lambda part: _accumulate(rows, singles, tiles[part], totals[part.start * WIDTH :]),
@@ -68,7 +87,7 @@ def add_weighted(rows: Floats32, weights: Floats, tiles: Floats32, totals: Float
 
 def distinctness(rows: Floats32) -> Floats32:
     """D between every two rows: a line per row, and a column per lane."""
-    tiles, D = as_tiles(rows), aligned(len(rows), padded(len(rows)))
+    tiles, D = as_tiles(rows), lines(len(rows), len(rows))
 
     def fill(part: slice) -> None:
         measure(rows[part], tiles, D[part])
@@ -86,27 +105,36 @@ def _shares(count: int, work: int) -> list[slice]:
 @kernel
 def to_distinctness(distances: Floats32, stretch: float, out: Floats32) -> None:
     """D from squared distances, for `stretch` times the γ that they were measured with."""
-    for at in range(0, distances.size, WIDTH):
-        store(out, at, saturate(load(distances, at) * splat(stretch)))
+    for at in range(distances.size // WIDTH):
+        store(out, at, _saturate(load(distances, at) * stretch))
+
+
+@inlined
+def _saturate(x: Lanes) -> Lanes:
+    """1 - 2^-x for x >= 0, to full relative precision even where x is tiny."""
+    exponent = 0 - if_above(64, x, x, 64)
+    whole = nearest_whole(exponent)
+    power, f = power_of_two(whole), exponent - whole
+    a, b, c, d, e, g = _SERIES
+    return (1 - power) - power * (f * (a + f * (b + f * (c + f * (d + f * (e + f * g))))))
 
 
 @kernel
 def _transpose(rows: Floats32, tiles: Floats32) -> None:
-    for block in range(len(tiles)):
-        for lane in range(WIDTH):
-            row = block * WIDTH + lane
-            for column in range(rows.shape[1]):
-                tiles[block, column, lane] = rows[row, column] if row < len(rows) else 0.0
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            tiles[row // WIDTH, column, row % WIDTH] = rows[row, column]
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
-def _four_distances(rows: Floats32, p: int, q: int, r: int, s: int, tiles: Floats32, block: int) -> Any:
+@inlined
+def _four_distances(rows: Floats32, p: int, q: int, r: int, s: int, tiles: Floats32, block: int) -> Lanes:
     """From four rows to one block. Four at a time, each load from the block is used four times."""
     a = b = c = d = splat(0)
-    for column in range(rows.shape[1]):
-        x = load(tiles, (block * rows.shape[1] + column) * WIDTH)
-        da, db = x - splat(rows[p, column]), x - splat(rows[q, column])
-        dc, dd = x - splat(rows[r, column]), x - splat(rows[s, column])
+    columns = rows.shape[1]
+    for column in range(columns):
+        x = load(tiles, block * columns + column)
+        da, db = x - item(rows, p * columns + column), x - item(rows, q * columns + column)
+        dc, dd = x - item(rows, r * columns + column), x - item(rows, s * columns + column)
         a, b, c, d = a + da * da, b + db * db, c + dc * dc, d + dd * dd
     return a, b, c, d
 
@@ -114,15 +142,15 @@ def _four_distances(rows: Floats32, p: int, q: int, r: int, s: int, tiles: Float
 @kernel
 def measure(rows: Floats32, tiles: Floats32, out: Floats32) -> None:
     """`squared_distances`, into `out`."""
-    last, length = len(rows) - 1, out.shape[1]
+    last, length = len(rows) - 1, len(tiles)
     for p in range(0, len(rows), 4):
         q, r, s = p + (p + 1 <= last), p + 2 * (p + 2 <= last), p + 3 * (p + 3 <= last)
         for block in range(len(tiles)):
             a, b, c, d = _four_distances(rows, p, q, r, s, tiles, block)
-            store(out, p * length + block * WIDTH, a)
-            store(out, q * length + block * WIDTH, b)
-            store(out, r * length + block * WIDTH, c)
-            store(out, s * length + block * WIDTH, d)
+            store(out, p * length + block, a)
+            store(out, q * length + block, b)
+            store(out, r * length + block, c)
+            store(out, s * length + block, d)
 
 
 @kernel
@@ -134,8 +162,8 @@ def _accumulate(rows: Floats32, weights: Floats32, tiles: Floats32, totals: Floa
             for p in range(start, start + _RUN if start + _RUN <= last else last + 1, 4):
                 q, r, s = p + (p + 1 <= last), p + 2 * (p + 2 <= last), p + 3 * (p + 3 <= last)
                 a, b, c, d = _four_distances(rows, p, q, r, s, tiles, block)
-                total += splat(weights[p]) * saturate(a) + splat(weights[p + 1]) * saturate(b)
-                total += splat(weights[p + 2]) * saturate(c) + splat(weights[p + 3]) * saturate(d)
+                total = total + weights[p] * _saturate(a) + weights[p + 1] * _saturate(b)
+                total = total + weights[p + 2] * _saturate(c) + weights[p + 3] * _saturate(d)
             store(sums, 0, total)
             for lane in range(WIDTH):
                 totals[block * WIDTH + lane] += sums[lane]

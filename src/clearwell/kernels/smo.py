@@ -11,7 +11,8 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.lanes import WIDTH, larger, largest, load, splat, store, tag, untag
+from clearwell.kernels.networks.lanes import WIDTH, load, splat, store
+from clearwell.kernels.ranking import larger, largest, tag, untag
 
 _BARRED = 1e30
 _FLATTEST = 1e-12  # the curvature assumed between duplicate rows
@@ -51,12 +52,12 @@ def descend(
     fit the weights, and are kept so; `rise` and `fall` are scratch. Returns the steps and the intercept.
     """
     set_offsets(weights, C, epsilon, rise, fall)
-    length, line, zero = len(residuals), D.shape[1], splat(0)
+    line, zero = len(residuals) // WIDTH, splat(0)
     mask = WIDTH - 1
-    while mask < length - 1:
+    while mask < len(residuals) - 1:
         mask = 2 * mask + 1
     gains = splat(-_BARRED)
-    for at in range(0, length, WIDTH):
+    for at in range(line):
         gains = larger(gains, load(residuals, at) + load(rise, at))
     # Tags cost digits, so gains are ranked by their height above a `floor` that is just below the best.
     floor = largest(gains) - tolerance
@@ -64,19 +65,19 @@ def descend(
     change = 0.0
     while True:
         best = zero
-        for at in range(0, length, WIDTH):
-            moved = load(residuals, at) + splat(change) * (load(D, i * line + at) - load(D, j * line + at))
+        for at in range(line):
+            moved = load(residuals, at) + change * (load(D, i * line + at) - load(D, j * line + at))
             store(residuals, at, moved)
-            best = larger(best, tag(moved + load(rise, at) - splat(floor), at, mask))
+            best = larger(best, tag(moved + load(rise, at) - floor, at * WIDTH, mask))
         i = untag(largest(best), mask)
         gain = residuals[i] + rise[i]
 
         best = widest = zero
-        for at in range(0, length, WIDTH):
-            profit = larger(splat(gain) - (load(residuals, at) + load(fall, at)), zero)
+        for at in range(line):
+            profit = larger(gain - (load(residuals, at) + load(fall, at)), zero)
             widest = larger(widest, profit)
-            curvature = larger(load(D, i * line + at), splat(_FLATTEST))
-            best = larger(best, tag(profit * profit / curvature, at, mask))
+            curvature = larger(load(D, i * line + at), _FLATTEST)
+            best = larger(best, tag(profit * profit / curvature, at * WIDTH, mask))
         settled = largest(widest) < tolerance
         if settled and gain - floor > 64 * tolerance:  # ranked too coarsely to be sure of it
             floor, change = gain - tolerance, 0.0
@@ -101,7 +102,7 @@ def descend(
 @kernel
 def _intercept(residuals: Floats32, rise: Floats32, fall: Floats32) -> float:
     gains = savings = splat(-_BARRED)
-    for at in range(0, len(residuals), WIDTH):
+    for at in range(len(residuals) // WIDTH):
         gains = larger(gains, load(residuals, at) + load(rise, at))
-        savings = larger(savings, splat(0) - load(residuals, at) - load(fall, at))
+        savings = larger(savings, 0 - load(residuals, at) - load(fall, at))
     return np.float64(largest(gains) - largest(savings)) / 2

@@ -11,7 +11,6 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import gaussian
-from clearwell.kernels.lanes import aligned, padded
 from clearwell.kernels.smo import descend, set_offsets
 
 TOLERANCE = 1e-3  # LIBSVM's, here in units of the target's spread
@@ -57,8 +56,8 @@ def _solve_block(
     rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float, tolerance: float, limit: int
 ) -> tuple[int, float]:
     D = gaussian.distinctness(rows)
-    working, rise, fall = aligned(3, D.shape[1])
-    working[: len(rows)], working[len(rows) :] = residuals, 0
+    working, rise, fall = gaussian.lines(3, len(rows))
+    working[: len(rows)] = residuals
     return descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)
 
 
@@ -66,10 +65,10 @@ def _solve_in_blocks(
     rows: Floats32, weights: Floats, target: Floats, C: float, epsilon: float
 ) -> tuple[int, float]:
     count, tiles = len(rows), gaussian.as_tiles(rows)
-    totals = np.zeros(padded(count))
+    totals = np.zeros(tiles[:, 0].size)
     residuals = totals[:count]
     residuals += target
-    rise, fall = aligned(2, padded(count))[:, :count]
+    rise, fall = np.empty((2, count), np.float32)
     steps, block = 0, np.empty(0, np.int64)
     while True:
         set_offsets(weights, C, epsilon, rise, fall)

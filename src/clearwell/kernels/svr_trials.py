@@ -10,7 +10,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import gaussian
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.lanes import WIDTH, aligned, load, padded, splat, store
+from clearwell.kernels.networks.lanes import WIDTH, load, padded, splat, store
 from clearwell.kernels.smo import descend
 from clearwell.kernels.svr import TOLERANCE
 from clearwell.kernels.threads import spread, thread_count
@@ -32,7 +32,8 @@ class Trials:
             rows, gaussian.as_tiles(gaussian.as_rows(queries, origin, 1.0))
         )
         self._queries = len(queries)
-        self._target = np.pad(y, (0, padded(len(y)) - len(y))).astype(np.float32)
+        self._target = padded(len(y))
+        self._target[: len(y)] = y
         # A ring of solutions, each as shares of its C. It opens with zeros, which suit any settings.
         self._places, self._shares = np.zeros((3, _REMEMBERED)), np.zeros((_REMEMBERED, len(y)))
         self._solved = 0
@@ -42,13 +43,13 @@ class Trials:
         places = np.column_stack([np.log(settings[:, 0]), settings[:, 1], np.log(settings[:, 2])])
         places *= _SENSITIVITY
         shares = np.empty((len(settings), len(self._within)))
-        predictions = aligned(len(settings), self._across.shape[1])
+        predictions = gaussian.lines(len(settings), self._across.shape[1])
         known, by_gamma = min(max(self._solved, 1), _REMEMBERED), settings[:, 2].argsort()
         waiting = iter(np.split(by_gamma, np.flatnonzero(np.diff(settings[by_gamma, 2])) + 1))
 
         def work(_: int) -> None:
-            D, across = aligned(*self._within.shape), aligned(*self._across.shape)
-            scratch = aligned(3, len(self._target))
+            D, across = gaussian.lines(*self._within.shape), gaussian.lines(*self._across.shape)
+            scratch = gaussian.lines(3, len(self._target))
             for trials in waiting:
                 gaussian.to_distinctness(self._within, settings[trials[0], 2], D)
                 gaussian.to_distinctness(self._across, settings[trials[0], 2], across)
@@ -94,7 +95,7 @@ def _fit(
         for i in range(len(weights)):
             weights[i] *= C
         _weigh(D, weights, residuals)
-        for at in range(0, len(target), WIDTH):
+        for at in range(len(target) // WIDTH):
             store(residuals, at, load(residuals, at) + load(target, at))
         steps, intercept = descend(D, weights, residuals, rise, fall, C, epsilon, TOLERANCE, limit)
         _weigh(across, weights, out)
@@ -107,10 +108,11 @@ def _fit(
 @kernel
 def _weigh(D: Floats32, weights: Floats, out: Floats32) -> None:
     """out = weights @ D."""
-    for at in range(0, len(out), WIDTH):
+    line = len(out) // WIDTH
+    for at in range(line):
         store(out, at, splat(0))
     for i in range(len(weights)):
         if weights[i] != 0:
             weight = splat(weights[i])
-            for at in range(0, len(out), WIDTH):
-                store(out, at, load(out, at) + weight * load(D, i * len(out) + at))
+            for at in range(line):
+                store(out, at, load(out, at) + weight * load(D, i * line + at))
