@@ -13,18 +13,38 @@ from clearwell.errors import ClearwellError
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes become `path` on success. On any failure the old file stays as it was."""
-    final = Path(path).resolve()
-    draft = final.parent / f".clearwell-{secrets.token_hex(8)}.tmp"
-    try:
-        if final.exists() and not final.is_file():
-            raise OSError(0, "it is not a file")
-        with draft.open("xb") as stream:
+    with _draft(path) as (draft, final):
+        with draft.open("wb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if final.exists():
             draft.chmod(final.stat().st_mode)
         draft.replace(final)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now what `replacing` would raise at its start."""
+    with _draft(path):
+        pass
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ClearwellError(f"Cannot make the folder {path}: {error.strerror}. Choose another.") from error
+
+
+@contextmanager
+def _draft(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
+    final = Path(path).resolve()
+    draft = final.parent / f".clearwell-{secrets.token_hex(8)}.tmp"
+    try:
+        if final.exists() and not final.is_file():
+            raise OSError(0, "it is not a file")
+        draft.touch(exist_ok=False)
+        yield draft, final
     except OSError as error:
         raise ClearwellError(
             f"Cannot write {path}: {error.strerror}. Check that its folder exists, has room and allows "

@@ -1,1 +1,43 @@
-"""The command line."""
+"""The `clearwell` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from clearwell import __version__
+from clearwell.cli.advise import advise
+from clearwell.cli.demo import demo
+from clearwell.cli.fit import fit
+from clearwell.cli.options import command
+from clearwell.cli.predict import predict, update
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+for function in (demo, fit, predict, update, advise):
+    app.command()(command(function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"clearwell {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _clearwell(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Validated soft sensors and forecasts, from a plant's own spreadsheets. Start with: clearwell demo"""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app(prog_name="clearwell")

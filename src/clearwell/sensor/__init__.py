@@ -1,1 +1,6 @@
-"""Time."""
+"""Time: tasks, the replay, blending, intervals and the model file."""
+
+from clearwell.sensor.fitting import fit
+from clearwell.sensor.sensor import Sensor, load
+
+__all__ = ["Sensor", "fit", "load"]

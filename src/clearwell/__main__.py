@@ -1,0 +1,3 @@
+from clearwell.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""`clearwell demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clearwell.cli.console import show, tell
+from clearwell.cli.fit import fit
+from clearwell.cli.options import ReadOptions, TaskOptions
+
+_TASK = TaskOptions("BOD5", "COD,SS,Ammonia,pH", delay="5d")
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")] = Path(
+        "clearwell-demo"
+    ),
+) -> None:
+    """Write a simulated plant's files, and build a BOD5 sensor from them."""
+    from clearwell import simulate
+    from clearwell.files import make_folder, replacing
+    from clearwell.records import write_csv
+
+    make_folder(out)
+    for table in (simulate.laboratory, simulate.outfall, simulate.waterworks):
+        with replacing(out / f"simulated-{table.__name__}.csv") as stream:
+            write_csv(table(), stream)
+    tell(f"Wrote a simulated plant's laboratory sheet, outfall readings and dosing log to {out}.")
+    sheet, model = out / "simulated-laboratory.csv", out / "simulated-bod5.cwm"
+    options = f"--target {_TASK.target} --inputs {_TASK.inputs} --delay {_TASK.delay}"
+    show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
+    fit([sheet], _TASK, out=model, reading=ReadOptions())

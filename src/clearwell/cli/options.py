@@ -1,0 +1,127 @@
+"""The options that commands share, and the wrapper that every command runs in."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from clearwell.cli.console import showing_progress, tell
+from clearwell.errors import ClearwellError
+
+if TYPE_CHECKING:
+    from clearwell.records import Habits, Table
+
+
+def _option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="The plant's files: CSV, Excel and others.")
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that `fit` wrote.")]
+Json = Annotated[bool, _option("--json", help="Print the result as JSON, for scripts.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same data and seed give the same result.")]
+Every = Annotated[str | None, _option(metavar="1h", help="Average fast signals over steps of this length.")]
+Settings = Annotated[list[str] | None, _option("--set", metavar="KEY=VALUE", help="A setting of the model.")]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read files. An ordinary file needs none of these."""
+
+    time: Annotated[str | None, _option(metavar="COL", help="The column that holds the times.")] = None
+    sheet: Annotated[str | None, _option(metavar="NAME", help="The sheet to read.")] = None
+    encoding: Annotated[
+        str | None, _option(metavar="NAME", help="A text file's encoding, such as gb18030.")
+    ] = None
+    timezone: Annotated[
+        str | None, _option(metavar="ZONE", help="The plant's zone, such as Asia/Shanghai.")
+    ] = None
+    day_first: Annotated[
+        bool | None, _option("--day-first/--month-first", help="How to read 03/04/2025.")
+    ] = None
+    year: Annotated[int | None, _option(metavar="YYYY", help="The year of dates that give none.")] = None
+
+    def read(self, files: Iterable[Path], habits: "Habits | None" = None) -> "Table":
+        from clearwell.records import read
+
+        return read(*files, **asdict(self), habits=habits)
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    """What to predict, and from what."""
+
+    target: Annotated[str, _option(metavar="COL", help="The column to predict.")]
+    inputs: Annotated[
+        str | None,
+        _option(metavar="A,B@5d", help="The columns to use; B@5d is known 5 days late. Default: all."),
+    ] = None
+    delay: Annotated[
+        str | None, _option(metavar="5d", help="How long a result takes. Default: 5d for BOD, else 1d.")
+    ] = None
+    horizon: Annotated[str | None, _option(metavar="1h,6h", help="Forecast this far ahead.")] = None
+    every: Every = None
+    limit: Annotated[float | None, _option(metavar="X", help="Give each value's chance of being over X.")] = (
+        None
+    )
+    floor: Annotated[
+        float | None, _option(metavar="X", help="Give each value's chance of being under X.")
+    ] = None
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """`function` as Typer needs it: a dataclass parameter becomes its options, and a mistake exits with 2."""
+    parameters = inspect.signature(function).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+    fields = {name: inspect.signature(kind).parameters for name, kind in groups.items()}
+    flat = [each for p in parameters for each in (fields[p.name].values() if p.name in groups else [p])]
+
+    @functools.wraps(function)
+    def run(**values: Any) -> None:
+        built = {
+            name: kind(**{key: values.pop(key) for key in fields[name]}) for name, kind in groups.items()
+        }
+        try:
+            with showing_progress():
+                function(**values, **built)
+        except ClearwellError as error:
+            tell(f"Error: {error}")
+            raise typer.Exit(2) from error
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run
+
+
+def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """A value is a number, true, false, none or a list (18,10) where it reads as one, and else text."""
+    settings = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise ClearwellError(f'--set "{pair}": write KEY=VALUE, such as --set C=2.')
+        spelled = (
+            f"[{text.strip('[]()').rstrip(',')}]" if "," in text else text.lower().replace("none", "null")
+        )
+        try:
+            settings[key] = json.loads(spelled)
+        except ValueError:
+            settings[key] = text
+    return settings
+
+
+def check_output(out: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace an input."""
+    from clearwell.files import check_writable
+
+    check_writable(out)
+    for path in inputs:
+        if out.exists() and path.exists() and out.samefile(path):
+            raise ClearwellError(f"Writing {out} would replace the input {path}. Choose another --out.")

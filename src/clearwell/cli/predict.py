@@ -1,0 +1,84 @@
+"""`clearwell predict` and `clearwell update`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clearwell.cli.console import explain_compiling, show, show_json, tell
+from clearwell.cli.options import Files, Json, ModelFile, ReadOptions, check_output
+
+if TYPE_CHECKING:
+    from clearwell.records import Table
+    from clearwell.sensor import Sensor
+
+
+def predict(
+    model: ModelFile,
+    files: Files,
+    *,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the CSV here, not to the screen.")
+    ] = None,
+    as_json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Predict each row of the files. The sensor does not change."""
+    from clearwell.files import replacing
+    from clearwell.records import write_csv
+    from clearwell.sensor.output import as_records
+
+    if out:
+        check_output(out, [model, *files])
+    sensor, table = open_with(model, files, reading)
+    frame = sensor.predict(table)
+    if frame.is_empty():
+        tell("No step is complete yet, so there is nothing to predict. Add the readings up to a step's end.")
+    if out:
+        with replacing(out) as stream:
+            write_csv(frame, stream)
+        tell(f"Wrote {len(frame):,} rows to {out}.")
+    if as_json:
+        show_json(as_records(frame))
+    elif not out:
+        write_csv(frame, sys.stdout.buffer)
+
+
+def update(
+    model: ModelFile,
+    files: Files,
+    *,
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save here, and leave MODEL as it is.")
+    ] = None,
+    as_json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Let a sensor learn from new rows and results, and save it."""
+    out = out or model
+    check_output(out, files)
+    sensor, table = open_with(model, files, reading)
+    before = sensor.engine.history[0].bins
+    sensor.update(table)
+    sensor.save(out)
+    after = sensor.engine.history[0].bins
+    results = int((before.lookup(after.times, before.measured, float("nan")) != after.measured).sum())
+    if as_json:
+        show_json({"model_file": str(out), "new_results": results})
+    else:
+        show(f"Saved {out}, with {results:,} new or corrected results.")
+
+
+def open_with(model: Path, files: list[Path], reading: ReadOptions) -> tuple["Sensor", "Table"]:
+    """A sensor, and the files read the way it remembers."""
+    from clearwell.sensor import load
+
+    explain_compiling()
+    sensor = load(model)
+    table = reading.read(files, sensor.habits)
+    tell(*table.decisions)
+    for signal in sensor.task.inputs:
+        if not table.find(signal.name):
+            tell(f'{table.source} has no column "{signal.name}", so that input counts as missing.')
+    return sensor, table

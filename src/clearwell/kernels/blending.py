@@ -1,0 +1,97 @@
+"""Weighting members by their recent known errors."""
+
+import numpy as np
+
+from clearwell.arrays import Floats, Ints
+from clearwell.kernels.jit import fast_kernel
+
+HALF_LIVES = 6  # results older than this many half-lives are not read
+
+_KNEE = 2.0  # Huber's, in mean absolute errors of the blend
+_EVEN_RESULTS = 10.0  # the pull towards equal weights is as strong as this many results
+_EVEN_SHARE = 0.02  # and never weaker than this share of all results
+_LIKENESS = 1.5  # how much more a past row counts where the members disagreed as they do now
+
+
+@fast_kernel
+def blend(
+    members: Floats,
+    actual: Floats,
+    scored: Ints,
+    known: Ints,
+    half_life: int,
+    blended: Floats,
+    weights: Floats,
+) -> None:
+    """Fill in `blended` and `weights` for the last `len(known)` rows of `members`.
+
+    `scored` lists the rows that have an `actual` value; new row i may use the first `known[i]` of them. The
+    weights are non-negative, sum to one, and minimise the blend's recent loss.
+    """
+    rows, size = members.shape
+    first = rows - len(known)
+    keep = 0.5 ** (1 / half_life)
+    apart, spread = np.empty((rows, size)), np.zeros(rows)
+    for row in range(rows):
+        mean = 0.0
+        for a in range(size):
+            mean += members[row, a] / size
+        for a in range(size):
+            apart[row, a] = members[row, a] - mean
+            spread[row] += apart[row, a] ** 2
+    products = np.empty((size, size))
+    for i in range(len(known)):
+        row, oldest = first + i, max(known[i] - HALF_LIVES * half_life, 0)
+        count = loss = 0.0
+        for k in range(oldest, known[i]):
+            count = keep * count + 1
+            loss = keep * loss + abs(blended[scored[k]] - actual[scored[k]])
+        knee = _KNEE * loss / max(count, 1.0) + 1e-100
+        products.fill(0.0)
+        recency = 1.0
+        for k in range(known[i] - 1, oldest - 1, -1):
+            past, agreement = scored[k], 0.0
+            for a in range(size):
+                agreement += apart[row, a] * apart[past, a]
+            likeness = np.exp(_LIKENESS * (2 * abs(agreement) / (spread[row] + spread[past] + 1e-100) - 1))
+            weight = recency * likeness * knee / max(abs(blended[past] - actual[past]), knee)
+            recency *= keep
+            for a in range(size):
+                error = weight * (members[past, a] - actual[past])
+                for b in range(size):
+                    products[a, b] += error * (members[past, b] - actual[past])
+        _best_weights(products, _EVEN_RESULTS / max(count, 1.0) + _EVEN_SHARE, weights[i])
+        blended[row] = 0.0
+        for a in range(size):
+            blended[row] += weights[i, a] * members[row, a]
+
+
+@fast_kernel
+def _best_weights(products: Floats, pull: float, weights: Floats) -> None:
+    """Minimise w'Pw + pull * min(diag P) * |w|² on the simplex, by trades between two members."""
+    size = len(weights)
+    best = products[0, 0]
+    for a in range(size):
+        best = min(best, products[a, a])
+    slope = np.zeros(size)
+    for a in range(size):
+        products[a, a] += pull * best
+        weights[a] = 1 / size
+        for b in range(size):
+            slope[a] += products[a, b] / size
+    for _ in range(2000):
+        gains, loses = 0, -1
+        for a in range(size):
+            if slope[a] < slope[gains]:
+                gains = a
+            if weights[a] > 0 and (loses < 0 or slope[a] > slope[loses]):
+                loses = a
+        gap = slope[loses] - slope[gains]
+        if gap <= 1e-12 * best:
+            return
+        curvature = products[gains, gains] + products[loses, loses] - 2 * products[gains, loses]
+        moved = min(weights[loses], gap / max(curvature, 1e-300))
+        weights[loses] -= moved
+        weights[gains] += moved
+        for a in range(size):
+            slope[a] += moved * (products[a, gains] - products[a, loses])

@@ -1,0 +1,70 @@
+"""Summaries of an irregular series as it stood at given times. Each reads a bounded stretch of the past."""
+
+import numpy as np
+
+from clearwell.arrays import Floats, Ints
+from clearwell.kernels.jit import kernel
+
+_ENOUGH_FOR_A_RANGE = 20
+
+
+@kernel
+def look_back(
+    times: Ints, values: Floats, at: Ints, lags: Ints, spans: Ints, past: Floats, means: Floats, ages: Ints
+) -> None:
+    """For each of `at`, fill in the values `lags` (rising from 0) earlier, the moving means and the age.
+
+    A mean reaches one of `spans` back from the latest value, with weights that fall linearly. A lag that
+    reaches before the start gets the first value. Where nothing is known yet, all is NaN and the age is -1.
+    """
+    for row in range(len(at)):
+        latest = _latest(times, at[row], len(times))
+        ages[row] = at[row] - times[latest] if latest >= 0 else -1
+        found = latest
+        for k in range(len(lags)):
+            found = _latest(times, at[row] - lags[k], found + 1)
+            past[row, k] = values[max(found, 0)] if latest >= 0 else np.nan
+        for k in range(len(spans)):
+            total = weights = 0.0
+            j = latest
+            while j >= 0 and times[latest] - times[j] < spans[k]:
+                weight = float(spans[k] - (times[latest] - times[j]))
+                total += weight * values[j]
+                weights += weight
+                j -= 1
+            means[row, k] = total / weights
+
+
+@kernel
+def tame(times: Ints, values: Floats, at: Ints, span: int, out: Floats) -> None:
+    """The latest value at each of `at`, held within the range of the `span` before it.
+
+    A spike is cut at once. A lasting shift is cut only once, since its first value widens the range.
+    """
+    for row in range(len(at)):
+        latest = _latest(times, at[row], len(times))
+        out[row] = values[latest] if latest >= 0 else np.nan
+        low, high = np.inf, -np.inf
+        j = latest - 1
+        while j >= 0 and times[latest] - times[j] < span and not low <= out[row] <= high:
+            low, high = min(low, values[j]), max(high, values[j])
+            j -= 1
+        if latest - j > _ENOUGH_FOR_A_RANGE:
+            out[row] = min(max(out[row], low), high)
+
+
+@kernel
+def _latest(times: Ints, time: int, end: int) -> int:
+    """The last index before `end` whose time is at most `time`, or -1. Fast when it is near `end`."""
+    stride = 1
+    while end - stride >= 0 and times[end - stride] > time:
+        end -= stride
+        stride *= 2
+    low = max(end - stride, -1)
+    while end - low > 1:
+        middle = (low + end) // 2
+        if times[middle] > time:
+            end = middle
+        else:
+            low = middle
+    return low

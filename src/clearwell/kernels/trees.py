@@ -1,0 +1,140 @@
+"""Regression trees with random thresholds (Geurts, Ernst and Wehenkel, 2006).
+
+A tree is three arrays over its nodes. `column` is the split's column, or -1 at a leaf; `value` is the
+threshold, or the leaf's prediction; `child` is the left child, and the right one follows it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clearwell.arrays import Floats, Floats32, Ints
+from clearwell.kernels.jit import fast_kernel, kernel
+
+Columns = NDArray[np.int16]
+Children = NDArray[np.int32]
+
+
+@kernel
+def grow(
+    x: Floats32,
+    y: Floats32,
+    weights: Floats32,
+    rows: Ints,
+    chance: float,
+    min_leaf: int,
+    max_depth: int,
+    seed: int,
+    column: Columns,
+    value: Floats32,
+    child: Children,
+) -> int:
+    """Grow a tree on `rows`, which it reorders, and return its number of nodes.
+
+    At each node each column competes with the given `chance`, at one random threshold.
+    """
+    width = x.shape[1]
+    work = np.empty((6, width), np.float32)
+    low, high, cut, left_sum, left_weight, left_count = work[0], work[1], work[2], work[3], work[4], work[5]
+    stack = np.zeros((max_depth + 2, 4), np.int64)  # node, start, end, depth
+    stack[0, 2] = len(rows)
+    pending = nodes = 1
+    state = seed
+    while pending:
+        pending -= 1
+        node, start, end, depth = stack[pending, 0], stack[pending, 1], stack[pending, 2], stack[pending, 3]
+        total = weight = 0.0
+        varies = False
+        for i in range(start, end):
+            total += weights[rows[i]] * y[rows[i]]
+            weight += weights[rows[i]]
+            varies |= y[rows[i]] != y[rows[start]]
+        mean = total / weight
+        column[node], value[node], child[node] = -1, mean, 0
+        if not varies or depth == max_depth or end - start < 2 * min_leaf:
+            continue
+        _ranges(x, rows, start, end, low, high)
+        for j in range(width):
+            state, draw = _uniform(state)
+            cut[j] = low[j] + draw * (high[j] - low[j])
+        _left_sums(x, y, weights, rows, start, end, np.float32(mean), cut, left_sum, left_weight, left_count)
+        best, best_gain, best_competes = -1, 0.0, False
+        for j in range(width):
+            state, draw = _uniform(state)
+            if min_leaf <= left_count[j] <= end - start - min_leaf:
+                competes = draw < chance
+                gain = left_sum[j] ** 2 / max(left_weight[j] * (weight - left_weight[j]), 1e-12)
+                if best < 0 or competes > best_competes or (competes == best_competes and gain > best_gain):
+                    best, best_gain, best_competes = j, gain, competes
+        if best < 0:
+            continue
+        middle = start
+        for i in range(start, end):
+            row = rows[i]
+            rows[i] = rows[middle]
+            rows[middle] = row
+            middle += x[row, best] <= cut[best]
+        column[node], value[node], child[node] = best, cut[best], nodes
+        for side in range(2):
+            stack[pending, 0], stack[pending, 3] = nodes, depth + 1
+            stack[pending, 1] = middle if side else start
+            stack[pending, 2] = end if side else middle
+            pending += 1
+            nodes += 1
+    return nodes
+
+
+@kernel
+def leaves(x: Floats32, roots: Ints, column: Columns, value: Floats32, child: Children, out: Floats) -> None:
+    """Fill `out` (rows, trees) with predictions. The trees lie end to end, starting at `roots`."""
+    for tree in range(len(roots)):
+        for row in range(len(x)):
+            node = roots[tree]
+            while column[node] >= 0:
+                node = roots[tree] + child[node] + (x[row, column[node]] > value[node])
+            out[row, tree] = value[node]
+
+
+@kernel
+def _uniform(state: int) -> tuple[int, float]:
+    """One step of Knuth's 64-bit congruential generator, and its top 24 bits as a number in [0, 1)."""
+    state = state * 6364136223846793005 + 1442695040888963407
+    return state, ((state >> 40) & 0xFFFFFF) / 0x1000000
+
+
+@fast_kernel
+def _ranges(x: Floats32, rows: Ints, start: int, end: int, low: Floats32, high: Floats32) -> None:
+    for j in range(len(low)):
+        low[j] = high[j] = x[rows[start], j]
+    for i in range(start + 1, end):
+        row = rows[i]
+        for j in range(len(low)):
+            low[j] = min(low[j], x[row, j])
+            high[j] = max(high[j], x[row, j])
+
+
+@fast_kernel
+def _left_sums(
+    x: Floats32,
+    y: Floats32,
+    weights: Floats32,
+    rows: Ints,
+    start: int,
+    end: int,
+    mean: np.float32,
+    cut: Floats32,
+    sums: Floats32,
+    weight: Floats32,
+    count: Floats32,
+) -> None:
+    """Score every column's threshold in one pass over the rows, so that the columns vectorise."""
+    for j in range(len(cut)):
+        sums[j] = weight[j] = count[j] = 0
+    for i in range(start, end):
+        row = rows[i]
+        w = weights[row]
+        excess = w * (y[row] - mean)
+        for j in range(len(cut)):
+            left = np.float32(1) if x[row, j] <= cut[j] else np.float32(0)
+            sums[j] += left * excess
+            weight[j] += left * w
+            count[j] += left

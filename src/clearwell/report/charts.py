@@ -1,0 +1,141 @@
+"""Charts as inline SVG. They hold no text of the user's: names and units go in the page around them."""
+
+import io
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import dates, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from clearwell.arrays import Floats, Ints
+from clearwell.records.clock import DAY
+
+INK, BLUE, RED = "#1d2a35", "#1668a8", "#b3372b"
+COLOURS = (BLUE, "#e08a1e", "#3d9970", RED, "#7b5ea7", "#62b6cb", "#8c6d4f", "#d684b5", "#8a9499", "#b5b33a")
+
+_MOST_POINTS = 1500
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "clearwell",
+    "font.size": 10,
+    "axes.edgecolor": "#aab4bc",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6ebee",
+    "xtick.color": "#55636e",
+    "ytick.color": "#55636e",
+}
+_drawing = threading.Lock()  # Matplotlib's style is global
+
+
+def chart(
+    draw: Callable[[Axes], object], width: float = 9.6, height: float = 3.0, left: float = 0.7
+) -> Markup:
+    """What `draw` puts on one pair of axes. Sizes are in inches."""
+    with _drawing, rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((width, height))
+        draw(figure.add_axes((left / width, 0.5 / height, 1 - (left + 0.2) / width, 1 - 0.68 / height)))
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def trend(
+    times: Ints,
+    measured: Floats,
+    prediction: Floats,
+    lower: Floats,
+    upper: Floats,
+    *,
+    timed: bool = True,
+    limits: Sequence[float | None] = (),
+    width: float = 9.6,
+) -> Markup:
+    """Measured against predicted, with the interval. A long series is thinned, keeping its extremes."""
+
+    def draw(axes: Axes) -> None:
+        x = _time_axis(axes, times, timed=timed)
+        starts = _buckets(len(x))
+        # A line is broken across a gap, so that it claims no prediction there.
+        spacings = np.diff(x[starts], prepend=x[:1])
+        gaps = np.flatnonzero(spacings > 6 * np.quantile(spacings, 0.5, method="higher"))
+        band = [x[starts], np.fmin.reduceat(lower, starts), np.fmax.reduceat(upper, starts)]
+        at, low, high, line = (np.insert(v, gaps, np.nan) for v in (*band, _means(prediction, starts)))
+        axes.fill_between(at, low, high, color=BLUE, alpha=0.16, linewidth=0)
+        axes.plot(at, line, color=BLUE, linewidth=1.3, marker="." if len(x) < 60 else "")
+        for extreme in (np.fmin, np.fmax)[: 1 + (len(starts) < len(x))]:
+            size = 3.5 if len(x) < 400 else 1.6
+            axes.plot(
+                x[starts],
+                extreme.reduceat(measured, starts),
+                "o",
+                color=INK,
+                markersize=size,
+                markeredgewidth=0,
+            )
+        for limit in limits:
+            if limit is not None:
+                axes.axhline(limit, color=RED, linewidth=1, linestyle="--")
+
+    return chart(draw, width)
+
+
+def parity(measured: Floats, prediction: Floats) -> Markup:
+    def draw(axes: Axes) -> None:
+        worst = np.argsort(np.abs(prediction - measured))[-_MOST_POINTS // 10 :]
+        rows = np.union1d(_buckets(len(measured)), worst)
+        ends = [min(measured.min(), prediction.min()), max(measured.max(), prediction.max())]
+        axes.plot(ends, ends, color=INK, linewidth=0.8)
+        axes.plot(
+            measured[rows], prediction[rows], "o", color=BLUE, alpha=0.5, markersize=4, markeredgewidth=0
+        )
+        axes.set(xlabel="Measured", ylabel="Predicted")
+
+    return chart(draw, 4.6, 4.2, left=0.8)
+
+
+def shares(times: Ints, weights: Floats, *, timed: bool) -> Markup:
+    """The columns of `weights`, stacked, in the order of `COLOURS`."""
+
+    def draw(axes: Axes) -> None:
+        starts = _buckets(len(times), 200)
+        x = _time_axis(axes, times, timed=timed)[starts]
+        axes.stackplot(x, [100 * _means(column, starts) for column in weights.T], colors=COLOURS, linewidth=0)
+        axes.set(ylabel="Weight (%)", ylim=(0, 100), xmargin=0)
+
+    return chart(draw, height=2.4)
+
+
+def curves(series: Sequence[Floats], xlabel: str, ylabel: str, *, log: bool = False) -> Markup:
+    """Each of `series` against its step, in the order of `COLOURS`."""
+
+    def draw(axes: Axes) -> None:
+        for number, values in enumerate(series):
+            steps = _buckets(len(values))
+            axes.plot(steps + 1, values[steps], color=COLOURS[number % len(COLOURS)], linewidth=1.4)
+        axes.set(xlabel=xlabel, ylabel=ylabel, yscale="log" if log else "linear")
+
+    return chart(draw, height=2.6, left=0.9)
+
+
+def _time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
+    if not timed:
+        axes.set_xlabel("Row")
+        return times + 1.0
+    locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return times / DAY
+
+
+def _buckets(count: int, most: int = _MOST_POINTS) -> Ints:
+    return np.arange(0, count, max(-(-count // most), 1))
+
+
+def _means(values: Floats, starts: Ints) -> Floats:
+    return np.asarray(np.add.reduceat(values, starts) / np.diff(starts, append=len(values)))

@@ -1,0 +1,45 @@
+"""Templates to HTML. Everything is escaped unless it is `Markup`."""
+
+import math
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from clearwell import __version__
+from clearwell.records.clock import format_duration, format_time
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """About `digits` significant digits, with no exponent in the range of plant values."""
+    if not math.isfinite(value):
+        return "–"
+    if value and not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}" if value else "0"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    return f"{share:,.{decimals}%}" if math.isfinite(share) else "–"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("clearwell.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "percent": percent,
+        "time": format_time,
+        "duration": format_duration,
+    }
+    environment.globals["version"] = __version__
+    return environment

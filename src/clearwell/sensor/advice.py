@@ -1,0 +1,132 @@
+"""The dose that operators used to obtain a wanted residual. It is advice to a person, not a control."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clearwell.arrays import Floats
+from clearwell.errors import ClearwellError
+from clearwell.records import Column, match_name
+from clearwell.sensor.engine import NEVER, Engine
+from clearwell.sensor.output import predictions
+from clearwell.sensor.rows import Rows
+from clearwell.sensor.scores import long_run_variance
+from clearwell.sensor.supply import Supply
+from clearwell.sensor.training import window
+
+CAUTION = (
+    "This is advice to a person: what operators dosed under like conditions. "
+    "It does not establish a safe dose, so check it against the measured residual."
+)
+
+_CONVINCING = 2.0  # standard errors by which the dose must rise with the residual
+
+
+@dataclass(frozen=True)
+class Advice:
+    column: str
+    wanted: float
+    dose: float
+    lower: float
+    upper: float
+    status: str
+    caution: str = CAUTION
+
+
+def advise(engine: Engine, supply: Supply, column: str, wanted: float) -> Advice:
+    """For the conditions of the last row that has any. If it is already past, for the next step after it."""
+    task, track = engine.task, engine.tracks[0]
+    if task.forecasts:
+        raise ClearwellError(
+            "Advice needs a sensor of the dose itself, not a forecast. Fit it without --horizon."
+        )
+    names = [signal.name for signal in task.inputs]
+    place = names.index(match_name(column, names))
+    name, dose = names[place], task.target.name
+    if task.inputs[place].delay:
+        raise ClearwellError(
+            f'"{name}" is a delayed input, so it cannot be set. Fit again without its delay.'
+        )
+    low, high = track.training.ranges[:, place]
+    if not low <= wanted <= high:
+        raise ClearwellError(
+            f'No advice: "{name}" was between {low:g} and {high:g} in training, '
+            f"and {wanted:g} is outside that range."
+        )
+    view = track.view(engine.history, task)
+    count = len(view.result_times)
+    known = view.results(count - window(view.task), count)
+    if _evidence(known, place, timed=task.timed) < _CONVINCING:
+        raise ClearwellError(
+            f'No advice: the data does not show "{dose}" rising with "{name}". That is usual where operators '
+            "dose more when the residual is low. Records of planned dose changes are needed."
+        )
+    ask = _Question.latest(engine, supply)
+    if not ask.answer(place, high).dose > ask.answer(place, low).dose:
+        raise ClearwellError(
+            f'No advice: under these conditions the sensor\'s "{dose}" does not rise with "{name}".'
+        )
+    return ask.answer(place, wanted)
+
+
+def _evidence(known: Rows, place: int, *, timed: bool) -> float:
+    """The t statistic of the dose's slope in one input, given the others and the recent doses."""
+    x = np.hstack([known.inputs[:, :, 0], *([known.results[:, :1], known.levels] if timed else [])])
+    rows = ~np.isnan(x[:, place])
+    others = np.delete(x[rows], place, axis=1)
+    others = others[:, ~np.isnan(others).all(axis=0)]
+    others = np.column_stack(
+        [np.where(np.isnan(others), np.nanmean(others, axis=0), others), np.ones(len(others))]
+    )
+    pair = np.column_stack([x[rows, place], known.target[rows]])
+    residual, dose = (pair - others @ np.linalg.lstsq(others, pair)[0]).T
+    if residual @ residual <= 1e-12 * pair[:, 0].var() * len(pair) or len(pair) < 2 * others.shape[1]:
+        return 0.0
+    slope = residual @ dose / (residual @ residual)
+    error = math.sqrt(len(pair) * long_run_variance(residual * (dose - slope * residual))) / (
+        residual @ residual
+    )
+    return float(slope / max(error, 1e-300))
+
+
+@dataclass(frozen=True)
+class _Question:
+    engine: Engine  # which has issued every step before `step`
+    step: int
+    conditions: Floats
+
+    @staticmethod
+    def latest(engine: Engine, supply: Supply) -> "_Question":
+        task = engine.task
+        inputs = {name: column for name, column in supply.readings.items() if name != task.target.name}
+        given = Engine.empty(task).absorbed(inputs).waiting()
+        if not len(given):
+            raise ClearwellError(
+                "The file has no value of any input. Give a row with the present conditions."
+            )
+        engine = engine.absorbed(supply.readings if task.timed else inputs)
+        conditions = np.concatenate([series.measured_at(given[-1:]) for series in engine.history[1:]])
+        step = (
+            int(given[-1])
+            if given[-1] > engine.clock
+            else engine.clock + max(task.grid.every, task.target.spacing)
+        )
+        waiting = engine.waiting()
+        return _Question(engine.issued(waiting[waiting < step]) if task.timed else engine, step, conditions)
+
+    def answer(self, place: int, wanted: float) -> Advice:
+        task, steps = self.engine.task, np.array([self.step])
+        values = np.where(np.arange(len(self.conditions)) == place, wanted, self.conditions)
+        history = list(self.engine.history)
+        for i, value in enumerate(values, 1):
+            before = history[i].bins[history[i].bins.times < self.step]
+            reading = Column(task.signals[i].name, steps + task.grid.lead, value[None], np.zeros(1, np.uint8))
+            tail = history[i].tail.select(task.grid.stamps(history[i].tail.times, dated=False) < self.step)
+            history[i] = replace(history[i], tail=tail, bins=before).absorb(reading, task)
+        row = predictions(replace(self.engine, history=tuple(history)).issued(steps), steps, NEVER).row(
+            0, named=True
+        )
+        return Advice(
+            task.inputs[place].name, wanted, row["prediction"], row["lower"], row["upper"], row["status"]
+        )

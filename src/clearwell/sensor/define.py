@@ -1,0 +1,202 @@
+"""From a table and the user's words to a task, saying each thing that is assumed."""
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clearwell.arrays import Ints
+from clearwell.errors import ClearwellError
+from clearwell.records import Column, Table, giveaways
+from clearwell.records.bins import DAYS, Grid
+from clearwell.records.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
+from clearwell.sensor.task import Signal, Task
+
+MOST_INPUTS = 200
+MOST_HORIZONS = 12
+
+_BOD = re.compile(
+    r"(?<![a-z])[cnts]?(bod|bsb|dbo)(?![a-z])|bio(chemical|logical)[\W_]*oxygen|生化需氧量|生物需氧量"
+)
+_ROUND_STEPS = np.array([SECOND, 10 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY])
+
+
+@dataclass(frozen=True)
+class Request:
+    """A task as the user words it. Lists may be one text, separated by commas."""
+
+    target: str
+    inputs: str | Sequence[str] | None = None
+    delay: str | None = None
+    horizon: str | Sequence[str] | None = None
+    every: str | None = None
+    limit: float | None = None
+    floor: float | None = None
+
+
+def define(table: Table, request: Request) -> tuple[Task, list[str]]:
+    """The task, and a sentence for each assumption."""
+    _check(table, request)
+    target = table.column(request.target)
+    if reason := _useless(target):
+        raise ClearwellError(f'{table.source}: the target "{target.name}" {reason}. Choose another column.')
+    horizons = tuple(sorted({_positive(text, "--horizon") for text in _listed(request.horizon or ())})) or (
+        0,
+    )
+    if len(horizons) > MOST_HORIZONS:
+        raise ClearwellError(f"--horizon: give at most {MOST_HORIZONS} horizons.")
+    notes: list[str] = []
+    inputs = _named_inputs(table, target, request) if request.inputs else _other_columns(table, target, notes)
+    if len(inputs) > MOST_INPUTS:
+        raise ClearwellError(f"{len(inputs)} inputs are too many. Name at most {MOST_INPUTS} with --inputs.")
+    if not table.timed:
+        if not inputs:
+            raise ClearwellError(f"{table.source} has no times and no column to use as an input. Add either.")
+        signals = [Signal(c.name, c.unit, int(c is target), 1, False) for c in (target, *inputs)]
+        task = Task(signals[0], tuple(signals[1:]), (0,), Grid(), False, request.limit, request.floor)
+    else:
+        grid = _grid(target, list(inputs), request)
+        delay = (
+            0
+            if request.horizon
+            else _positive(request.delay or ("5d" if _like_bod(target) else "1d"), "--delay")
+        )
+        if uneven := [format_duration(horizon) for horizon in horizons if horizon % grid.every]:
+            raise ClearwellError(
+                f"--horizon {uneven[0]} is not a whole number of the data's steps of "
+                f"{format_duration(grid.every)}. Choose one that is."
+            )
+        signals = [_signal(column, grid, wait) for column, wait in {target: delay, **inputs}.items()]
+        task = Task(signals[0], tuple(signals[1:]), horizons, grid, True, request.limit, request.floor)
+    return task, _assumptions(task, table) + notes
+
+
+def _check(table: Table, request: Request) -> None:
+    if request.delay and request.horizon:
+        raise ClearwellError("Give --delay (a soft sensor) or --horizon (a forecast), not both.")
+    if not table.timed and (request.delay or request.horizon or request.every):
+        raise ClearwellError(
+            f"{table.source} has no times, which --delay, --horizon and --every need. "
+            "Name its time column with --time, or leave the option out."
+        )
+    for option, value in (("--limit", request.limit), ("--floor", request.floor)):
+        if value is not None and not math.isfinite(value):
+            raise ClearwellError(f"{option} must be a finite number, not {value}.")
+    if request.limit is not None and request.floor is not None and request.floor >= request.limit:
+        raise ClearwellError(f"--floor {request.floor:g} must be below --limit {request.limit:g}.")
+
+
+def _listed(items: str | Sequence[str]) -> list[str]:
+    parts = (
+        next(csv.reader([" ".join(items.splitlines())], skipinitialspace=True))
+        if isinstance(items, str)
+        else items
+    )
+    return [str(part).strip() for part in parts if str(part).strip()]
+
+
+def _positive(text: str, option: str) -> int:
+    if not (length := parse_duration(text, option)):
+        raise ClearwellError(f'{option}: "{text}" is no time at all. Give a longer one, such as 1h or 5d.')
+    return length
+
+
+def _like_bod(column: Column) -> bool:
+    return bool(_BOD.search(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=BOD)", " ", column.name).lower()))
+
+
+def _useless(column: Column) -> str:
+    values = column.values[~np.isnan(column.values)]
+    if not len(values):
+        return "holds no numbers"
+    return f"is always {values[0]:g}" if values.min() == values.max() else ""
+
+
+def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column, int]:
+    """Each input with its delay."""
+    words = request.inputs or ()
+    inputs = {}
+    for word in _listed(
+        words.replace("，", ",") if isinstance(words, str) and not table.find(words) else words
+    ):
+        name, at, delay = word.rpartition("@")
+        if not at or word in table.names:
+            name, delay = word, ""
+        if delay and not table.timed:
+            raise ClearwellError(
+                f'--inputs: "{word}" has a delay, but {table.source} has no times. Leave it out.'
+            )
+        column = table.column(name)
+        if column is not target:
+            inputs[column] = (
+                parse_duration(delay, f"--inputs {word}") if delay else 5 * DAY * _like_bod(column)
+            )
+        elif not (request.horizon or delay):
+            raise ClearwellError(
+                f'--inputs: "{column.name}" is the target. Leave it out; its earlier results are always used.'
+            )
+    return inputs
+
+
+def _other_columns(table: Table, target: Column, notes: list[str]) -> dict[Column, int]:
+    others = [column for column in table.columns if column is not target]
+    reasons = {column.name: f"it {why}" for column in others if (why := _useless(column))}
+    reasons |= giveaways(table, target.name, [column.name for column in others if column.name not in reasons])
+    notes += [f'"{name}" is left out: {reason.rstrip(".")}.' for name, reason in reasons.items()]
+    return {column: 5 * DAY * _like_bod(column) for column in others if column.name not in reasons}
+
+
+def _grid(target: Column, inputs: list[Column], request: Request) -> Grid:
+    every = _positive(request.every, "--every") if request.every else 0
+    if target.dated and every <= DAY:
+        return DAYS
+    if every:
+        return Grid(every)
+    own = _filled(target)
+    fast = [_filled(column) for column in inputs if not column.dated]
+    times = np.unique(np.concatenate([own, *fast]))
+    step, result_step = _usual_gap(times), _usual_gap(own)
+    if step < HOUR and result_step > 4 * step:  # fast signals beside slow results
+        return Grid(_rounded(min(result_step, HOUR)))
+    phases, counts = np.unique(times % step, return_counts=True)
+    if len(phases) == 1 or (request.horizon and counts.max() > 0.9 * len(times)):
+        return Grid(step, int(phases[counts.argmax()]))
+    # A forecast has to name its time, so it needs steps. A soft sensor can keep each row's own time.
+    return Grid(_rounded(result_step)) if request.horizon else Grid()
+
+
+def _filled(column: Column) -> Ints:
+    return column.times[~np.isnan(column.values)]
+
+
+def _usual_gap(times: Ints) -> int:
+    return int(np.quantile(np.diff(times), 0.4, method="lower")) if len(times) > 1 else DAY
+
+
+def _rounded(step: int) -> int:
+    return int(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / step)).argmin()])
+
+
+def _signal(column: Column, grid: Grid, delay: int) -> Signal:
+    stamps = np.unique(grid.stamps(_filled(column), dated=column.dated))
+    return Signal(column.name, column.unit, delay, _usual_gap(stamps), column.dated)
+
+
+def _assumptions(task: Task, table: Table) -> list[str]:
+    notes = [f'Target "{task.target.name}": a {task.describe()}.']
+    for delay in sorted({signal.delay for signal in task.inputs}):
+        names = ", ".join(f'"{signal.name}"' for signal in task.inputs if signal.delay == delay)
+        when = f" known {format_duration(delay)} after sampling" if delay else " known at their own time"
+        notes.append(f"Inputs{when if task.timed else ''}: {names}.")
+    if not task.inputs:
+        notes.append("There are no inputs, so only earlier results and the time are used.")
+    if task.timed:
+        steps = "calendar days" if task.grid.dated else f"means over {format_duration(task.grid.every)}"
+        notes.append(f"Steps are {steps if task.grid.every > 1 else 'the times of the rows'}.")
+        notes.append(f"Times are local to {table.habits.timezone}.")
+    if task.limit is not None or task.floor is not None:
+        notes.append("A limit or floor applies to each predicted value, not to a daily or monthly mean.")
+    return notes

@@ -1,0 +1,124 @@
+"""The covariance of a plant's results, and the search for its parameters.
+
+It is a sum of: a constant; fast, slow and smooth drift; daily and weekly patterns that change slowly; a
+linear and a radial term on the columns, with a relevance for each; and noise. Times count spacings.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dpotri
+from scipy.optimize import minimize
+
+from clearwell.arrays import Floats, Ints
+
+# Where each group starts in the parameters: a variance, then its time scale, then a pattern's sharpness.
+_NOISE, _FAST, _SLOW, _SMOOTH, _DAILY, _WEEKLY, _RADIAL, _COLUMNS = 0, 1, 3, 5, 7, 10, 13, 14
+
+_BLOCK, _BLOCKS = 200, 4  # the likelihood is that of the latest rows, in independent blocks
+_LONGEST_LAG = 4096  # results further apart count as this far apart, and unrelated in time
+
+
+@dataclass(frozen=True)
+class Covariance:
+    logs: Floats  # the logarithms of the parameters
+    day: float  # in spacings; 0 where there is no time
+
+    @classmethod
+    def learn(cls, times: Ints, x: Floats, y: Floats, day: float, relevance_spread: float) -> Self:
+        """The most probable parameters, under log-normal priors."""
+        width, period = x.shape[1], max(day, 1)
+        drift = [0.1, 3, 0.2, 60, 0.1, 3]
+        patterns = [0.1, 10 * period, 2, 0.03, 100 * period, 20 if day > 1 else 3]
+        centre = np.log([0.2, *drift, *patterns, 0.1] + [0.1 / width] * width + [0.3 / width] * width)
+        spread = np.array([2.5, 2, 1, 2, 1, 2, 1, 2, 1, 1, 2, 1, 1, 1.5] + [relevance_spread] * (2 * width))
+        blocks = [slice(max(end - _BLOCK, 0), end) for end in range(len(y), 0, -_BLOCK)][:_BLOCKS]
+
+        def cost(logs: Floats) -> tuple[float, Floats]:
+            value, slope = float(np.sum(((logs - centre) / spread) ** 2)) / 2, (logs - centre) / spread**2
+            for block in blocks:
+                part, part_slope = cls(logs, day).cost(times[block], x[block], y[block])
+                value, slope = value + part, slope + part_slope
+            return value, slope
+
+        bounds = np.column_stack([centre - 8, centre + 5])
+        options = {"maxiter": 25, "ftol": 1e-4}
+        return cls(minimize(cost, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x, day)
+
+    def between(self, times: Ints, x: Floats, other_times: Ints, other_x: Floats) -> Floats:
+        return self._matrix(times, x, other_times, other_x)[0]
+
+    def factor(self, matrix: Floats) -> Floats:
+        """The lower Cholesky factor of `matrix`, which it overwrites, with the noise added."""
+        matrix[np.diag_indices_from(matrix)] += np.exp(self.logs[_NOISE]) + 1e-5
+        return np.asarray(cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False))
+
+    def cost(self, times: Ints, x: Floats, y: Floats) -> tuple[float, Floats]:
+        """The negative log marginal likelihood, less its constant, and its gradient."""
+        matrix, gradient = self._matrix(times, x, times, x)
+        factor = self.factor(matrix)
+        solved = cho_solve((factor, True), y, check_finite=False)
+        inverse = dpotri(factor, lower=True)[0]
+        inverse += np.tril(inverse, -1).T
+        value = y @ solved / 2 + np.log(factor.diagonal()).sum()
+        return float(value), gradient((inverse - np.outer(solved, solved)) / 2)
+
+    def _matrix(
+        self, times: Ints, x: Floats, other_times: Ints, other_x: Floats
+    ) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The covariances, and a function from a cost's slope in them to its slope in `logs`."""
+        values = np.exp(self.logs)
+        linear, relevance = np.split(values[_COLUMNS:], 2)
+        u, other_u = x * np.sqrt(relevance), other_x * np.sqrt(relevance)
+        radial = u @ other_u.T
+        radial += (self.logs[_RADIAL] - (u * u).sum(axis=1) / 2)[:, None]
+        radial -= (other_u * other_u).sum(axis=1) / 2
+        np.exp(radial, out=radial)
+        lags = np.abs(times[:, None] - other_times)
+        terms = list(self._in_time(np.arange(min(lags.max(), _LONGEST_LAG) + 1.0)))
+        matrix = (x * linear) @ other_x.T
+        matrix += radial
+        matrix += sum((term[0] for _, term in terms), np.ones(1)).take(lags, mode="clip")
+
+        def gradient(slope: Floats) -> Floats:
+            out = np.zeros(len(values))
+            by_lag = np.bincount(lags.clip(max=_LONGEST_LAG).ravel(), slope.ravel())
+            for start, term in terms:
+                out[start : start + len(term)] = np.array(term) @ by_lag
+            weighted = slope * radial
+            out[_NOISE], out[_RADIAL] = values[_NOISE] * slope.trace(), weighted.sum()
+            out[_COLUMNS:] = np.concatenate(
+                [
+                    linear * ((slope @ x) * x).sum(axis=0),
+                    ((weighted @ u) * u).sum(axis=0) - weighted.sum(axis=1) @ (u * u),
+                ]
+            )
+            return out
+
+        return matrix, gradient
+
+    def _in_time(self, lags: Floats) -> Iterator[tuple[int, list[Floats]]]:
+        """Each term at `lags`, followed by its slopes in the logarithms of its other parameters."""
+        if not self.day:
+            return
+        values = np.exp(self.logs)
+        near = (1 - lags / _LONGEST_LAG) ** 2  # itself a covariance, so the cut-off keeps the sum one
+        for start in (_FAST, _SLOW):
+            distance = lags / values[start + 1]
+            term = near * values[start] * np.exp(-distance)
+            yield start, [term, term * distance]
+        if self.day > 1:
+            distance = lags / values[_SMOOTH + 1]
+            decay = near * values[_SMOOTH] * np.exp(-distance)
+            yield _SMOOTH, [decay * (1 + distance), decay * distance**2]
+        for start, period in ((_DAILY, self.day), (_WEEKLY, 7 * self.day)):
+            if period >= 2:
+                distance, phase = (
+                    lags / values[start + 1],
+                    values[start + 2] * np.sin(np.pi * lags / period) ** 2,
+                )
+                term = near * values[start] * np.exp(-distance - phase)
+                yield start, [term, term * distance, -term * phase]

@@ -1,0 +1,132 @@
+"""What was known when each prediction was due. This is the one place that applies delays and horizons."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clearwell.arrays import Floats, Ints
+from clearwell.kernels.lookback import look_back, tame
+from clearwell.records.clock import DAY, WEEK
+from clearwell.sensor.columnar import Columnar
+from clearwell.sensor.history import History, Series
+from clearwell.sensor.task import Signal, Task
+
+LAGS = 8  # the fewest past values of each signal in a row
+
+# In spacings of the signal.
+_LEVEL_SPANS = np.array([4, 12, 36, 120])
+_INPUT_SPANS = np.array([4, 12, 36])
+_RANGE_SPAN = 400
+
+_DAYS, _WEEKS = 14, 4
+
+
+@dataclass(frozen=True)
+class Rows(Columnar):
+    """One row for each predicted time. Past values run from the newest back; NaN is not yet known."""
+
+    target: Floats  # NaN in rows that are being predicted
+    tamed_target: Floats
+    results: Floats  # (rows, lags)
+    tamed_result: Floats  # the newest one, held within the range of those before it
+    levels: Floats  # (rows, 4): moving means of the results, from fast to slow
+    daily: Floats  # (rows, 2, days): on earlier days, the value at this time and at the newest result's time
+    weekly: Floats  # (rows, 2, weeks)
+    result_age: Ints  # beyond the delay or horizon; -1 where there is no result
+    inputs: Floats  # (rows, inputs, lags)
+    input_means: Floats  # (rows, inputs, 3)
+    inputs_then: Floats  # (rows, inputs, 2): the value and a moving mean at the newest result's time
+    input_ages: Ints  # (rows, inputs)
+
+
+@dataclass(frozen=True)
+class View:
+    """A history, seen from one horizon."""
+
+    history: History
+    task: Task
+    horizon: int
+    lags: int = LAGS
+
+    @property
+    def lag(self) -> int:
+        return self.task.lag(self.horizon)
+
+    @property
+    def result_times(self) -> Ints:
+        return self.history[0].sound[0]
+
+    def count(self, time: int) -> int:
+        """The number of usable results sampled up to `time`."""
+        return int(np.searchsorted(self.result_times, time, "right"))
+
+    def known(self, times: Ints) -> Ints:
+        """The number of usable results that a prediction for each of `times` may use."""
+        return np.searchsorted(self.result_times, times - self.lag, "right")
+
+    def results(self, start: int, end: int) -> Rows:
+        """The rows of the usable results from number `start` up to `end`, with their targets."""
+        rows = slice(max(start, 0), end)
+        times, values = self.result_times[rows], self.history[0].sound[1][rows]
+        return replace(self.rows(times), target=values, tamed_target=self._tamed(times))
+
+    def rows(self, times: Ints) -> Rows:
+        target, spacing, due = self.history[0], self.task.target.spacing, times - self.lag
+        results, levels, age = _look(target, due, spacing * np.arange(self.lags), spacing * _LEVEL_SPANS)
+        gap = self.lag + age.clip(min=0)
+        blank = np.full(len(times), np.nan)
+        return Rows(
+            times,
+            blank,
+            blank,
+            results,
+            self._tamed(due),
+            levels,
+            self._cycle(times, gap, DAY, _DAYS if spacing < DAY else 0),
+            self._cycle(times, gap, WEEK, _WEEKS if spacing < WEEK else 0),
+            age,
+            *self._inputs(times - self.horizon, gap),
+        )
+
+    def reach(self, signal: Signal) -> int:
+        """How far a row reads `signal` before the value at the time of its newest result."""
+        spacing = max(signal.spacing, self.task.target.spacing)
+        cycles = (_WEEKS + 1) * WEEK if self.task.timed else 0
+        return max(_RANGE_SPAN, self.lags) * spacing + self.lag + cycles
+
+    def _inputs(self, issued: Ints, gap: Ints) -> tuple[Floats, Floats, Floats, Ints]:
+        shape = len(issued), len(self.task.inputs)
+        past, means, then = np.empty((*shape, self.lags)), np.empty((*shape, 3)), np.empty((*shape, 2))
+        ages = np.empty(shape, np.int64)
+        for i, (signal, series) in enumerate(zip(self.task.inputs, self.history[1:], strict=True)):
+            due, spans = issued - signal.delay, signal.spacing * _INPUT_SPANS
+            past[:, i], means[:, i], ages[:, i] = _look(
+                series, due, signal.spacing * np.arange(self.lags), spans
+            )
+            then[:, i] = np.hstack(_look(series, due - gap, np.arange(1), spans[1:2])[:2])
+            overdue = ages[:, i] // signal.spacing
+            if self.task.timed:  # an overdue value gives way to the moving mean
+                faded = means[:, i, 1] + 0.5**overdue * (past[:, i, 0] - means[:, i, 1])
+                past[:, i, 0] = np.where(overdue > 0, faded, past[:, i, 0])
+            else:
+                past[overdue != 0, i, 0] = np.nan
+        return past, means, then, ages
+
+    def _cycle(self, times: Ints, gap: Ints, period: int, count: int) -> Floats:
+        first_known = times + -self.lag // period * period
+        lags = period * np.arange(count if self.task.timed else 0)
+        return np.stack(
+            [_look(self.history[0], at, lags, lags[:0])[0] for at in (first_known, first_known - gap)], 1
+        )
+
+    def _tamed(self, at: Ints) -> Floats:
+        out = np.empty(len(at))
+        tame(*self.history[0].sound, at, _RANGE_SPAN * self.task.target.spacing, out)
+        return out
+
+
+def _look(series: Series, at: Ints, lags: Ints, spans: Ints) -> tuple[Floats, Floats, Ints]:
+    past, means = np.empty((len(at), len(lags))), np.empty((len(at), len(spans)))
+    ages = np.empty(len(at), np.int64)
+    look_back(*series.sound, at, lags, spans, past, means, ages)
+    return past, means, ages

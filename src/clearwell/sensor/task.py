@@ -1,0 +1,50 @@
+"""What a sensor predicts, from what, and when each value becomes known."""
+
+from dataclasses import dataclass
+
+from clearwell.records.bins import Grid
+from clearwell.records.clock import format_duration
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One column as a sensor uses it."""
+
+    name: str
+    unit: str
+    delay: int  # a value sampled at t is known from t + delay
+    spacing: int  # the usual time between its values, after binning
+    dated: bool  # its values stood for calendar days in training
+
+
+@dataclass(frozen=True)
+class Task:
+    """In a table without times the row number plays the time, and a result is known from the next row."""
+
+    target: Signal
+    inputs: tuple[Signal, ...]
+    horizons: tuple[int, ...]  # (0,) for a soft sensor
+    grid: Grid
+    timed: bool
+    limit: float | None = None
+    floor: float | None = None
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        return (self.target, *self.inputs)
+
+    @property
+    def forecasts(self) -> bool:
+        return self.horizons != (0,)
+
+    def lag(self, horizon: int) -> int:
+        """How much older than the predicted time the newest usable result is."""
+        return horizon + self.target.delay
+
+    def describe(self) -> str:
+        """The kind of sensor, in a few words."""
+        if self.forecasts:
+            return f"forecast, {', '.join(map(format_duration, self.horizons))} ahead"
+        if self.timed:
+            return f"soft sensor, results known after {format_duration(self.target.delay)}"
+        return "model of a table without times"

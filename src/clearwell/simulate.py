@@ -1,0 +1,125 @@
+"""A simulated plant, for the demo, the tests and the benchmarks. None of its numbers were measured."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+from scipy.signal import lfilter
+
+from clearwell.arrays import Floats
+
+START = date(2025, 1, 1)
+
+
+def laboratory(seed: int = 0, days: int = 365) -> pl.DataFrame:
+    """A wastewater plant's daily sheet: influent, aeration tank and effluent. Sundays have no BOD5."""
+    draw, day = _Draws(seed, days), np.arange(days)
+    summer, storm, weekend = -np.cos(2 * np.pi * day / 365), draw.storms(14, 1.5), (day + START.weekday()) % 7
+    flow = 26_000 * (1 + 0.06 * summer + 0.35 * storm) * draw.factor(0.03, 3)
+    strength = 26_000 / flow * draw.factor(0.16, 2) * np.where(weekend >= 5, 0.88, 1)
+    temperature = 17 + 6 * summer - storm + draw.drift(0.7, 6)
+    solids = 210 * strength * (1 + 0.5 * storm) * draw.factor(0.15, 1)
+    cod = 310 * strength + 0.7 * solids
+    ammonia = 41 * strength**0.6 * draw.factor(0.07, 5)
+    nitrogen, phosphorus = 1.3 * ammonia + 0.02 * solids, (0.008 * cod + 2) * draw.factor(0.1, 4)
+    ph = 7.7 - 0.15 * storm + draw.drift(0.08, 8)
+    bod = (0.6 * (cod - 0.7 * solids) ** 1.1 / 310**0.1 + 0.22 * solids) * draw.factor(0.09, 70)
+    mlss = 3900 * (1 - 0.1 * summer) * draw.factor(0.07, 25)
+    removal = (
+        0.74 + 0.1 * np.tanh((bod / nitrogen - 4) / 2) + 0.006 * (temperature - 17) + 3e-5 * (mlss - 3900)
+    )
+    effluent_phosphorus = 0.3 * (phosphorus / 5.7) ** 1.5 * (460 / cod) ** 0.7 * flow / 26_000
+    columns = {
+        "Flow (m3/d)": draw.measured(flow, 0.01, 0),
+        "Temperature (°C)": draw.measured(temperature, 0.01, 1),
+        "COD (mg/L)": draw.measured(cod, 0.03, 0),
+        "SS (mg/L)": draw.measured(solids, 0.05, 0),
+        "Ammonia (mg/L)": draw.measured(ammonia, 0.03, 1),
+        "pH": draw.measured(ph, 0.004, 2),
+        "TN (mg/L)": draw.measured(nitrogen, 0.04, 1),
+        "TP (mg/L)": draw.measured(phosphorus, 0.04, 2),
+        "BOD5 (mg/L)": np.where(weekend == 6, np.nan, draw.measured(bod, 0.05, 0)),
+        "MLSS (mg/L)": draw.measured(mlss, 0.02, 0),
+        "MLVSS (mg/L)": draw.measured(0.7 * mlss * draw.factor(0.04, 15), 0.02, 0),
+        "Effluent TN (mg/L)": draw.measured(nitrogen * (1 - removal) * draw.factor(0.08, 40), 0.04, 1),
+        "Effluent TP (mg/L)": draw.measured(effluent_phosphorus * draw.factor(0.12, 30), 0.05, 3),
+    }
+    return pl.DataFrame({"Date": np.datetime64(START) + day, **columns}, nan_to_null=True)
+
+
+def outfall(seed: int = 0, hours: int = 8760) -> pl.DataFrame:
+    """The outfall's hourly analysers, which drop out for hours now and then."""
+    draw, hour = _Draws(seed, hours), np.arange(hours)
+    summer, storm = -np.cos(2 * np.pi * hour / 8760), _smoothed(draw.storms(330, 20), 3)
+    rhythm = np.sin(2 * np.pi * (hour - 8) / 24) + 0.4 * np.sin(4 * np.pi * (hour - 6) / 24)
+    flow = 1080 * (1 + 0.16 * rhythm + 0.06 * summer + 0.45 * storm) * draw.factor(0.05, 4)
+    load = _smoothed(flow / 1080 - 1, 4)  # the tanks delay and flatten what comes in
+    ammonia = 0.9 * np.exp(2.2 * load - 0.4 * summer) * draw.factor(0.25, 20)
+    outage = draw.storms(700, 5) > 0.3
+    columns = {
+        "COD (mg/L)": draw.measured((24 + 17 * load + 2 * ammonia) * draw.factor(0.1, 300), 0.015, 1),
+        "Ammonia (mg/L)": draw.measured(ammonia, 0.03, 2),
+        "Flow (m3/h)": draw.measured(flow, 0.01, 0),
+        "TP (mg/L)": draw.measured(0.24 * np.exp(0.9 * load) * draw.factor(0.2, 90), 0.03, 3),
+        "TN (mg/L)": draw.measured((9 + ammonia - 2 * storm.clip(max=2)) * draw.factor(0.12, 150), 0.02, 1),
+        "pH": draw.measured(7.1 - 0.1 * load + draw.drift(0.08, 200), 0.002, 2),
+    }
+    times = (np.datetime64(START, "h") + hour + 1).astype("datetime64[us]")
+    blanked = {name: np.where(outage, np.nan, values) for name, values in columns.items()}
+    return pl.DataFrame({"Time": times, **blanked}, nan_to_null=True)
+
+
+def waterworks(seed: int = 0, days: int = 365) -> pl.DataFrame:
+    """A waterworks' daily dosing log. The operators aim at a residual that changes from week to week."""
+    draw, day = _Draws(seed, days), np.arange(days)
+    summer, storm = -np.cos(2 * np.pi * day / 365), draw.storms(18, 2)
+    inflow = 2100 * (1 + 0.15 * summer) * draw.factor(0.06, 3)
+    turbidity = 0.18 * (1 + storm) * draw.factor(0.2, 4)
+    demand = 1.9 * (1 + 0.2 * summer + 0.3 * storm) * draw.factor(0.1, 6)
+    filtered = 0.16 * draw.factor(0.3, 5)
+    residual = 0.55 * draw.factor(0.22, 4)
+    needed = (1.3 * residual + 0.22 * demand**1.3 + 0.5 * turbidity - filtered) * (2100 / inflow) ** 0.2
+    columns = {
+        "Inflow (m3/h)": draw.measured(inflow, 0.01, 0),
+        "Filtered turbidity (NTU)": draw.measured(turbidity, 0.04, 2),
+        "Filtered chlorine (mg/L)": draw.measured(filtered, 0.04, 2),
+        "Residual (mg/L)": draw.measured(residual, 0.03, 2),
+        "Oxygen demand (mg/L)": draw.measured(demand, 0.04, 2),
+        "Dose (mg/L)": draw.measured(needed * draw.factor(0.06, 60), 0.02, 2),
+    }
+    return pl.DataFrame({"Date": np.datetime64(START) + day, **columns}, nan_to_null=True)
+
+
+@dataclass
+class _Draws:
+    seed: int
+    steps: int
+
+    def __post_init__(self) -> None:
+        self.random = np.random.default_rng(self.seed)
+
+    def drift(self, deviation: float, memory: float) -> Floats:
+        """Noise that forgets itself over `memory` steps."""
+        keep = np.exp(-1 / memory)
+        shocks = self.random.normal(0, deviation, self.steps)
+        shocks[1:] *= np.sqrt(1 - keep**2)
+        return np.asarray(lfilter([1], [1, -keep], shocks))
+
+    def factor(self, deviation: float, memory: float) -> Floats:
+        return np.exp(self.drift(deviation, memory))
+
+    def storms(self, spacing: float, memory: float) -> Floats:
+        """Bursts of about size one, `spacing` steps apart on average, that die away over `memory` steps."""
+        bursts = (self.random.random(self.steps) < 1 / spacing) * self.random.gamma(3, 1 / 3, self.steps)
+        return np.asarray(lfilter([1], [1, -np.exp(-1 / memory)], bursts))
+
+    def measured(self, values: Floats, error: float, digits: int) -> Floats:
+        """With a relative error, rounded, and with one value in a hundred lost."""
+        noisy = (values * self.random.lognormal(0, error, self.steps)).round(digits)
+        return np.where(self.random.random(self.steps) < 0.01, np.nan, noisy)
+
+
+def _smoothed(values: Floats, memory: float) -> Floats:
+    keep = np.exp(-1 / memory)
+    return np.asarray(lfilter([0, 1 - keep], [1, -keep], values))
