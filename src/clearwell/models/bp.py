@@ -17,7 +17,8 @@ from clearwell.models.base import Regressor, Scale
 from clearwell.models.network import MOST_EPOCHS, MOST_UNITS, NetworkRegressor, in_slices
 from clearwell.search import METHODS, SearchResult, minimize
 
-_LOW, _HIGH = 0.2, 0.8
+PRINTED = {"goal": 0.01, "penalty": 0.0, "centred": False}  # training as in the paper
+
 _MOST_LAYERS = 5
 _MOST_SEARCHED_WEIGHTS = 20_000
 
@@ -32,6 +33,7 @@ class _Trained(Regressor):
         self._require_integer("epochs", 1, MOST_EPOCHS)
         self._require_number("goal", 0)
         self._require_number("penalty", 0, 1e6)
+        self._require_choice("centred", (True, False))
         widths = self.hidden if isinstance(self.hidden, list | tuple) else [self.hidden]
         whole = all(isinstance(width, Integral) and not isinstance(width, bool) for width in widths)
         if not (whole and 1 <= len(widths) <= _MOST_LAYERS and 1 <= min(widths) <= max(widths) <= MOST_UNITS):
@@ -42,16 +44,19 @@ class _Trained(Regressor):
 
 
 class BPNetwork(_Trained, NetworkRegressor):
-    """Logistic hidden layers and a linear output, trained by conjugate gradients from a Nguyen-Widrow start.
+    """Sigmoid hidden layers and a linear output, trained by conjugate gradients from a Nguyen-Widrow start.
 
-    X and y are scaled to [0.2, 0.8]. Xu trains with epochs=100, goal=0.01 and penalty=0, which on plant data
-    stops within a few epochs, with the random start still in the predictions.
+    With Xu's own settings, `PRINTED`, training on plant data stops within a few epochs, while the random
+    start still rules the predictions. So the defaults differ in those three.
 
     Args:
         hidden: The hidden layer's width, or a list of one to five widths.
         epochs: The most steps of conjugate gradients.
         goal: Stop once the loss is this low.
         penalty: The loss is (sum of squared errors + `penalty` × sum of squared weights) / rows.
+        centred: Scale each column and y to a mean of 0 and a range of 2, and use tanh units. With False,
+            scale to [0.2, 0.8] and use logistic units. Both give the same family of functions, but the
+            first needs far fewer epochs.
         initial_weights: Start from these instead, in the order of `weights_`.
 
     Attributes:
@@ -63,10 +68,11 @@ class BPNetwork(_Trained, NetworkRegressor):
     def __init__(
         self,
         hidden: int | Sequence[int] = 5,
-        epochs: int = 1000,
+        epochs: int = 100,
         *,
         goal: float = 0.0,
-        penalty: float = 0.02,
+        penalty: float = 1.0,
+        centred: bool = True,
         initial_weights: ArrayLike | None = None,
         random_state: int | None = None,
     ):
@@ -74,6 +80,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         self.epochs = epochs
         self.goal = goal
         self.penalty = penalty
+        self.centred = centred
         self.initial_weights = initial_weights
         self.random_state = random_state
 
@@ -81,7 +88,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         self.widths_ = self._check_training()
         inputs, target = self._training_rows(X, y)
         self._learn_scales(inputs, target)
-        graph = _graph(inputs.shape[1], self.widths_)
+        graph = self._graph(inputs.shape[1], self.widths_)
         start, rows = self._start(graph, inputs), self._tiled(inputs, target)
         weights, losses = self._descend(graph.network(rows.size), start, rows, "Training the BP network")
         self._require_convergence(losses, weights)
@@ -90,10 +97,24 @@ class BPNetwork(_Trained, NetworkRegressor):
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._query_rows(X)
-        return self._run(_graph(rows.shape[1], self.widths_), rows)[0]
+        return self._predict(self._graph(rows.shape[1], self.widths_), rows)
+
+    def _graph(self, features: int, widths: Sequence[int]) -> Graph:
+        graph = Graph(features)
+        values = graph.inputs
+        for width in widths:
+            values = graph.layer(Op.TANH if self.centred else Op.SIGMOID, width, values)
+        graph.layer(Op.IDENTITY, 1, values)
+        return graph
 
     def _learn_scales(self, X: Floats, y: Floats) -> None:
-        self.x_scale_, self.y_scale_ = Scale.to_range(X, _LOW, _HIGH), Scale.to_range(y, _LOW, _HIGH)
+        def scale(values: Floats) -> Scale:
+            if self.centred:
+                return Scale(np.asarray(values.mean(axis=0)), Scale.to_range(values, -1, 1).factor)
+            return Scale.to_range(values, 0.2, 0.8)
+
+        self.x_scale_ = scale(X)
+        self._scale_target(y, scale(y))
 
     def _tiled(self, X: Floats, y: Floats) -> Rows:
         return tiled(self._scaled(X), self.y_scale_.apply(y))
@@ -101,11 +122,28 @@ class BPNetwork(_Trained, NetworkRegressor):
     def _start(self, graph: Graph, X: Floats) -> Floats:
         if self.initial_weights is None:
             draws = self._generator().uniform(-1, 1, graph.weight_count)
-            return _nguyen_widrow(graph, np.ptp(X, axis=0) > 0, draws)
+            return self._nguyen_widrow(graph, np.ptp(X, axis=0) > 0, draws)
         start, count = np.asarray(self.initial_weights), graph.weight_count
         if start.dtype.kind not in "fi" or start.shape != (count,) or not np.isfinite(start).all():
             self._refuse("initial_weights", f"a list of {count} numbers for these widths and inputs")
         return start.astype(np.float64)
+
+    def _nguyen_widrow(self, graph: Graph, varies: Bools, draws: Floats) -> Floats:
+        """From uniform draws in [-1, 1], weights that spread each layer's units over its inputs' range."""
+        weights = draws[: graph.weight_count].copy()
+        # How far from 0 a unit responds; the middle and half-width of the inputs, and then of the units.
+        active, middle, half, later_half = (2, 0.0, 1.0, 1.0) if self.centred else (4, 0.5, 0.3, 0.5)
+        for layer in graph.layers[:-1]:
+            matrix, units = layer.matrix(weights), layer.result.units
+            slopes = matrix[:-1]
+            slopes[~varies] = 0
+            if varies.any():
+                length = active * 0.7 * units ** (1 / varies.sum())
+                slopes *= length / half / np.sqrt((slopes**2).sum(axis=0))
+                places = (2 * np.arange(units) + 1 - units) / max(units - 1, 1)
+                matrix[-1] = length * places * np.sign(slopes[varies.argmax()]) - middle * slopes.sum(axis=0)
+            varies, half = np.ones(units, np.bool_), later_half
+        return weights
 
     def _descend(
         self, network: Network, start: Floats, rows: Rows, description: str | None
@@ -136,7 +174,7 @@ class SearchedBPNetwork(_Trained):
         held_back: The share of rows held back, or their number.
         search_rows: The most rows that a candidate is trained on, and the most that it is scored on. They
             are the latest.
-        epochs, goal, penalty: As for `BPNetwork`.
+        epochs, goal, penalty, centred: As for `BPNetwork`.
 
     After `fit`: `best_params_`, `best_estimator_`, `n_evaluations_`, and `history_`, the best fitness after
     each iteration, as RMSE in the target's unit.
@@ -155,10 +193,11 @@ class SearchedBPNetwork(_Trained):
         hidden: int | Sequence[int] = 11,
         fitness: str = "held-back",
         held_back: float = 0.2,
-        search_rows: int = 768,
-        epochs: int = 1000,
+        search_rows: int = 2000,
+        epochs: int = 100,
         goal: float = 0.0,
-        penalty: float = 0.02,
+        penalty: float = 1.0,
+        centred: bool = True,
         random_state: int | None = None,
     ):
         self.search = search
@@ -175,6 +214,7 @@ class SearchedBPNetwork(_Trained):
         self.epochs = epochs
         self.goal = goal
         self.penalty = penalty
+        self.centred = centred
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -190,7 +230,7 @@ class SearchedBPNetwork(_Trained):
             self.best_params_: dict[str, Any] = {"hidden": tuple(map(int, found.x))}
         else:
             trainer._learn_scales(inputs, target)  # weights mean something only on the winner's scale
-            found = self._search_weights(widths, trainer._tiled(inputs[scored], target[scored]))
+            found = self._search_weights(trainer, widths, trainer._tiled(inputs[scored], target[scored]))
             self.best_params_ = {"hidden": widths, "initial_weights": found.x}
         self.history_, self.n_evaluations_ = np.sqrt(found.history) * trainer.y_scale_.factor, found.nfev
         self.best_estimator_ = self.settled().fit(inputs, target)
@@ -206,9 +246,8 @@ class SearchedBPNetwork(_Trained):
         return self._network(**self.best_params_)
 
     def _network(self, **found: Any) -> BPNetwork:
-        return BPNetwork(
-            epochs=self.epochs, goal=self.goal, penalty=self.penalty, random_state=self.seed_, **found
-        )
+        shared = {name: getattr(self, name) for name in ("epochs", *PRINTED)}
+        return BPNetwork(**shared, **found, random_state=self.seed_)
 
     def _check_search(self) -> None:
         self._require_choice("search", ("widths", "weights"))
@@ -232,20 +271,22 @@ class SearchedBPNetwork(_Trained):
 
     def _search_widths(self, trainer: BPNetwork, varies: Bools, training: Rows, scored: Rows) -> SearchResult:
         # Every candidate starts from the same random numbers, as it would if fitted alone with this seed.
-        widest = _graph(len(varies), [self.max_width] * self.layers)
+        widest = trainer._graph(len(varies), [self.max_width] * self.layers)
         draws = trainer._generator().uniform(-1, 1, widest.weight_count)
 
         def fitness(widths: list[int]) -> float:
-            graph = _graph(len(varies), widths)
+            graph = trainer._graph(len(varies), widths)
             network = graph.network(training.size)
-            weights, _ = trainer._descend(network, _nguyen_widrow(graph, varies, draws), training, None)
+            weights, _ = trainer._descend(
+                network, trainer._nguyen_widrow(graph, varies, draws), training, None
+            )
             return float(errors(network, weights[np.newaxis], scored)[0])
 
         bounds = [(1, self.max_width)] * self.layers
         return self._minimize(lambda points: spread(fitness, points.astype(int).tolist()), bounds)
 
-    def _search_weights(self, widths: tuple[int, ...], scored: Rows) -> SearchResult:
-        graph = _graph(self.n_features_in_, widths)
+    def _search_weights(self, trainer: BPNetwork, widths: tuple[int, ...], scored: Rows) -> SearchResult:
+        graph = trainer._graph(self.n_features_in_, widths)
         if graph.weight_count > _MOST_SEARCHED_WEIGHTS:
             self._refuse(
                 "hidden", f"small enough to leave at most {_MOST_SEARCHED_WEIGHTS:,} weights to search"
@@ -265,31 +306,3 @@ class SearchedBPNetwork(_Trained):
             integer=self.search == "widths",
             description=f"Searching for the network's {self.search}",
         )
-
-
-def _graph(features: int, widths: Sequence[int]) -> Graph:
-    graph = Graph(features)
-    values = graph.inputs
-    for width in widths:
-        values = graph.layer(Op.SIGMOID, width, values)
-    graph.layer(Op.IDENTITY, 1, values)
-    return graph
-
-
-def _nguyen_widrow(graph: Graph, varies: Bools, draws: Floats) -> Floats:
-    """From uniform draws in [-1, 1], weights that spread each layer's units over the range of its inputs."""
-    weights, span = draws[: graph.weight_count].copy(), _HIGH - _LOW
-    for layer in graph.layers[:-1]:
-        matrix, units = layer.matrix(weights), layer.result.units
-        directions = matrix[:-1] * varies[:, np.newaxis]
-        if varies.any():
-            length = 4 * 0.7 * units ** (1 / varies.sum())
-            directions *= length / np.sqrt((directions**2).sum(axis=0))
-            places = (2 * np.arange(units) + 1 - units) / max(units - 1, 1)
-            # Both ranges, [0.2, 0.8] and [0, 1], have their middle at 0.5.
-            matrix[-1] = (
-                length * places * np.sign(directions[varies.argmax()]) - directions.sum(axis=0) / span
-            )
-        matrix[:-1] = directions * 2 / span
-        varies, span = np.ones(units, np.bool_), 1.0
-    return weights

@@ -1,6 +1,6 @@
 """What the neural networks share: scaled inputs, and training that shows progress and can be stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 import numpy as np
@@ -9,6 +9,7 @@ from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.kernels.networks.engine import outputs
 from clearwell.kernels.networks.graph import Graph
+from clearwell.kernels.networks.lanes import WIDTH
 from clearwell.models.base import Regressor, Scale
 from clearwell.progress import stage
 
@@ -17,25 +18,30 @@ MOST_EPOCHS = 1_000_000
 
 _FARTHEST = 1e6  # every unit is saturated long before a scaled input gets here, and float32 cannot overflow
 _SLICE = 2e9  # weights × rows × epochs: about a tenth of a second
-_BLOCK = 2**20  # numbers scaled at a time, which bounds the memory for copies
+_BLOCK = 2**15  # numbers scaled at a time, so that the copies stay in the cache
 
 
 class NetworkRegressor(Regressor):
     """After `fit`, `weights_` holds every layer's weights, for inputs and a target that are scaled."""
 
     x_scale_: Scale
-    y_scale_: Scale
     weights_: Floats
+
+    def _scale_target(self, y: Floats, scale: Scale) -> None:
+        """A constant target gives no unit to measure the network's errors in, so it is predicted as it is."""
+        self.y_scale_ = scale
+        self.output_scale_ = scale if np.ptp(y) else Scale(np.asarray(y[0]), np.zeros(()))
 
     def _scaled(self, X: Floats) -> Floats:
         return self.x_scale_.apply(X).clip(-_FARTHEST, _FARTHEST)
 
-    def _run(self, graph: Graph, X: Floats, frequency: float = 0.0) -> tuple[Floats, Floats]:
-        """Each row's prediction, and the values from which the read-out makes it."""
+    def _predict(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Floats:
+        return self.output_scale_.undo(np.concatenate([y for y, _ in self._outputs(graph, X, frequency)]))
+
+    def _outputs(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Iterator[tuple[Floats, Floats]]:
+        """Block by block, the scaled predictions and the values from which the read-out makes them."""
         network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
-        parts = [outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X)]
-        predictions, hidden = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return self.y_scale_.undo(predictions), hidden
+        return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 
     def _require_convergence(self, losses: Floats, weights: Floats) -> None:
         if not (np.isfinite(losses).all() and np.abs(weights).max() < 1e15):
@@ -48,7 +54,7 @@ class NetworkRegressor(Regressor):
 
 
 def blocks(X: Floats) -> list[slice]:
-    size = max(1, _BLOCK // max(X[0].size, MOST_UNITS // 10))
+    size = WIDTH * max(1, _BLOCK // (WIDTH * X[0].size))
     return [slice(first, first + size) for first in range(0, len(X), size)]
 
 

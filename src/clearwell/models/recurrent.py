@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.networks.graph import Graph, Op
+from clearwell.kernels.networks.lanes import WIDTH
 from clearwell.kernels.networks.minibatch import new_batches, new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.updates import Rule, new_updater
@@ -101,12 +102,12 @@ class RecurrentNetwork(NetworkRegressor):
 
     def predict(self, X: ArrayLike) -> Floats:
         windows = self._query_windows(X)
-        return self._run(self._graph(), windows)[0]
+        return self._predict(self._graph(), windows)
 
     def hidden_states(self, X: ArrayLike) -> Floats:
         """Each window's last hidden state, as an array of shape (rows, hidden)."""
         windows = self._query_windows(X)
-        return self._run(self._graph(), windows)[1]
+        return np.concatenate([states for _, states in self._outputs(self._graph(), windows)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -150,9 +151,10 @@ class RecurrentNetwork(NetworkRegressor):
         kept = self._learn_cleaning(windows, target) if self.clean else np.ones(len(windows), np.bool_)
         self.n_dropped_ = int((~kept).sum())
         parts = [(block, kept[block]) for block in blocks(windows) if kept[block].any()]
-        extremes = [_extremes(self._filled(windows[block][rows])) for block, rows in parts]
-        self.x_scale_ = Scale.to_range(np.concatenate(extremes), 0, 1)
-        self.y_scale_ = Scale.to_range(target[kept], 0, 1)
+        extremes = np.concatenate([_extremes(self._filled(windows[block][rows])) for block, rows in parts])
+        # One scale per feature, repeated for each step: NumPy is slow to broadcast a short last axis.
+        self.x_scale_ = Scale.to_range(extremes[:, np.newaxis].repeat(windows.shape[1], axis=1), 0, 1)
+        self._scale_target(target[kept], Scale.to_range(target[kept], 0, 1))
 
         table, end = np.empty((kept.sum(), windows[0].size + 1), np.float32), 0
         table[:, -1] = self.y_scale_.apply(target[kept])
@@ -201,7 +203,7 @@ class RecurrentNetwork(NetworkRegressor):
         in_slices(
             lambda first, end: train(network, trainee, batches, updater, losses, first, end),
             self.epochs,
-            graph.weight_count * steps * len(table) * math.ceil(32 / batches.size),
+            graph.weight_count * steps * len(table) * math.ceil(WIDTH / batches.size),
             f"Training the {self.cell.upper()} network",
         )
         parameters = trainee.parameters[: len(start)].astype(np.float64)
@@ -209,8 +211,8 @@ class RecurrentNetwork(NetworkRegressor):
         self.history_, self.parameters_ = losses, parameters
         self.weights_ = parameters if activities is None else _cosines(parameters, activities)
         read_out = graph.layers[-1].matrix(self.weights_)[:, 0]
-        self.coef_ = read_out[: self.hidden] * self.y_scale_.factor
-        self.intercept_ = float(self.y_scale_.undo(read_out[self.hidden :].sum()))
+        self.coef_ = read_out[: self.hidden] * self.output_scale_.factor
+        self.intercept_ = float(self.output_scale_.undo(read_out[self.hidden :].sum()))
 
     def _start(self, graph: Graph, random: np.random.Generator) -> tuple[Floats, Ints | None]:
         """The first parameters, and if they are phases, where each weight finds its activity phase."""

@@ -13,6 +13,7 @@ from clearwell.models.base import Scale
 from clearwell.models.network import MOST_EPOCHS, MOST_UNITS, NetworkRegressor, in_slices
 
 ACTIVATIONS = {"morlet": Op.MORLET, "tanh": Op.TANH}
+PRINTED = {"penalty": 0.0, "backtrack": False, "train_wavelets": False}  # training as in the paper
 
 _PAPER_ROWS = 149
 
@@ -29,12 +30,14 @@ class WaveletNetwork(NetworkRegressor):
         dilation: Each wavelet's a at the start. Each b starts at 0.
         train_wavelets: Train a and b too. With False, as printed, only even functions can be learned.
         activation: "tanh" gives the paper's BP comparator: tanh units with biases, and an output bias.
-        tol: Stop once an epoch changes the error by less than this share.
-        backtrack: Take back a step that raises the error, and halve the rate. With False, as printed, too
+        penalty: The loss is (sum of squared errors + `penalty` × sum of squares of W/a, b/a and v) / rows.
+            The paper has none, and then learns the noise of a few hundred plant rows.
+        tol: Stop once an epoch changes the loss by less than this share.
+        backtrack: Take back a step that raises the loss, and halve the rate. With False, as printed, too
             high a rate diverges.
 
     Attributes:
-        history_: The mean squared error on the scaled target, after each epoch.
+        history_: The loss after each epoch, on the scaled target.
         input_weights_, shifts_, dilations_, output_weights_: W (a column per wavelet), b, a and v.
     """
 
@@ -48,6 +51,7 @@ class WaveletNetwork(NetworkRegressor):
         dilation: float = 0.5,
         train_wavelets: bool = True,
         activation: str = "morlet",
+        penalty: float = 1.0,
         tol: float = 1e-6,
         backtrack: bool = True,
         random_state: int | None = None,
@@ -59,6 +63,7 @@ class WaveletNetwork(NetworkRegressor):
         self.dilation = dilation
         self.train_wavelets = train_wavelets
         self.activation = activation
+        self.penalty = penalty
         self.tol = tol
         self.backtrack = backtrack
         self.random_state = random_state
@@ -66,10 +71,17 @@ class WaveletNetwork(NetworkRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._check_settings()
         inputs, target = self._training_rows(X, y)
-        self.x_scale_, self.y_scale_ = Scale.to_range(inputs, -1, 1), Scale.to_range(target, -1, 1)
+        self.x_scale_ = Scale.to_range(inputs, -1, 1)
+        self._scale_target(target, Scale.to_range(target, -1, 1))
         graph, rows = self._graph(), tiled(self._scaled(inputs), self.y_scale_.apply(target))
         network = graph.network(rows.size, frequency=self.frequency)
-        run = new_slope(*self._start(), self.hidden, self.learning_rate * _PAPER_ROWS / 2, self.epochs)
+        run = new_slope(
+            *self._start(),
+            self.hidden,
+            self.penalty / rows.size,
+            self.learning_rate * _PAPER_ROWS / 2,
+            self.epochs,
+        )
         self.n_iter_ = in_slices(
             lambda first, end: descend(network, run, rows, float(self.tol), bool(self.backtrack), first, end),
             self.epochs,
@@ -85,7 +97,7 @@ class WaveletNetwork(NetworkRegressor):
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._query_rows(X)
-        return self._run(self._graph(), rows, self.frequency)[0]
+        return self._predict(self._graph(), rows, self.frequency)
 
     def _check_settings(self) -> None:
         self._require_integer("hidden", 1, MOST_UNITS)
@@ -94,6 +106,7 @@ class WaveletNetwork(NetworkRegressor):
         self._require_number("frequency", 0, 1000)
         self._require_number("dilation", 0.001)
         self._require_choice("activation", ACTIVATIONS)
+        self._require_number("penalty", 0, 1e6)
         self._require_number("tol", 0)
         for name in "train_wavelets", "backtrack":
             self._require_choice(name, (True, False))

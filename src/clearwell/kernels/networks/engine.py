@@ -53,7 +53,7 @@ def outputs(network: Network, weights: Floats, rows: Floats) -> tuple[Floats, Fl
     kept = zeros(len(tiles), 1 + network.ops[-1, 5])
     evaluate(network, weights.astype(np.float32), tiles, len(rows), _NOTHING, kept)
     table = kept.transpose(0, 2, 1).reshape(len(tiles) * WIDTH, -1)[: len(rows)].astype(np.float64)
-    return table[:, 0], table[:, 1:]
+    return table[:, 0].copy(), table[:, 1:]
 
 
 def errors(network: Network, candidates: Floats, rows: Rows) -> Floats:

@@ -21,21 +21,31 @@ class Slope(NamedTuple):
     """A run so far. The parameters are W (inputs by units), b, v, the read-out's bias and a, in order."""
 
     units: int
+    penalty: float  # the loss is the mean squared error plus this times the engine's squared weights
     parameters: Floats
     gradient: Floats
     free: Floats  # 1 for each parameter that is trained, else 0
     trial: Floats
     weights: Floats32  # the trial, as the engine takes it
     weight_gradient: Floats32
-    rate: Floats  # one number, which multiplies the mean squared error's gradient
-    losses: Floats  # entry k is the mean squared error after k epochs
+    rate: Floats  # one number, which multiplies the loss's gradient
+    losses: Floats  # entry k is the loss after k epochs
 
 
-def new_slope(start: Floats, free: Floats, units: int, rate: float, epochs: int) -> Slope:
+def new_slope(start: Floats, free: Floats, units: int, penalty: float, rate: float, epochs: int) -> Slope:
     weights, slopes = np.zeros((2, len(start) - units), np.float32)
     gradient, losses = np.zeros(len(start)), np.zeros(epochs + 1)
     return Slope(
-        int(units), start.copy(), gradient, free, start.copy(), weights, slopes, np.array([rate]), losses
+        int(units),
+        float(penalty),
+        start.copy(),
+        gradient,
+        free,
+        start.copy(),
+        weights,
+        slopes,
+        np.array([rate]),
+        losses,
     )
 
 
@@ -54,7 +64,7 @@ def descend(
 ) -> int:
     """Run epochs `first` to `end`. Returns how many are done in all: under `end` if training is over.
 
-    If `guarded`, a step that raises the error is taken back and the rate halved.
+    If `guarded`, a step that raises the loss is taken back and the rate halved.
     """
     parameters, trial, losses = run.parameters, run.trial, run.losses
     if first == 0:
@@ -83,7 +93,12 @@ def descend(
 @inlined
 def _try(network: Network, run: Slope, rows: Rows) -> float:
     _to_weights(run.trial, run.units, run.weights)
-    return backpropagate(network, run.weights, rows, run.weight_gradient)
+    loss = backpropagate(network, run.weights, rows, run.weight_gradient)
+    for index in range(len(run.weights) if run.penalty else 0):
+        weight = item(run.weights, index)
+        loss += run.penalty * weight * weight
+        put(run.weight_gradient, index, item(run.weight_gradient, index) + 2 * run.penalty * weight)
+    return loss
 
 
 @inlined
