@@ -15,6 +15,7 @@ from clearwell.kernels.networks.lanes import WIDTH, load, splat, store
 from clearwell.kernels.ranking import larger, largest, tag, untag
 
 _BARRED = 1e30
+_RESOLUTION = 1e-6  # smaller relative changes to a single-precision residual would be lost
 _FLATTEST = 1e-12  # the curvature assumed between duplicate rows
 
 
@@ -78,7 +79,7 @@ def descend(
             widest = larger(widest, profit)
             curvature = larger(load(D, i * line + at), _FLATTEST)
             best = larger(best, tag(profit * profit / curvature, at * WIDTH, mask))
-        settled = largest(widest) < tolerance
+        settled = largest(widest) < tolerance + _RESOLUTION * abs(gain)
         if settled and gain - floor > 64 * tolerance:  # ranked too coarsely to be sure of it
             floor, change = gain - tolerance, 0.0
             continue

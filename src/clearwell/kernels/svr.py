@@ -34,7 +34,7 @@ class Solution:
 
 def solve(rows: Floats32, y: Floats, C: float, epsilon: float) -> Solution:
     """Fit to `rows` from `gaussian.as_rows`."""
-    centre, unit = _spread(y)
+    centre, unit = _spread(y, C)
     target, weights = (y - centre) / unit, np.zeros(len(y))
     C, epsilon = C / unit, min(epsilon / unit, float(np.ptp(target)))
     if len(y) <= _ONE_BLOCK:
@@ -44,12 +44,16 @@ def solve(rows: Floats32, y: Floats, C: float, epsilon: float) -> Solution:
     return Solution(weights * unit, intercept * unit + centre, steps, steps < _MOST_STEPS)
 
 
-def _spread(y: Floats) -> tuple[float, float]:
-    """The target's median, and its standard deviation unless a few wild values have swollen that."""
+def _spread(y: Floats, C: float) -> tuple[float, float]:
+    """The target's median, and its standard deviation unless a few wild values have swollen that.
+
+    Then the spread of the other values serves, but no finer than LIBSVM's tolerance asks, or than single
+    precision can resolve beside weights as large as C.
+    """
     ordered = np.sort(y)
     lower, median, upper = (float(ordered[len(y) * quarter // 4]) for quarter in (1, 2, 3))
     deviation = float((y - median).std())
-    return median, min(deviation, max(upper - lower, 1.0, deviation / 1000)) or 1.0
+    return median, min(deviation, max(upper - lower, 1.0, deviation / 1e6, C / 1000)) or 1.0
 
 
 def _solve_block(

@@ -37,8 +37,9 @@ class _TunedSVR(Regressor):
         self._require_choice("refit", (True, False))
         self._require_integer("search_rows", 2, _MOST_SEARCH_ROWS)
         random, cut = self._generator(), self._held_back_from(len(rows))
-        y_scale = Scale.standard(target)
-        inputs, output = Scale.standard(rows).apply(rows), y_scale.apply(target)
+        end = len(rows) if self.refit or self.fitness != "held-back" else cut or 1
+        y_scale = Scale.standard(target[:end])
+        inputs, output = Scale.standard(rows[:end]).apply(rows), y_scale.apply(target)
         splits = [
             (self._thinned(train, random), self._thinned(check, random))
             for train, check in self._splits(len(rows), cut)
@@ -54,7 +55,6 @@ class _TunedSVR(Regressor):
             raise ClearwellError(f"{type(self).__name__}: no trial converged. Search lower values of C.")
         self.history_ = history * y_scale.factor
         self.best_params_ = dict(zip(_SETTINGS, best.tolist(), strict=True))
-        end = len(rows) if self.refit or self.fitness != "held-back" else cut or 1
         self.best_estimator_ = self.settled().fit(rows[:end], target[:end])
         return self
 

@@ -61,12 +61,13 @@ class Space:
     def _chosen(self, name: str, which: Dimensions) -> Bools:
         if isinstance(which, bool):
             return np.full(self.dimensions, which)
-        if any(isinstance(index, bool | np.bool_) or index not in range(self.dimensions) for index in which):
+        indices, dimensions = np.asarray(which), np.arange(self.dimensions)
+        if indices.ndim != 1 or indices.dtype == bool or not np.isin(indices, dimensions).all():
             raise ClearwellError(
                 f"minimize: {name} must be True, False or a list of dimensions "
                 f"from 0 to {self.dimensions - 1}, not {which!r}."
             )
-        return np.array([index in which for index in range(self.dimensions)])
+        return np.isin(dimensions, indices)
 
 
 def _checked(bounds: ArrayLike) -> tuple[Floats, Floats]:
