@@ -15,7 +15,7 @@ PEERS = {"scikit-learn": sklearn.svm.SVR, "scikit-learn-intelex": sklearnex.svm.
 
 
 def run() -> Iterator[Result]:
-    SVR().fit(*plant_rows(1100, 3))
+    SVR().fit(*plant_rows(3000, 3))
     for rows in (24, 335, 1500, 6000):
         for columns in (6, 30):
             X, y = plant_rows(rows + 200, columns, seed=rows)

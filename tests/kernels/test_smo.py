@@ -23,7 +23,7 @@ def test_two_rows_get_the_weights_worked_by_hand(C, weight):
 
 
 @given(
-    count=st.integers(1, 70) | st.sampled_from([1024, 1025, 1600]),
+    count=st.integers(1, 70) | st.sampled_from([2560, 2561, 3000]),
     C=st.floats(0.01, 30),
     epsilon=st.floats(0, 1),
     gamma=st.floats(1e-4, 10),

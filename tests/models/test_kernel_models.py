@@ -42,7 +42,7 @@ def test_works_in_a_pipeline_under_grid_search(model):
 
 @every_model
 def test_neither_threads_nor_neighbouring_rows_change_a_prediction(model, monkeypatch):
-    rows, target = plant_rows(1300, 8)
+    rows, target = plant_rows(2600, 8)
     predictions = []
     for threads in (3, 1):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)

@@ -24,7 +24,7 @@ def assert_agrees_with_libsvm(X, y, later, spread, **settings):
         (200, 5, 1, 0.1, "auto"),
         (100, 5, 1e6, 0.1, 1000),
         (100, 5, 1, 50, 0.1),
-        (2000, 12, 2, 0.1, 0.2),
+        (3000, 12, 2, 0.1, 0.2),
     ],
 )
 def test_predictions_are_within_a_hundredth_of_a_deviation_of_libsvms(rows, columns, C, epsilon, gamma):
@@ -39,14 +39,14 @@ def test_rows_in_their_own_units_need_no_scaling(unit):
     assert_agrees_with_libsvm(X, unit * (y + 50), X, unit, C=3 * unit, epsilon=0.1 * unit, gamma="scale")
 
 
-@pytest.mark.parametrize("rows", [200, 1200])
+@pytest.mark.parametrize("rows", [200, 2600])
 def test_a_wild_reading_costs_the_other_rows_no_precision(rows):
     X, y = plant_rows(rows, 4)
     X[7, 1], y[11] = 1e9, 99_999
     assert_agrees_with_libsvm(X, y, X, 1, C=2, epsilon=0.1, gamma=0.1)
 
 
-@pytest.mark.parametrize("rows", [200, 1100])
+@pytest.mark.parametrize("rows", [200, 2600])
 @pytest.mark.filterwarnings("error")
 def test_a_large_target_that_is_mostly_zero_converges(rows):
     X, y = plant_rows(rows, 4)
@@ -64,7 +64,7 @@ def test_the_fitted_attributes_mean_what_they_do_in_scikit_learn():
 
 def test_a_fit_that_stops_short_says_so(monkeypatch):
     monkeypatch.setattr(svr, "_MOST_STEPS", 10)
-    for rows in (50, 1100):
+    for rows in (50, 2600):
         with pytest.warns(ConvergenceWarning, match="Lower C"):
             SVR().fit(*plant_rows(rows, 3))
 

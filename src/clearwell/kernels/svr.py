@@ -1,6 +1,6 @@
 """One ε-SVR fit, in memory that grows with the rows and not with their square.
 
-Up to a thousand rows are solved as one block. Beyond that, the rows that most want to change are solved as a
+A small table is solved as one block. In a large one, the rows that most want to change are solved as a
 block, the change is passed on to all the others, and so on. Kernel values are computed afresh each time,
 which is about as fast as fetching them from memory.
 """
@@ -14,7 +14,7 @@ from clearwell.kernels import gaussian
 from clearwell.kernels.smo import descend, set_offsets
 
 TOLERANCE = 1e-3  # LIBSVM's, here in units of the target's spread
-_ONE_BLOCK = 1024  # rows
+_ONE_BLOCK = 2560  # rows, whose matrix takes 26 MB
 _FRESH = 448  # rows of a block that are chosen for wanting to change
 _KEPT = 1024  # the most that it takes over from the last block; without them, blocks undo each other's work
 _SHRINK = 0.1  # a block is solved until its gap is this share of the whole problem's
@@ -93,7 +93,7 @@ def _solve_in_blocks(
 
 def _next_block(gains: Floats, costs: Floats, unsettled: Ints) -> Ints:
     """The rows that most want to rise and to fall, with some that the last block left between bounds."""
-    kept = unsettled[: min(_KEPT, len(gains) - _FRESH)]
+    kept = unsettled[:_KEPT]
     each = _FRESH // 2
     gains[kept], costs[kept] = -np.inf, np.inf
     rising = gains.argpartition(-each)[-each:]
