@@ -1,9 +1,11 @@
 """Plant files to one checked table."""
 
+from clearwell.records.checks import findings
 from clearwell.records.clock import parse_time
 from clearwell.records.detection import Detection, resolve_non_detects
 from clearwell.records.faults import SCREEN_MEMORY, Fault, impossible, screen
-from clearwell.records.findings import Finding, findings, giveaways
+from clearwell.records.finding import Finding
+from clearwell.records.leaks import giveaways
 from clearwell.records.names import find_name, match_name
 from clearwell.records.output import write_csv
 from clearwell.records.reading import read

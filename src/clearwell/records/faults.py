@@ -17,7 +17,7 @@ _LONGEST_RUN = SCREEN_MEMORY - _BEFORE
 
 _FROZEN_AFTER = 6 * HOUR  # three times an analyser's usual hold
 _FEWEST_FROZEN = 8
-_LEVEL_READINGS = 24  # those that say what level a column had before it fell to zero
+_LEVEL_READINGS = np.arange(1, 25)  # how far back are those that give the level before a fall to zero
 _SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0, -32767.0, -32768.0)
 
 
@@ -40,21 +40,23 @@ def impossible(column: Column) -> Bools:
 def screen(column: Column) -> Codes:
     """The `Fault` of each reading of a timed column without blanks.
 
-    A code depends only on the column's name and unit, the reading, and the `SCREEN_MEMORY` readings before it.
+    A code depends only on the column's name and unit, the reading, and `SCREEN_MEMORY` readings before it.
+    A reading is its time, value and flag.
     """
     kind, values = quantity(column.name, column.unit), column.values
     codes = np.zeros(len(values), np.uint8)
     if len(values) and kind.zero is not Zero.OFTEN:
         edges = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
-        _mark_dead(codes, values, edges, kind)
+        _mark_dead(codes, column, edges, kind)
         _mark_frozen(codes, column, edges, kind)
         codes[column.flags != Flag.MEASURED.value] = 0
     codes[impossible(column)] = Fault.IMPOSSIBLE.value
     return codes
 
 
-def _mark_dead(codes: Codes, values: Floats, edges: Ints, kind: Quantity) -> None:
+def _mark_dead(codes: Codes, column: Column, edges: Ints, kind: Quantity) -> None:
     """`edges` are where each run of equal values starts, and where the last one stops."""
+    times, values = column.times, column.values
     if values.all():
         return
     if kind.zero is Zero.NEVER:
@@ -62,18 +64,24 @@ def _mark_dead(codes: Codes, values: Floats, edges: Ints, kind: Quantity) -> Non
         return
     runs = np.flatnonzero(values[edges[:-1]] == 0)
     starts, stops = edges[runs], edges[runs + 1]
+    alive = np.flatnonzero(values)
+    ends = np.searchsorted(alive, starts)
+    counts = ends - np.searchsorted(alive, starts - _BEFORE)
     since_zero = starts - np.append(0, stops[:-1])
-    # What may well be switched off must never have been so lately, and gets two zeros' grace.
-    unbroken, grace, steadiness = (6, 0, 0.15) if kind.zero is Zero.GRADUALLY else (_BEFORE // 2, 2, 0.3)
-    judged = since_zero >= unbroken
-    starts, stops = starts[judged], stops[judged]
-    back = np.minimum(np.arange(1, _LEVEL_READINGS + 1), since_zero[judged, None])
-    before = values[starts[:, None] - back]
+    online = times[starts] - times[starts - 1] <= 2 * HOUR
+    if kind.zero is Zero.GRADUALLY:  # an instrument flickers, but a laboratory may write 0 for a non-detect
+        judged, grace = np.where(online, counts, since_zero) >= 6, 0
+    else:  # what may be switched off must not have been so lately
+        judged, grace = since_zero >= _BEFORE // 2, 2
+    if not judged.any():
+        return
+    before = values[alive[ends[judged, None] - np.minimum(_LEVEL_READINGS, counts[judged, None])]]
     steps = np.abs(before[:, 1:] - before[:, :-1])
     resolution = np.where(steps > 0, steps, np.inf).min(axis=1)
     lowest = before.min(axis=1)
+    steadiness = np.where((online[judged] | (lowest > 10)) & (grace == 0), 0.15, 0.4)
     abrupt = (lowest > steadiness * before.mean(axis=1)) & (lowest > 5 * resolution)
-    for start, stop in zip(starts[abrupt], stops[abrupt], strict=True):
+    for start, stop in zip(starts[judged][abrupt].tolist(), stops[judged][abrupt].tolist(), strict=True):
         codes[start + grace : min(stop, start + _LONGEST_RUN)] = Fault.DEAD.value
 
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from clearwell.errors import ClearwellError
@@ -15,7 +15,8 @@ _AMOUNT = (
 _SPECIES = r"(?:[ _-]?(?:as )?(?:n|p|o2|cl2|caco3|tss|vss|mlss))?"
 _UNIT = re.compile(
     rf"{_AMOUNT}{_SPECIES}(?:(?: ?/ ?|[ _]per[ _]|[·*])\(?(?:100 ?)?{_AMOUNT}(?:[-−]1)?\)?){{0,3}}{_SPECIES}"
-    r"|%(?: ?sat)?|[°º] ?[cf]|deg\.? ?[cf]|pp[mbt]|[nf][tn]u|mgd|mld|gp[mdh]|s?cf[ms]|psi|rpm|hz|s\.?u\.?|无量纲|倍"
+    r"|%(?: ?sat)?|[°º] ?[cf]|deg\.? ?[cf]|pp[mbt]|[nf][tn]u|mgd|mld|gp[mdh]|s?cf[ms]|psi|rpm|hz"
+    r"|s\.?u\.?|无量纲|倍"
 )
 _BRACKETED = re.compile(r"\s*[(\[（【]([^()\[\]（）【】]*)[)\]）】]")
 
@@ -68,12 +69,9 @@ def find_name(name: str, names: Sequence[str], source: str = "the table") -> str
     """The one of `names` that `name` means, regardless of case, spacing or unit. Two are an error."""
     if name in names:
         return name
-    for same in (
-        lambda other: fold(other) == fold(name),
-        lambda other: key(other) == key(name),
-        lambda other: stem(other) == stem(name),
-    ):
-        found = [other for other in names if same(other)]
+    forms: tuple[Callable[[str], str], ...] = (fold, key, stem)
+    for form in forms:
+        found = [other for other in names if form(other) == form(name)]
         if len(found) > 1:
             raise ClearwellError(f'{source}: "{name}" could be {listed(found, "or")}. Give the whole name.')
         if found:

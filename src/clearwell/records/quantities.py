@@ -33,11 +33,11 @@ CALCULATED = re.compile(
     r"|zscore|log|log10|ln|delta|diff\w*|change|error|dev\w*|offset|net|sum|sin|cos)\b|去除|效率|负荷|比|差|归一|标准化"
 )
 _SET = re.compile(
-    r"\b(?:dos[ei]\w*|dosage|set ?points?|sp|set|target|limit|pump\w*|blower\w*|fan|mixer|motor|valve|gate|speed"
-    r"|freq\w*|hz|rpm|power|kwh?|energy|current|run\w*|state|status|mode|alarm|count\w*|total[iz]\w*r|hours|feed"
-    r"|air(?! temp)|aeration|coagulant|polymer|pac|pam|alum|ferric|lime|methanol|acetate|carbon source|chemical"
-    r"(?! oxygen)|hypo\w*|bypass|overflow|storm|was|ras|wast(?:e|ing)|return|recycle|centrate|backwash|snow\w*"
-    r"|rain\w*|precip\w*|sun\w*|solar|wind|visibility|uv|coli\w*|bact\w*)\d*\b"
+    r"\b(?:dos[ei]\w*|dosage|set ?points?|sp|set|target|limit|pump\w*|blower\w*|fan|mixer|motor|valve|gate"
+    r"|speed|freq\w*|hz|rpm|power|kwh?|energy|current|run\w*|state|status|mode|alarm|count\w*|total[iz]\w*r"
+    r"|hours|feed|air(?! temp)|aeration|coagulant|polymer|pac|pam|alum|ferric|lime|methanol|acetate|hypo\w*"
+    r"|carbon source|chemical(?! oxygen)|bypass|overflow|storm|was|ras|wasting|return|recycle|centrate"
+    r"|backwash|snow\w*|rain\w*|precip\w*|sun\w*|solar|wind|visibility|uv|coli\w*|bact\w*)\d*\b"
     r"|投加|加药|药|剂|设定|限值|泵|风机|阀|频率|转速|电耗|电量|电流|功率|开度|运行|雨|降水|曝气|风量|碳源|回流|排泥|泥量|累计|菌"
 )
 _FLOW_UNIT = re.compile(r"(?:m3|l|gal|吨|t) ?/ ?(?:[dhs]|min|day)|mgd|gpm")
@@ -49,17 +49,18 @@ _QUANTITIES = (
     (re.compile(r"\b(?:\w*flow\w*|q|zufluss|durchfluss|caudal|d[ée]bit)\b|流量|水量"), Quantity(lowest=-1)),
     (re.compile(r"\btemp\w*|温"), Quantity(lowest=-100, analysed=True)),
     (re.compile(r"\b(?:orp|redox)\d*\b|氧化还原"), Quantity(lowest=-2000, highest=2000, analysed=True)),
+    (re.compile(r"\b(?:no2n?|nitrite)\b|亚硝"), Quantity(lowest=_DRIFT, analysed=True)),
     (re.compile(r"\bph\d*\b"), Quantity(Zero.NEVER, 0, 14, analysed=True)),
     (
         re.compile(
-            r"\b(?:[st]?cod(?:cr|mn|tot|sol)?|csb|dqo|dco|mlv?ss|cond|conductivity|ec|tds|chemical oxygen)\d*\b"
-            r"|(?<!生)化学需氧量|电导|污泥浓度"
+            r"\b(?:[st]?cod(?:cr|mn|tot|sol)?|csb|dqo|dco|mlv?ss|cond|conductivity|ec|tds)\d*\b"
+            r"|\bchemical oxygen|(?<!生)化学需氧量|电导|污泥浓度"
         ),
         Quantity(Zero.NEVER, _DRIFT, analysed=True),
     ),
     (
         re.compile(
-            r"\b(?:c?bod|bsb|dbo|[tv]?ss|tn|tkn|tp|toc|nh[34]n?|no[23x]n?|po4p?|ammoni\w+|nitr[aio]\w+|phosph\w+"
+            r"\b(?:c?bod|bsb|dbo|[tv]?ss|tn|tkn|tp|toc|nh[34]n?|no[3x]n?|po4p?|ammoni\w+|nitr[aio]\w+|phosph\w+"
             r"|turb\w*|solids|alkalinity|oxygen demand)\d*\b|需氧量|悬浮物|氮|磷|浊度|碱度"
         ),
         Quantity(Zero.GRADUALLY, _DRIFT, analysed=True),

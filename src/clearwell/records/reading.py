@@ -1,13 +1,50 @@
 """Files and frames to one table."""
 
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 import tzlocal
 
-from clearwell.records.table import Column, Habits, Table
+from clearwell.errors import ClearwellError
+from clearwell.progress import stage
+from clearwell.records.clock import YEARS, zone
+from clearwell.records.context import MOST_COLUMNS, Context, UnsettledError, counted
+from clearwell.records.detection import Detection, resolve_non_detects
+from clearwell.records.grid import Block
+from clearwell.records.joining import combine
+from clearwell.records.layout import read_block
+from clearwell.records.names import listed, match_name, stem
+from clearwell.records.sources import blocks_of
+from clearwell.records.table import Column, Flag, Habits, Table
+from clearwell.records.vocabulary import SUMMARY_SHEET, says
+
+_CONVENTIONS = ("day_first", "year_first", "decimal")  # what one file or sheet can settle for another
+
+
+@dataclass
+class _Part:
+    """One block, and what became of it. The block is kept only while it may be read again."""
+
+    context: Context
+    label: str
+    names: list[str]
+    height: int
+    block: Block | None = None
+    table: Table | None = None
+    error: ClearwellError | None = None
+
+    def read(self, block: Block, habits: Habits) -> None:
+        context = replace(self.context, habits=habits, decisions=list(self.context.decisions))
+        try:
+            self.table = replace(read_block(block, context), source=self.label)
+        except ClearwellError as error:
+            self.block, self.error = block if isinstance(error, UnsettledError) else None, error
+            self.context.learned.clear()
+        else:
+            self.context, self.block, self.error = context, None, None
 
 
 def read(
@@ -20,35 +57,155 @@ def read(
     year: int | None = None,
     habits: Habits | None = None,
 ) -> Table:
-    """Read plain tables with ISO times."""
-    columns: list[Column] = []
-    timed = True
-    for source in sources:
-        if isinstance(source, Table):
-            columns += source.columns
-            timed = source.timed
-            continue
-        if isinstance(source, str | Path):
-            excel = str(source).endswith("xlsx")
-            frame = (
-                pl.read_excel(source)
-                if excel
-                else pl.read_csv(source, try_parse_dates=True, infer_schema_length=None)
+    """Read paths, pandas or polars frames and tables into one table. An ordinary file needs no option.
+
+    `time` names the time column, or is "none". `year` is that of the first date, for dates that give none.
+    `habits` come from a table read earlier, and settle only what these files and options leave open.
+    """
+    if len(sources) == 1 and isinstance(sources[0], list | tuple):
+        sources = tuple(sources[0])
+    if not sources:
+        raise ClearwellError("There is nothing to read. Name at least one file.")
+    if year is not None and year not in YEARS:
+        raise ClearwellError(f"--year: {year} is not between {YEARS[0]} and {YEARS[-1]}.")
+    habits = (
+        habits
+        or next((s.habits for s in sources if isinstance(s, Table)), None)
+        or Habits(timezone or _local_zone())
+    )
+    habits = replace(habits, timezone=zone(timezone or habits.timezone).key)
+    if len(sources) == 1 and isinstance(sources[0], Table):
+        return replace(sources[0], habits=habits)
+
+    places = [_place(source) for source in sources]
+    whole = Context(time, sheet, encoding, day_first, year, habits, _together(places))
+    files = [whole.at(place) for place in places]
+    with stage("Reading", len(sources)) as advance:
+        found = []
+        for source, context in zip(sources, files, strict=True):
+            found.append(_parts(source, context))
+            advance(1)
+    everything = [part for parts in found for part in parts]
+    settled = _habits(habits, [part.context for part in everything], only=_CONVENTIONS)
+    for part in everything:
+        if part.block:
+            part.read(part.block, settled)
+    if time and not any("time" in part.context.learned or part.error for part in everything):
+        match_name(time, list(dict.fromkeys(name for part in everything for name in part.names)), whole.place)
+
+    kept = [_worth_keeping(parts, context) for parts, context in zip(found, files, strict=True)]
+    tables = [part.table for parts in kept for part in parts if part.table]
+    for parts, context in zip(kept, files, strict=True):
+        if any(table.timed for table in tables) and not any(
+            part.table and part.table.timed for part in parts
+        ):
+            raise context.error(
+                "it has no time column, so it cannot be joined with the rest. Name one with --time."
             )
-        elif isinstance(source, pl.DataFrame):
-            frame = source
+    columns = tuple(_with_non_detects(column, whole) for column in combine(tables, whole))
+    whole.limit(len(columns), MOST_COLUMNS, "measurements")
+    contexts = [
+        c for file, parts in zip(files, kept, strict=True) for c in (file, *(p.context for p in parts))
+    ]
+    decisions = dict.fromkeys(decision for context in (*contexts, whole) for decision in context.decisions)
+    if day_first is not None:
+        habits = replace(habits, day_first=day_first)
+    return Table(columns, tables[0].timed, whole.place, _habits(habits, contexts), tuple(decisions))
+
+
+def _local_zone() -> str:
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError, OSError) as error:
+        raise ClearwellError(
+            "This machine's time zone is unclear. Give the plant's with --timezone."
+        ) from error
+
+
+def _place(source: Any) -> str:
+    if isinstance(source, Table):
+        return source.source
+    return Path(source).name or str(source) if isinstance(source, str | os.PathLike) else "the frame"
+
+
+def _together(places: list[str]) -> str:
+    return ", ".join(places) if len(places) <= 3 else f"{places[0]} and {len(places) - 1} more files"
+
+
+def _parts(source: Any, context: Context) -> list[_Part]:
+    label = Path(context.place).stem
+    if isinstance(source, Table):
+        context.decisions.extend(source.decisions)
+        return [_Part(context.at(context.place), label, source.names, 0, table=replace(source, source=label))]
+    parts = []
+    for block, own in blocks_of(source, context):
+        names = [field.name for field in block.fields]
+        parts.append(
+            _Part(own, label if own.place == context.place else block.origin.sheet, names, len(block.rows))
+        )
+        parts[-1].read(block, context.habits)
+    return parts
+
+
+def _worth_keeping(parts: list[_Part], context: Context) -> list[_Part]:
+    """A file's tables without its notes and summaries. A sheet like the others that fails is an error."""
+    tables = {id(part): part.table for part in parts if part.table and part.table.columns}
+    if not tables:
+        raise next((part.error for part in parts if part.error), None) or context.error(
+            "it holds no rows of numbers. It needs a row of names with readings beneath."
+        )
+    main = max(
+        (part for part in parts if id(part) in tables), key=lambda part: (tables[id(part)].timed, part.height)
+    )
+    names, timed = set(map(stem, main.names)), tables[id(main)].timed
+    kept = []
+    for part in parts:
+        alike = 2 * len(names & set(map(stem, part.names))) > len(names)
+        summary = says(part.label, SUMMARY_SHEET) and part.label != main.label
+        if (
+            part.error
+            and not summary
+            and (alike or part.height > main.height or isinstance(part.error, UnsettledError))
+        ):
+            raise part.error
+        if id(part) in tables and not summary and tables[id(part)].timed == timed and (timed or alike):
+            kept.append(part)
         else:
-            flat = source.reset_index(drop=source.index.dtype.kind != "M")
-            frame = pl.DataFrame({str(name): values.to_numpy() for name, values in flat.items()})
-        clock = next((series for series in frame if series.dtype.is_temporal()), None)
-        timed = clock is not None
-        times = np.arange(frame.height)
-        if clock is not None:
-            frame = frame.sort(clock.name)
-            times = frame[clock.name].cast(pl.Datetime("us")).to_physical().to_numpy()
-        for series in frame:
-            if series.dtype.is_numeric() or series.null_count() == len(series):
-                values = series.cast(pl.Float64).to_numpy()
-                columns.append(Column(series.name, times, values, np.zeros(len(times), np.uint8)))
-    zone = timezone or (habits.timezone if habits else tzlocal.get_localzone_name())
-    return Table(tuple(columns), timed, habits=Habits(zone))
+            why = (
+                str(part.error)
+                if part.error
+                else f"{part.context.place}: it is a summary, or unlike the main table."
+            )
+            context.decisions.append(f"{why} It is left out.")
+    return kept
+
+
+def _habits(habits: Habits, contexts: list[Context], only: tuple[str, ...] | None = None) -> Habits:
+    """`habits`, with what the files showed. A convention on which they disagree is left open."""
+    shown: dict[str, list[Any]] = {}
+    for context in sorted(contexts, key=lambda c: (c.learned.get("year", 0), c.learned.get("month", 0))):
+        for name, value in context.learned.items():
+            if only is None or name in only:
+                shown.setdefault(name, []).append(value)
+    return replace(
+        habits,
+        **{
+            name: None if name in _CONVENTIONS and len(set(seen)) > 1 else seen[-1]
+            for name, seen in shown.items()
+        },  # type: ignore[arg-type]
+    )
+
+
+def _with_non_detects(column: Column, context: Context) -> Column:
+    if not column.flags.any():
+        return column
+    column = resolve_non_detects(column, Detection())[0]
+    _, below, bare, above = np.bincount(column.flags, minlength=len(Flag)).tolist()
+    unknown = int(np.isnan(column.values[column.flags == Flag.NOT_DETECTED]).sum())
+    name = listed([column.name])
+    if below + bare:
+        blank = f" With no limit or earlier value to go by, {unknown:,} stay blank." if unknown else ""
+        context.say(f"{name} has {counted(below + bare, 'non-detect')}, taken as half the limit.{blank}")
+    if above:
+        context.say(f"{name} has {counted(above, 'value')} above its range, kept as lower bounds.")
+    return column

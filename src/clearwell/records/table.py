@@ -39,7 +39,7 @@ class Column:
     @property
     def dated(self) -> bool:
         """Whether the times are calendar days, with no time of day."""
-        return not (self.times % DAY).any()
+        return not ((self.times[:3] % DAY).any() or (self.times % DAY).any())  # the first few mostly tell
 
     def select(self, rows: Bools | Ints | slice) -> Self:
         return replace(self, times=self.times[rows], values=self.values[rows], flags=self.flags[rows])

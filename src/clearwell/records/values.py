@@ -9,7 +9,8 @@ from clearwell.records.names import fold, is_unit
 from clearwell.records.table import Flag
 
 _MISSING = re.compile(
-    r"[-–—−_/\\?*.x×]*|#.*|err:\d+|n\.?[/ ]?[ams]\.?|nat|[+-]?(?:nan|inf|infinity|∞)|null|none|nil|<na>|\(null\)"
+    r"[-–—−_/\\?*.x×]*|#+|#[\w/ ]+[!?]|#n/?[av]|err:\d+|n\.?[/ ]?[ams]\.?|nat"
+    r"|[+-]?(?:nan|inf|infinity|∞)|null|none|nil|<na>|\(null\)"
     r"|missing|no (?:data|sample|result|value|flow)|not (?:measured|sampled|tested|analy[sz]ed|available)"
     r"|bad(?: \w+)?|error|pending|i/o timeout|comm fail|calc failed|scan off|shutdown|pt created|not connect"
     r"|intf shut|configure|k\.?a\.?|未检测?|未测|未监测|未取样|未采样|缺测|缺失|无|无数据|停产|停运|故障"

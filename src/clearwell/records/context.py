@@ -1,0 +1,55 @@
+"""What every step of reading shares: the user's options, the decisions taken, and the limits."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from clearwell.errors import ClearwellError
+from clearwell.records.table import Habits
+
+MOST_BYTES = 1_000_000_000  # of one file, and of one workbook when unpacked
+MOST_COLUMNS = 2_000  # measurements
+MOST_GRID_COLUMNS = 20_000  # a transposed table has one for each time
+MOST_CELLS = 150_000_000
+MOST_SHEET_CELLS = 40_000_000
+
+
+class UnsettledError(ClearwellError):
+    """The file leaves something open that another file or sheet may settle."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """`place` names the file or sheet in messages. The first five fields are the options of `read`."""
+
+    time: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    day_first: bool | None = None
+    year: int | None = None
+    habits: Habits = field(default_factory=Habits)
+    place: str = "the table"
+    decisions: list[str] = field(default_factory=list)
+    learned: dict[str, Any] = field(default_factory=dict)  # fields of `Habits`
+
+    def at(self, place: str) -> Self:
+        """A context for one file or sheet, with nothing decided yet."""
+        return replace(self, place=place, decisions=[], learned={})
+
+    def say(self, decision: str) -> None:
+        self.decisions.append(f"{self.place}: {decision}")
+
+    def error(self, problem: str) -> ClearwellError:
+        return ClearwellError(f"{self.place}: {problem}")
+
+    def unsettled(self, problem: str) -> UnsettledError:
+        return UnsettledError(f"{self.place}: {problem}")
+
+    def limit(self, count: int, most: int, things: str) -> None:
+        if count > most:
+            raise self.error(
+                f"it has {count:,} {things}, and the limit is {most:,}. Save only the part that you need."
+            )
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

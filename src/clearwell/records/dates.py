@@ -1,0 +1,207 @@
+"""A column of dates to day numbers. Order and year are settled by the whole column, never cell by cell."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from clearwell.arrays import Bools, Floats
+from clearwell.records.context import Context, counted
+from clearwell.records.factors import Places
+from clearwell.records.spellings import MONTHS, Day, Readings, read_date
+
+_ORDERS = ("day first", "month first", "year first")
+
+
+def read_dates(
+    texts: Sequence[str], places: Places, period: Day, context: Context, *, dense: bool = False
+) -> tuple[Floats, Bools]:
+    """Days since 1970 (NaN where unreadable), and whether each row's spelling left no doubt of the order.
+
+    Row k holds `texts[places[k]]`. `period` is what the titles say; a `dense` column has many times a day.
+    """
+    readings = [read_date(text) for text in _with_full_years(texts)]
+    order = _order(texts, readings, dense, context)
+    parts = np.array([reading[order] or (np.nan,) * 3 for reading in readings], float).reshape(-1, 3)
+    fixed = np.array([reading.day_first == reading.month_first == reading.year_first for reading in readings])
+    if not (parts == 0).any():
+        return day_numbers(*parts.T)[places], fixed[places]
+    years, months, days = parts[places].T
+    return complete(years, months, days, period, context), fixed[places]
+
+
+def day_numbers(years: Floats, months: Floats, days: Floats) -> Floats:
+    """Days since 1970, or NaN where there is no such date."""
+    valid = (np.abs(years - 2050) < 150) & (months >= 1) & (months <= 12) & (days >= 1)
+    valid[valid] = ((years[valid] % 1) + (months[valid] % 1) + (days[valid] % 1)) == 0
+    month = np.where(valid, (years - 1970) * 12 + months - 1, 0).astype(np.int64).astype("datetime64[M]")
+    first, following = (start.astype("datetime64[D]").astype(float) for start in (month, month + 1))
+    return np.where(valid & (days <= following - first), first + days - 1, np.nan)
+
+
+def calendar(days: Floats) -> tuple[Floats, Floats, Floats]:
+    """The year, month and day of days since 1970."""
+    dates = days.astype(np.int64).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    count = months.astype(np.int64).astype(float)
+    return count // 12 + 1970, count % 12 + 1, (dates - months).astype(float) + 1
+
+
+def complete(years: Floats, months: Floats, days: Floats, period: Day, context: Context) -> Floats:
+    """Day numbers of dates whose year or month may be 0, which the options, titles or habits then give."""
+    if (months == 0).any():
+        if not period.month:
+            raise context.error(
+                "its dates give only the day of the month. Write whole dates, or put the month in the title "
+                'or the sheet\'s name, as in "January 2024".'
+            )
+        context.say(f"its dates give no month: took month {period.month} from the title.")
+        months = np.where(months == 0, period.month, months)
+    bare = years == 0
+    if bare.any():
+        years = years.copy()
+        if (years > 0).sum() > bare.sum():  # slips among whole dates are not guessed at
+            years[bare] = np.nan
+        else:
+            years[bare] = _years(months[bare], days[bare], period, context)
+    return day_numbers(years, months, days)
+
+
+def _years(months: Floats, days: Floats, period: Day, context: Context) -> Floats:
+    """Each row's year, which goes up by one where January follows December in rows that are in order."""
+    steps = np.diff(31 * months + days, prepend=31 * months[0] + days[0])
+    turns = np.nan_to_num((steps < -270) * 1.0 - (steps > 270))
+    moves = np.sign(steps + 372 * turns)
+    in_order = min((moves > 0).sum(), (moves < 0).sum()) <= 0.05 * (moves != 0).sum()
+    later: Floats = np.cumsum(turns) if in_order else np.zeros(len(months))
+    later -= later.min()
+    habits = context.habits
+    if context.year:
+        year, why = context.year, "--year"
+    elif period.year:
+        year, why = period.year, "the title"
+    elif habits.year:
+        last = np.nanmax(12 * later + months)
+        year = habits.year + round(((habits.month or last) - last + 3) / 12 - 0.01)
+        why = "the files read before"
+    else:
+        raise context.error(
+            "its dates give no year. Add --year with the year of the first date, such as --year 2024."
+        )
+    context.say(f"its dates give no year: the first is in {year}, by {why}.")
+    return year + later
+
+
+def _with_full_years(texts: Sequence[str]) -> Sequence[str]:
+    """Spreadsheets write a month as Jan-24. In a column of days, the numbers would outnumber the names."""
+    short = [re.fullmatch(r"(\w+?)\.?[-'](\d\d)", text) for text in texts]
+    found = [match for match in short if match and match[1] in MONTHS]
+    if len({match[2] for match in found}) > len({match[1] for match in found}):
+        return texts
+    return [
+        f"1 {m[1]} {m[2]}" if m and m[1] in MONTHS else text for text, m in zip(texts, short, strict=True)
+    ]
+
+
+def _order(texts: Sequence[str], readings: list[Readings], dense: bool, context: Context) -> int:
+    """The index in `Readings` of the column's order."""
+    doubtful = {text: found for text, found in zip(texts, readings, strict=True) if len(set(found)) > 1}
+    if not doubtful:
+        return 0
+    options = list(zip(*doubtful.values(), strict=True))
+    counts = [sum(day is not None for day in option) for option in options]
+    paths = [_path(option) for option in options]
+    example = next((text for text, found in doubtful.items() if found[0] != found[1]), next(iter(doubtful)))
+    if context.day_first is None and _is_year_first(counts, paths, context):
+        order = 2
+    elif options[0] == options[1]:
+        return 0
+    else:
+        proved = _proved(doubtful, context)
+        example = next((text for text, found in doubtful.items() if not all(found[:2])), example)
+        order = _assumed(example, counts, paths, dense, context) if proved is None else proved
+        context.learned["day_first"] = order == 0
+    if counts[2]:
+        context.learned["year_first"] = order == 2
+    context.say(f'dates such as "{example}" are read {_ORDERS[order]}.')
+    return order
+
+
+def _path(option: Sequence[Day | None]) -> float:
+    """How many days a reader travels, going down the column."""
+    parts = np.array([(day.year or 2000, day.month, day.day) for day in option if day], float).reshape(-1, 3)
+    return travel(day_numbers(*parts.T))
+
+
+def travel(days: Floats) -> float:
+    return float(np.nansum(np.abs(np.diff(days))))
+
+
+def _is_year_first(counts: list[int], paths: list[float], context: Context) -> bool:
+    """With two-digit years, the wrong order jumps by years where the right one steps by days."""
+    most = max(counts[:2])
+    if not counts[2] or counts[2] < 0.9 * most:
+        return False
+    rival = min(path for count, path in zip(counts[:2], paths, strict=False) if count == most)
+    if counts[2] > 1.1 * most or paths[2] < rival / 2:
+        return True
+    return bool(context.habits.year_first) and paths[2] <= 2 * rival
+
+
+def _proved(doubtful: dict[str, Readings], context: Context) -> int | None:
+    """The order that dates such as 31/01/2024 prove, if any do."""
+    proofs = [[text for text, found in doubtful.items() if found[k] and not found[1 - k]] for k in (0, 1)]
+    if not any(proofs):
+        return None
+    order = int(len(proofs[1]) > len(proofs[0]))
+    if 10 * len(proofs[1 - order]) > len(proofs[order]):
+        raise context.error(
+            f'"{proofs[0][0]}" has its day first, but "{proofs[1][0]}" its month. Write all the dates one '
+            "way, best as 2024-01-31."
+        )
+    if context.day_first is not None and context.day_first != (order == 0):
+        option = "--day-first" if context.day_first else "--month-first"
+        raise context.error(f'"{proofs[order][0]}" is no date with {option}. Leave that option out.')
+    return order
+
+
+def _assumed(example: str, counts: list[int], paths: list[float], dense: bool, context: Context) -> int:
+    if context.day_first is not None:
+        return int(not context.day_first)
+    if dense and counts[0] > 1 and min(paths[:2]) == counts[0] - 1:
+        return int(paths[1] < paths[0])  # readings that run on from one day into the next
+    if context.habits.day_first is not None:
+        return int(not context.habits.day_first)
+    if "." in example:
+        return 0  # those who write points put the day first
+    raise context.unsettled(
+        f'"{example}" could have its day or its month first, and no other date shows which. '
+        "Add --day-first or --month-first."
+    )
+
+
+def unswapped(days: Floats, fixed: Bools, context: Context) -> Floats:
+    """`days`, with day and month put back where the column proves that a spreadsheet swapped them.
+
+    A spreadsheet that expects the other order swaps every date whose day is 12 or less, and cannot read
+    the rest. Either those are still text, or the swapped ones lie far from their neighbours.
+    """
+    changes = np.flatnonzero(~np.isnan(days) & (np.diff(days, prepend=np.nan) != 0))
+    seen, steps = days[changes], np.diff(days[changes])
+    if (steps >= 0).all() or (steps <= 0).all():
+        return days
+    years, months, numbers = calendar(seen)
+    early, cells = numbers <= 12, fixed[changes]
+    mended = np.where(early, day_numbers(years, numbers, months), seen)
+    moved = np.flatnonzero(mended != seen)
+    by_kind = len(moved) >= 6 and (early == cells).all() and travel(mended) < 1.5 * travel(seen)
+    if early.all() or len(moved) < 2 or not (by_kind or travel(mended) < 0.4 * travel(seen)):
+        return days
+    was, now = (np.datetime64(int(column[moved[0]]), "D") for column in (seen, mended))
+    context.say(
+        f"a spreadsheet had swapped day and month in {counted(len(moved), 'date')}, as the "
+        f"{'dates left as text show' if by_kind else 'order of the rows shows'}. They are put back: "
+        f"{was} is read as {now}."
+    )
+    latest = np.searchsorted(changes, np.arange(len(days)), side="right") - 1
+    return np.where(np.isnan(days), np.nan, mended[latest])

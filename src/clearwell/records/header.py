@@ -1,0 +1,188 @@
+"""Where a grid's data starts, and what the rows above it call each column."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from clearwell.records.context import MOST_COLUMNS, Context, counted
+from clearwell.records.grid import Block, Field, Grid, Kind, kind
+from clearwell.records.names import distinct, fold, is_unit, key, split_unit
+from clearwell.records.output import unguarded
+from clearwell.records.vocabulary import PLACE, TIME, UNIT, says
+
+_MOST_HEADER_ROWS = 4
+_DATA = (Kind.NUMBER, Kind.TIME)
+
+
+def read_header(grid: Grid, context: Context) -> Block | None:
+    """The grid's data under its names, or None if it holds no rows of data."""
+    first = _first_data_row(grid.kinds)
+    if first is None:
+        return None
+    header = _header_rows(grid, first)
+    body = grid.select(slice(header[-1] + 1 if header else first, None))
+    if header and grid.widths:
+        body = _without_long_rows(body, max(_width(grid, row) for row in header), context)
+    used = [series.null_count() < len(series) for series in body.cells]
+    names, units, unused = column_names([grid.head[row] for row in header], used)
+
+    kept = [k for k, name in enumerate(names) if name or used[k]]
+    context.limit(len(kept), MOST_COLUMNS, "columns")
+    unique = distinct([names[k] or f"column {k + 1}" for k in kept])
+    fields = [
+        Field(name, body.cells.to_series(k), units[k], bool(names[k]))
+        for k, name in zip(kept, unique, strict=True)
+    ]
+    above = [*range(header[0] if header else first), *(header[k] for k in unused)]
+    if above:
+        context.say(f"passed over {counted(len(above), grid.origin.axis)} of titles above the data.")
+    if len(header) - len(unused) > 1:
+        context.say(f"names and units are taken from {counted(len(header) - len(unused), grid.origin.axis)}.")
+    if not header:
+        context.say('it has no header, so its columns are named by position, as in "column 2".')
+    if any(names[k] and name != names[k] for k, name in zip(kept, unique, strict=True)):
+        context.say('names that repeat are numbered, as in "COD (2)".')
+    titles = tuple(" ".join(filter(None, grid.head[row])) for row in above)
+    return Block(fields, body.rows, replace(grid.origin, titles=grid.origin.titles + titles))
+
+
+def _first_data_row(kinds: list[list[Kind]]) -> int | None:
+    start = _widest_label_row(kinds) + 1
+    below = kinds[start:]
+    columns = list(zip(*below, strict=True))
+    clock = max(columns, key=lambda column: column.count(Kind.TIME), default=())
+    if Kind.TIME in clock and 2 * clock.count(Kind.TIME) >= sum(Kind.NUMBER in row for row in below):
+        return start + clock.index(Kind.TIME)
+    numeric = [k for k, column in enumerate(columns) if any(found in column for found in _DATA)]
+    for number, row in enumerate(below, start):
+        cells = [row[k] for k in numeric]
+        if sum(found in _DATA for found in cells) >= max(1, cells.count(Kind.TEXT)):
+            return number
+        if start and Kind.TEXT not in row and sum(found is Kind.MARK for found in row) > 1:
+            return number
+    return None
+
+
+def _widest_label_row(kinds: list[list[Kind]]) -> int:
+    """The row of most words, or -1. Dates and numbers above it are details of the export, not data."""
+    best, most, widest_data = -1, 0, 0
+    for number, row in enumerate(kinds[:-1]):
+        texts, filled = row.count(Kind.TEXT), len(row) - row.count(Kind.BLANK)
+        if Kind.TIME in row or row.count(Kind.NUMBER) >= texts:
+            widest_data = max(widest_data, filled)
+        elif texts > most and filled > widest_data:
+            best, most = number, texts
+    return best
+
+
+def _header_rows(grid: Grid, first: int) -> list[int]:
+    """The rows above the data that name its columns, from the top down."""
+    filled = [k for k in range(grid.cells.width) if any(row[k] for row in grid.head[first:])]
+    rows: list[int] = []
+    for number in range(first - 1, -1, -1):
+        cells, kinds = grid.head[number], grid.kinds[number]
+        texts = [cell for cell in cells if cell]
+        caption = len(texts) == 1 and len(filled) > 1 and any(cells[: filled[0] + 1])
+        detail = texts and (
+            texts[0].startswith("# ") or any(re.search(r"[^\d][:：]", cell) for cell in texts[:1])
+        )
+        worded = kinds.count(Kind.TEXT) + (kinds.count(Kind.MARK) if not number else 0) > kinds.count(
+            Kind.NUMBER
+        )
+        label = (worded and Kind.TIME not in kinds) or any(
+            says(cell, TIME) for cell in texts[:1] if len(texts) > 2
+        )
+        named = any(not _is_units(grid.head[row]) for row in rows)
+        if named and (caption or detail or not label or grid.rows[number] + 1 < grid.rows[rows[-1]]):
+            break
+        if label and not caption:
+            rows.append(number)
+    if not rows and first and sum(map(bool, grid.head[first - 1])) >= max(2, len(filled) - 1):
+        return [first - 1]  # names that are numbers
+    return rows[:_MOST_HEADER_ROWS][::-1]
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row[1:] if kind(cell) not in (Kind.BLANK, Kind.MARK)]
+    labelled = any(says(cell, UNIT) for cell in row[:1])
+    return bool(cells) and (labelled or 2 * sum(map(is_unit, cells)) >= len(cells))
+
+
+def column_names(header: list[list[str]], used: list[bool]) -> tuple[list[str], list[str], list[int]]:
+    """Each column's name and unit, and which header rows gave neither. `used` columns hold data."""
+    header = [[unguarded(" ".join(cell.split())) for cell in row] for row in header]
+    unit_rows = [k for k, row in enumerate(header) if k and _is_units(row)]
+    name_rows = [k for k in range(len(header)) if k not in unit_rows]
+    # One row that tells every column apart is enough, unless another says where each was sampled.
+    enough = [k for k in name_rows if _names_all(header[k], used)]
+    if enough:
+        best = max(
+            enough, key=lambda k: (any(says(cell, TIME) for cell in header[k]), sum(map(bool, header[k])))
+        )
+        name_rows = [k for k in name_rows if k == best or any(PLACE.search(fold(c)) for c in header[k])]
+    columns = list(zip(*_spread([header[k] for k in name_rows]), strict=True)) or [()] * len(used)
+
+    names, units = [], []
+    for k, cells in enumerate(columns):
+        parts = list(dict.fromkeys(filter(None, cells)))
+        stated = [header[row][k].strip("()[]（）") for row in unit_rows if kind(header[row][k]) is Kind.TEXT]
+        if len(parts) > 1:
+            stated += [part.strip("()[]（）") for part in parts[1:] if is_unit(part)]
+            parts = parts[:1] + [part for part in parts[1:] if not is_unit(part)]
+        when = [part for part in parts if says(part, TIME)]
+        names.append(when[-1] if when else " ".join(parts))
+        units.append(next(filter(None, [*stated, *(split_unit(part)[1] for part in parts)]), ""))
+        if not names[-1] and unit_rows and says(header[unit_rows[0]][k], TIME):
+            names[-1], units[-1] = header[unit_rows[0]][k], ""
+    keys = [key(name) for name in names]
+    twins = {name for name in keys if keys.count(name) > 1}
+    for k, unit in enumerate(units):
+        if (
+            keys[k] in twins
+            and unit
+            and any(keys[j] == keys[k] and units[j] != unit for j in range(len(keys)))
+        ):
+            names[k] = f"{names[k]} ({unit})".strip()
+    return names, units, [k for k in range(len(header)) if k not in name_rows + unit_rows]
+
+
+def _names_all(row: list[str], used: list[bool]) -> bool:
+    names = [key(cell) for cell, holds_data in zip(row, used, strict=True) if holds_data]
+    return all(names) and len(set(names)) == len(names)
+
+
+def _spread(rows: list[list[str]]) -> list[list[str]]:
+    """The rows, with each merged cell's text in all the columns that it spans."""
+    spread = [list(row) for row in rows]
+    for level, row in enumerate(spread[:-1]):
+        for k in range(1, len(row)):
+            beneath = all(any(lower[j] for lower in rows[level + 1 :]) for j in (k - 1, k))
+            same_group = all(upper[k] == upper[k - 1] for upper in spread[:level])
+            if not row[k] and beneath and same_group and not says(row[k - 1], TIME):
+                row[k] = row[k - 1]
+    return spread
+
+
+def _width(grid: Grid, row: int) -> int:
+    line = int(grid.rows[row]) - 1
+    return grid.widths[line] if line < len(grid.widths) else grid.cells.width
+
+
+def _without_long_rows(body: Grid, width: int, context: Context) -> Grid:
+    """A row of text with numbers past the header's end has had a cell split, and the rest moved along."""
+    beyond = [series for series in body.cells.get_columns()[width:] if series.null_count() < len(series)]
+    long = np.zeros(body.cells.height, bool)
+    for series in beyond:
+        long |= series.cast(pl.String).str.contains(r"^\s*[-<>]?[\d.,]+\s*$").fill_null(False).to_numpy()
+    if not long.any():
+        return body
+    where = f"row {body.rows[long][0]}" + (f" and {long.sum() - 1:,} more" if long.sum() > 1 else "")
+    if long.mean() > 0.1:
+        raise context.error(
+            f"there are more cells than the header's {width} in {where}. A decimal or thousands comma may "
+            "have split a number, or a name is missing. Save it as xlsx, or with semicolons."
+        )
+    context.say(f"left out {where}, with more cells than the header's {width}.")
+    return body.select(~long)

@@ -1,0 +1,109 @@
+"""A column of cells to numbers and flags."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Codes, Floats, Ints
+from clearwell.records.context import Context
+from clearwell.records.factors import factorize
+from clearwell.records.grid import Field, Kind
+from clearwell.records.names import fold
+from clearwell.records.values import Value, read_value
+
+
+class Numbers(NamedTuple):
+    values: Floats
+    flags: Codes
+    unit: str
+    unreadable: Ints  # the rows whose cells are left out
+
+
+def decimal_mark(fields: Iterable[Field]) -> str | None:
+    """The mark that most cells prove, as 12,5 does and 1,234 does not."""
+    texts = (
+        field.sample[::3] if len(field.sample) > 90 else field.sample for field in fields if _is_text(field)
+    )
+    proofs = Counter(value.proves for sample in texts for cell in sample if (value := read_value(cell)))
+    return max(".,", key=proofs.__getitem__) if proofs["."] or proofs[","] else None
+
+
+def _is_text(field: Field) -> bool:
+    return not field.cells.dtype.is_numeric() and field.kind is Kind.NUMBER
+
+
+def read_numbers(field: Field, decimal: str | None, separator: str, context: Context) -> Numbers:
+    """The field's numbers. `decimal` is the mark of the table around it, for a column that proves none."""
+    flags = np.zeros(len(field.cells), np.uint8)
+    if field.cells.dtype.is_numeric():
+        return Numbers(_finite(field.cells.cast(pl.Float64)), flags, field.unit, np.arange(0))
+    cells = field.cells.cast(pl.String)
+    if cells.head(20).str.contains(r"^\s|\s$").any():
+        cells = cells.str.strip_chars()
+    decimal = decimal_mark([field]) or decimal
+    if decimal == ".":
+        quick = cells.cast(pl.Float64, strict=False)
+    else:  # a point may be a thousands mark, so those cells wait for the slow way
+        quick = cells.str.replace(".", "?", literal=True)
+        quick = (quick.str.replace(",", ".", literal=True) if decimal else quick).cast(
+            pl.Float64, strict=False
+        )
+    values = _finite(quick)
+    if quick.null_count() == cells.null_count():
+        return Numbers(values, flags, field.unit, np.arange(0))
+
+    rows = (quick.is_null() & cells.is_not_null()).arg_true().to_numpy().astype(np.int64)
+    distinct, places = factorize(cells.gather(rows))
+    texts = distinct.to_list()
+    read = [read_value(text) for text in texts]
+    doubtful = next((text for text, value in zip(texts, read, strict=True) if value and value.open), None)
+    proofs = Counter(value.proves for value in read if value and value.proves)
+    if decimal is None:
+        decimal = max(proofs, key=proofs.__getitem__, default=None)
+        decimal = decimal or (_assumed_mark(doubtful, field.name, separator, context) if doubtful else ".")
+    units = Counter(value.unit for value in read if value and value.unit)
+    unit = field.unit or max(units, key=units.__getitem__, default="")
+    read = [
+        value if _fits(text, value, decimal, proofs, unit) else None
+        for text, value in zip(texts, read, strict=True)
+    ]
+    values[rows] = np.array([value.number(decimal) if value else np.nan for value in read])[places]
+    flags[rows] = np.array([value.flag if value else 0 for value in read], np.uint8)[places]
+    return Numbers(values, flags, unit, rows[np.array([value is None for value in read])[places]])
+
+
+def _finite(numbers: pl.Series) -> Floats:
+    values = numbers.to_numpy(writable=True)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _fits(text: str, value: Value | None, decimal: str, proofs: Counter[str], unit: str) -> bool:
+    """Whether a cell is beyond doubt: in the column's unit, and not 1,234 among both 12.5 and 12,5."""
+    if value is None or (value.unit and value.unit != fold(unit)):
+        return False
+    other = "," if decimal == "." else "."
+    return not (value.open and other in fold(text) and proofs[other])
+
+
+def _assumed_mark(cell: str, name: str, separator: str, context: Context) -> str:
+    """The decimal mark where no cell proves one."""
+    pointed = "." in fold(cell)
+    if context.habits.decimal and (separator in (";", "\t", "|") or not pointed):
+        return context.habits.decimal
+    if separator == ";" and not pointed:
+        mark = ","
+    elif separator == ";" or (separator in ("\t", "|") and not pointed):
+        raise context.unsettled(
+            f'"{cell}" in "{name}" could have a decimal mark or a thousands mark, and no other number '
+            "shows which. Save the file as xlsx, or without thousands marks and with one more decimal."
+        )
+    else:
+        mark = "."
+    if separator != "," or not pointed:
+        value = read_value(cell)
+        context.say(f'"{cell}" in "{name}" is read as {value.number(mark) if value else "":g}.')
+    return mark

@@ -1,0 +1,124 @@
+"""Status columns: whose they are, and what they do to a number."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from clearwell.arrays import Codes
+from clearwell.records.factors import factorize
+from clearwell.records.grid import Field, Kind
+from clearwell.records.names import fold, key, stem, words
+from clearwell.records.numbers import Numbers
+from clearwell.records.table import Flag
+from clearwell.records.vocabulary import STATUS, says
+
+
+class Verdict(IntEnum):
+    GOOD = 0
+    UNKNOWN = 1  # the number is kept
+    BAD = 2
+    ABOVE = 3
+    BELOW = 4
+
+
+_BAD = (
+    r"[fmsdcb]|(?:bad|uncertain|fault|fail|maint|calib).*|questionable|invalid|err(?:or)?|cal|offline|missing"
+    r"|rejected|i/o timeout|comm\w* fail\w*|schlecht|störung|.*(?:故障|异常|维护|校准|停运|无效).*"
+)
+# The letters are those of Chinese online monitors (HJ 212-2017).
+_VERDICTS = {
+    Verdict.GOOD: r"|n|=|good.*|ok|normal|valid|gut|正常|有效|超标",
+    Verdict.BAD: _BAD,
+    Verdict.ABOVE: r"t|>|over ?range|超量程|超测量?上限",
+    Verdict.BELOW: r"<|nd|未检出",
+}
+_OPC_GOOD = range(192, 220)
+
+
+def verdict(text: str) -> Verdict:
+    return next(
+        (found for found, pattern in _VERDICTS.items() if re.fullmatch(pattern, fold(text))), Verdict.UNKNOWN
+    )
+
+
+def is_status(field: Field) -> bool:
+    """Whether a field judges other numbers. A pump's status of 0 or 1, or on or off, is a measurement."""
+    if not says(field.name, STATUS):
+        if field.kind is Kind.NUMBER or not field.sample:
+            return False
+        marks = {fold(cell) for cell in field.sample}
+        anonymous = not field.named or fold(field.name) == "q"
+        known = all(verdict(mark) is not Verdict.UNKNOWN for mark in marks)
+        return marks <= {"<", ">", "="} or (anonymous and known and bool(marks & {"good", "n", "正常"}))
+    if field.kind is Kind.NUMBER:
+        codes = {cell.removesuffix(".0") for cell in field.sample}
+        coded = all(code.isdecimal() for code in codes) and len(codes) <= 8
+        return coded and (
+            "192" in codes or bool(re.fullmatch(r"(?:opc )?quality|qc|质量码?", words(field.name)))
+        )
+    if not field.sample:  # "Quality index" is a measurement that is still to come
+        return bool(re.search(rf"(?:{STATUS.pattern})(?: \d+)?$", words(field.name)))
+    return field.kind is Kind.TEXT or any(verdict(cell) is not Verdict.UNKNOWN for cell in field.sample)
+
+
+def verdicts(field: Field) -> tuple[Codes, list[str]]:
+    """Each row's `Verdict`, and the marks whose meaning is not known."""
+    distinct, places = factorize(field.cells)
+    texts = [text.strip().removesuffix(".0") for text in distinct]
+    found = [verdict(text) for text in texts]
+    numbers = {k: int(text) for k, text in enumerate(texts) if text.isdecimal() and len(text) < 12}
+    classic = any(number in _OPC_GOOD for number in numbers.values())
+    for k, number in numbers.items():
+        if classic or number >= 1 << 30:  # OPC UA sets one of the top two bits
+            found[k] = Verdict.GOOD if number in _OPC_GOOD else Verdict.BAD
+    unknown = [text for text, meaning in zip(texts, found, strict=True) if meaning is Verdict.UNKNOWN]
+    return np.array(found, np.uint8)[places], unknown
+
+
+def subject(status: Field) -> str:
+    """The key of what a status is named for, as "COD flag" is for COD. A plain "Status" has none."""
+    name = re.sub(r" \(\d+\)$|\.\d+$", "", status.name)
+    rest = key(STATUS.sub("", words(name))) if says(name, STATUS) else ""
+    return "" if rest in ("data", "opc", "result", "value", "sample", "row") else rest
+
+
+def owners(fields: Sequence[Field], statuses: Sequence[Field]) -> dict[Field, list[Field]]:
+    """For each status, the fields that it judges: those it names, its neighbour, or its whole row."""
+    measured = [
+        field for field in fields if field not in statuses and field.kind in (Kind.NUMBER, Kind.BLANK)
+    ]
+    result: dict[Field, list[Field]] = {}
+    leading = bool(statuses and measured) and fields.index(statuses[0]) < fields.index(measured[0])
+    for status in statuses:
+        place = fields.index(status)
+        before = [field for field in measured if fields.index(field) < place]
+        after = [field for field in measured if field not in before]
+        if named := subject(status):
+            exact = [field for field in measured if stem(field.name) == named]
+            group = fields[
+                max((fields.index(s) for s in statuses if fields.index(s) < place), default=0) : place
+            ]
+            result[status] = exact or [f for f in before if f in group and key(f.name).startswith(named)]
+        elif len(measured) == 1 or (
+            len(statuses) == 1 and not (before and after) and says(status.name, STATUS)
+        ):
+            result[status] = measured
+        else:
+            result[status] = after[:1] if leading or set(status.sample) == {"<"} else before[-1:]
+    return result
+
+
+def judged(numbers: Numbers, found: Codes) -> Numbers:
+    """The numbers as their status has them."""
+    if found.max(initial=0) <= Verdict.UNKNOWN:
+        return numbers
+    values, flags = numbers.values, numbers.flags
+    plain = flags == Flag.MEASURED
+    bad, below = found == Verdict.BAD, (found == Verdict.BELOW) & plain
+    flags[(found == Verdict.ABOVE) & plain & ~np.isnan(values)] = Flag.ABOVE
+    flags[below] = np.where(values[below] > 0, Flag.BELOW, Flag.NOT_DETECTED)
+    values[below] = np.where(values[below] > 0, values[below] / 2, np.nan)
+    values[bad], flags[bad] = np.nan, Flag.MEASURED
+    return numbers._replace(unreadable=numbers.unreadable[~bad[numbers.unreadable]])

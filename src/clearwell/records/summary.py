@@ -1,0 +1,42 @@
+"""A table's period and spacing, and each column's unit, count and range, as plain values."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Ints
+from clearwell.records.clock import format_duration, format_time
+from clearwell.records.table import Column, Table
+
+
+def summarize(table: Table) -> dict[str, Any]:
+    """`rows` counts the distinct times. What does not apply, such as an empty column's range, is None."""
+    clocks = {id(column.times): column.times for column in table.columns}
+    times = pl.Series(np.concatenate([*clocks.values()])).unique().sort().to_numpy()
+    return {
+        "source": table.source,
+        "rows": len(times),
+        **_period(times, table.timed),
+        "timezone": table.habits.timezone,
+        "columns": [_of_column(column.present(), table.timed) for column in table.columns],
+    }
+
+
+def _of_column(column: Column, timed: bool) -> dict[str, Any]:
+    levels = np.quantile(column.values, (0, 0.5, 1)).tolist() if len(column.values) else [None] * 3
+    return {
+        "name": column.name,
+        "unit": column.unit,
+        "count": len(column.values),
+        **_period(column.times, timed),
+        **dict(zip(("lowest", "median", "highest"), levels, strict=True)),
+    }
+
+
+def _period(times: Ints, timed: bool) -> dict[str, str | None]:
+    if not (timed and len(times)):
+        return dict.fromkeys(("first", "last", "spacing"))
+    steps = np.diff(times)
+    spacing = format_duration(int(np.quantile(steps, 0.5, method="lower"))) if len(steps) else None
+    return {"first": format_time(times[0]), "last": format_time(times[-1]), "spacing": spacing}

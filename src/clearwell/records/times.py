@@ -1,0 +1,210 @@
+"""Cells to times on the plant's wall clock."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Floats, Ints
+from clearwell.records.clock import DAY, HOUR, MINUTE, SECOND
+from clearwell.records.context import Context
+from clearwell.records.dates import day_numbers, read_dates, unswapped
+from clearwell.records.factors import factorize
+from clearwell.records.spellings import CLOCK_START, REWRITES, Day
+
+NO_TIME = np.iinfo(np.int64).min
+
+_SERIAL_1970 = 25569  # spreadsheets count days from the end of 1899
+_ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d_%H:%M", 19: "%Y-%m-%d_%H:%M:%S"}  # by length
+_CLOCK = (
+    r"^[\st_日:-]*(?<before>上午|下午|凌晨|晚上)?\s*(?<hour>\d{1,2})"
+    r"(?:[:时点h](?<minute>\d{1,2})?分?:?(?<second>\d{1,2}(?:[.,:]\d+)?)?秒?)?\s*(?:(?<after>[ap])\.?m\.?)?\s*"
+    r"(?:(?<utc>z|utc|gmt)|[a-z]{3,4})?\s*"
+    r"(?:(?<sign>[-+~–至])\s*(?<hours>\d{1,2})[:时]?(?<minutes>\d\d)?(?::00)?)?(?:\s*\[.*\]|\s+[a-z]{3,4})?$"
+)
+
+
+class Stamps(NamedTuple):
+    """Times in parts, which may come from several columns. An unreadable day or clock is NaN."""
+
+    days: Floats  # since 1970
+    clocks: Floats  # microseconds into the day
+    offsets: Floats  # microseconds ahead of UTC; NaN for the plant's own time
+
+    @classmethod
+    def local(cls, days: Floats, clocks: Floats | None = None) -> "Stamps":
+        return cls(days, np.zeros(len(days)) if clocks is None else clocks, np.full(len(days), np.nan))
+
+    def on_wall_clock(self, context: Context) -> Ints:
+        """The times, or NO_TIME. Those with an offset are converted to the plant's zone."""
+        unread = np.isnan(self.days + self.clocks) | (self.days < -25202) | (self.days >= 84006)  # `YEARS`
+        times = np.where(unread, 0, self.days).astype(np.int64) * DAY
+        times += np.where(unread, 0, self.clocks).astype(np.int64)
+        zoned = ~np.isnan(self.offsets)
+        if zoned.any():
+            utc = pl.Series(times[zoned] - self.offsets[zoned].astype(np.int64)).cast(
+                pl.Datetime("us", "UTC")
+            )
+            local = utc.dt.convert_time_zone(context.habits.timezone).dt.replace_time_zone(None)
+            times[zoned] = local.to_physical().to_numpy()
+            context.say(f"times with an offset are converted to {context.habits.timezone} time.")
+        times[unread] = NO_TIME
+        return times
+
+
+def read_stamps(cells: pl.Series, period: Day, context: Context, *, dense: bool = False) -> Stamps:
+    """A column of dates, with or without times of day. `period` is what the titles say."""
+    fixed = np.ones(len(cells), bool)
+    if cells.dtype in (pl.Datetime, pl.Date):
+        stamps = _from_datetimes(cells)
+    elif cells.dtype.is_numeric():
+        stamps = _from_numbers(cells.cast(pl.Float64).to_numpy())
+    else:
+        cells = cells.cast(pl.String)
+        stamps = _from_iso(cells)
+        rest = np.flatnonzero(np.isnan(stamps.days) & cells.is_not_null().to_numpy())
+        if len(rest):
+            texts = _folded(cells.gather(rest))
+            numbered = _from_numbers(
+                texts.str.replace(",", ".", literal=True).cast(float, strict=False).to_numpy()
+            )
+            for whole, part in zip(stamps, numbered, strict=True):
+                whole[rest] = part
+            rest, texts = rest[np.isnan(numbered.days)], texts.filter(np.isnan(numbered.days))
+        if len(rest):
+            dates, clocks = _split(texts)
+            distinct, places = factorize(dates)
+            stamps.clocks[rest], stamps.offsets[rest] = _clocks(clocks)
+            dense = dense or (
+                len(texts) >= 4 * len(distinct)
+                and texts.head(1000).n_unique() >= min(4 * len(distinct), 1000)
+            )
+            stamps.days[rest], fixed[rest] = read_dates(
+                distinct.to_list(), places, period, context, dense=dense
+            )
+    return stamps._replace(days=unswapped(stamps.days, fixed, context))
+
+
+def read_clocks(cells: pl.Series, *, hours: bool = False) -> tuple[Floats, Floats]:
+    """A column of times of day, and their offsets. Plain numbers are `hours`, parts of a day, or 0830."""
+    distinct, places = factorize(cells)
+    texts = _folded(distinct)
+    # A spreadsheet gives a time of day on its day zero, and 24:00 on the day after.
+    if texts.str.starts_with("1899-").any():
+        texts = texts.str.replace("^1900-01-01 00", "24")
+    clocks, offsets = _clocks(texts.str.replace(r"^\d{4}-\d\d-\d\d[ t]", ""))
+    numbers = texts.str.replace(",", ".", literal=True).cast(float, strict=False).to_numpy()
+    given = np.isfinite(numbers) & (numbers >= 0)
+    if given.any():
+        plain = numbers[given]
+        if plain.max() > 24:
+            scale = 100 if plain.max() <= 2400 else 10_000
+            minutes = plain % scale * (100 / scale)
+            found = np.where(minutes < 60, plain // scale + minutes // 1 / 60 + minutes % 1 / 36, np.nan)
+        elif plain.max() <= 1 and (plain % 1).any() and not hours:
+            found = 24 * plain
+        else:  # 8.30 is half past eight, unless it is a count of hours
+            sixtieths = not hours and texts.filter(given).str.contains(r"^\d+[.,][0-5]\d$").all()
+            found = plain // 1 + plain % 1 / 0.6 if sixtieths else plain
+        clocks[given] = np.where(found <= 24, np.round(found * 3600) * SECOND, np.nan)
+    return _snapped(clocks)[places], offsets[places]
+
+
+def _folded(cells: pl.Series) -> pl.Series:
+    if (cells.str.len_bytes() != cells.str.len_chars()).any():
+        cells = cells.str.normalize("NFKC")
+    return cells.str.to_lowercase().str.strip_chars()
+
+
+def _from_datetimes(cells: pl.Series) -> Stamps:
+    zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
+    times = cells.dt.epoch("us")
+    days, clocks = (part.cast(float).to_numpy(writable=True) for part in (times // DAY, times % DAY))
+    return Stamps(days, clocks, np.full(len(days), 0.0 if zoned else np.nan))
+
+
+def _from_iso(cells: pl.Series) -> Stamps:
+    """The quick way, for cells that are spelled just as the middle one is."""
+    middle = cells[len(cells) // 2] or ""
+    if not re.fullmatch(r"[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?", middle):
+        return Stamps.local(np.full(len(cells), np.nan))
+    pattern = _ISO[len(middle)].replace("_", middle[10:11])
+    stamps = _from_datetimes(cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False))
+    stamps.days[stamps.days < -25202] = np.nan  # 20-01-24 is not in the year 20
+    return stamps
+
+
+def _from_numbers(numbers: Floats) -> Stamps:
+    """Spreadsheet serials, runs of digits such as 202401310830, and Unix seconds or milliseconds."""
+    stamps = Stamps.local(np.full(len(numbers), np.nan))
+    rows = np.flatnonzero((numbers > 20_000) & (numbers < 80_000))
+    stamps.days[rows], seconds = np.divmod(np.round((numbers[rows] - _SERIAL_1970) * 86400), 86400)
+    stamps.clocks[rows] = seconds * SECOND
+    for digits in (6, 8, 10, 12, 14):
+        rows = np.flatnonzero(
+            (numbers >= 195 * 10.0 ** (digits - 3)) & (numbers < 210 * 10.0 ** (digits - 3))
+        )
+        full = numbers[rows] * 10.0 ** (14 - digits) + (1e6 if digits == 6 else 0)
+        year, month, day, hour, minute, second = (
+            full // 10**k % (100 + 1e4 * (k == 10)) for k in range(10, -1, -2)
+        )
+        stamps.days[rows] = day_numbers(year, month, day)
+        stamps.clocks[rows] = clock_of(hour, minute, second)
+    for per_second in (1, 1000):
+        rows = np.flatnonzero((numbers >= 6e8 * per_second) & (numbers < 1.95e9 * per_second))
+        stamps.days[rows], stamps.clocks[rows] = np.divmod(
+            np.round(numbers[rows] * (SECOND / per_second)), DAY
+        )
+        stamps.offsets[rows] = 0
+    return stamps
+
+
+def clock_of(hour: Floats, minute: Floats, second: Floats) -> Floats:
+    """Microseconds into the day, up to 24:00, or NaN."""
+    clocks = np.round(hour * HOUR + minute * MINUTE + second * SECOND)
+    return np.where((minute < 60) & (second < 61) & (clocks >= 0) & (clocks <= DAY), clocks, np.nan)
+
+
+def _split(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each cell's date and its time of day, which is midnight where it gives none."""
+    sample = texts.gather_every(1 + len(texts) // 200)
+    for pattern, usual in REWRITES:
+        if sample.str.contains(pattern).any():
+            texts = texts.str.replace(pattern, usual)
+    dates = texts.str.replace(CLOCK_START, "")
+    clocks = texts.str.slice(dates.str.len_chars())
+    # 20日 alone is a date only with its last character.
+    return dates.zip_with(~clocks.str.starts_with("日"), dates + "日"), clocks.replace("", "0:00")
+
+
+def _clocks(texts: pl.Series) -> tuple[Floats, Floats]:
+    distinct, places = factorize(texts)
+    parts = distinct.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second, hours, minutes = (
+        parts[name].str.replace("[,:]", ".").cast(float, strict=False).fill_null(blank).to_numpy()
+        for name, blank in (("hour", np.nan), ("minute", 0), ("second", 0), ("hours", np.nan), ("minutes", 0))
+    )
+    half = parts["after"].fill_null(parts["before"]).fill_null("").to_numpy()
+    afternoon = np.isin(half, ("p", "下午", "晚上"))
+    hour = np.where((half != "") & (hour <= 12), hour % 12 + 12 * afternoon, hour)
+    clocks = _snapped(clock_of(hour, minute, second))
+
+    # 08:00-09:00 is a period, and counts at its end. 08:00-05:00 has an offset.
+    sign, other = parts["sign"].fill_null("").to_numpy(), hours * HOUR + minutes * MINUTE
+    length = (other - clocks) % DAY
+    dashed = sign == "-"
+    spans = (length[dashed] > 0) & (length[dashed] <= 12 * HOUR)
+    bare = parts["second"].filter(dashed).is_null().all() and not distinct.str.starts_with("t").any()
+    one_offset = dashed.sum() > 1 and np.ptp(other[dashed]) == 0
+    period = np.isin(sign, ("~", "–", "至")) | (dashed & (spans.all() and bare and not one_offset))
+    offsets = np.where(
+        sign == "", np.where(parts["utc"].is_null(), np.nan, 0), np.where(dashed, -other, other)
+    )
+    return np.where(period, clocks + length, clocks)[places], np.where(period, np.nan, offsets)[places]
+
+
+def _snapped(clocks: Floats) -> Floats:
+    """Spreadsheets add up hours in floating point, and so arrive at 07:59:59.999."""
+    minutes = np.round(clocks / MINUTE) * MINUTE
+    return np.where(np.abs(clocks - minutes) <= SECOND / 50, minutes, clocks)
