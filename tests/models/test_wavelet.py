@@ -79,9 +79,10 @@ def test_training_stops_when_the_loss_stops_falling():
     assert falls[-1] < 1e-3 <= falls[:-1].min()
 
 
-def test_too_high_a_rate_diverges_as_printed_and_is_lowered_by_default():
+@pytest.mark.parametrize("epochs", [4, 1000])  # before and after the loss overflows
+def test_too_high_a_rate_diverges_as_printed_and_is_lowered_by_default(epochs):
     with pytest.raises(ClearwellError, match=r"diverged\. Lower learning_rate"):
-        fitted(learning_rate=0.1, activation="tanh", **PRINTED)
+        fitted(epochs=epochs, learning_rate=0.1, activation="tanh", **PRINTED)
     model = fitted(learning_rate=0.1, activation="tanh")
     assert (np.diff(model.history_) <= 0).all()
     assert model.score(X, Y) > 0.7

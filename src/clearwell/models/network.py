@@ -44,7 +44,9 @@ class NetworkRegressor(Regressor):
         return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 
     def _require_convergence(self, losses: Floats, weights: Floats) -> None:
-        if not (np.isfinite(losses).all() and np.abs(weights).max() < 1e15):
+        # The target spans about 1, so a loss that ends above 100, and far above its start, has run away.
+        bounded = np.isfinite(losses).all() and losses[-1] < 100 * max(losses[0], 1)
+        if not (bounded and np.abs(weights).max() < 1e15):
             advice = (
                 "Lower learning_rate"
                 if hasattr(self, "learning_rate")

@@ -88,8 +88,9 @@ class WaveletNetwork(NetworkRegressor):
             graph.weight_count * rows.size,
             "Training the wavelet network",
         )
-        self._require_convergence(run.losses, run.parameters)
-        self.history_, self.weights_ = run.losses[1 : self.n_iter_ + 1].copy(), weights_of(run)
+        losses = run.losses[: self.n_iter_ + 1]
+        self._require_convergence(losses, run.parameters)
+        self.history_, self.weights_ = losses[1:].copy(), weights_of(run)
         table = run.parameters[: -self.hidden - 1].reshape(-1, self.hidden)
         self.input_weights_, self.shifts_, self.output_weights_ = table[:-2], table[-2], table[-1]
         self.dilations_ = run.parameters[-self.hidden :]

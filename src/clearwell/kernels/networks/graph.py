@@ -13,7 +13,7 @@ import numpy as np
 from clearwell.arrays import Floats32, Ints
 from clearwell.kernels.networks.lanes import WIDTH, vectors_for, zeros
 
-_CACHE_BYTES = 2**18  # the frames that are alive at once should fit a core's own cache
+_CACHE_BYTES = 2**17  # the frames that are alive at once should fit a core's own cache
 
 
 class Op(IntEnum):
