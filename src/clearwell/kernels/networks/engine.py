@@ -75,7 +75,7 @@ def evaluate(
     network: Network, weights: Floats32, tiles: Floats32, rows: int, gradient: Floats32, kept: Floats32
 ) -> float:
     """The mean squared error over the first `rows` rows. Fills `gradient` and `kept` unless empty."""
-    ops, sources, steps, features, frequency, frames, memory, slopes, read_out = network
+    ops, sources, carried, steps, features, frequency, frames, memory, slopes, read_out = network
     last = len(ops) - 1
     activation, _, _, listed, count, live, start, _ = _op(ops, last)
     tile_count, columns = (rows + WIDTH - 1) // WIDTH, tiles.shape[1]
@@ -109,8 +109,8 @@ def evaluate(
             continue
 
         delta = error * slope * (2 / rows)
-        for slot in range(len(slopes)):
-            store(slopes, slot, 0.0)
+        for index in range(len(carried)):  # every other slope was cleared as it was passed back
+            store(slopes, item(carried, index), 0.0)
         for row in range(count):
             source = item(sources, listed + row)
             earlier = load(read_out, row) if tile else splat(0.0)

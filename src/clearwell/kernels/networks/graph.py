@@ -13,7 +13,7 @@ import numpy as np
 from clearwell.arrays import Floats32, Ints
 from clearwell.kernels.networks.lanes import WIDTH, vectors_for, zeros
 
-_CACHE_BYTES = 2**17  # the frames that are alive at once should fit a core's own cache
+_CACHE_BYTES = 2**18  # the frames that are alive at once should fit a core's own cache
 
 
 class Op(IntEnum):
@@ -40,6 +40,7 @@ class Network(NamedTuple):
 
     ops: Ints
     sources: Ints
+    carried: Ints  # the slots that become the next step's state
     steps: int
     features: int
     frequency: float  # of the Morlet wavelet
@@ -137,6 +138,9 @@ class Graph:
         return Network(
             np.array(ops, np.int64),
             np.array(sources, np.int64),
+            np.array(
+                [new.slot + unit for new in self._carried.values() for unit in range(new.units)], np.int64
+            ),
             int(steps),
             self.inputs.units,
             float(frequency),
