@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -14,11 +16,23 @@ R = TypeVar("R")
 
 _NAME = "clearwell-kernel"
 
+_alone = ContextVar("alone", default=False)
+
 
 def thread_count() -> int:
     """The threads that `spread` would use here: one, inside work that is already spread."""
     nested = threading.current_thread().name.startswith(_NAME)
-    return 1 if nested else int(numba.config.NUMBA_NUM_THREADS)
+    return 1 if nested or _alone.get() else int(numba.config.NUMBA_NUM_THREADS)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep this thread's work on this thread, where other jobs have the other cores."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def spread(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -71,7 +71,7 @@ def read(
     habits = (
         habits
         or next((s.habits for s in sources if isinstance(s, Table)), None)
-        or Habits(timezone or _local_zone())
+        or Habits(timezone or local_zone())
     )
     habits = replace(habits, timezone=zone(timezone or habits.timezone).key)
     if len(sources) == 1 and isinstance(sources[0], Table):
@@ -113,7 +113,8 @@ def read(
     return Table(columns, tables[0].timed, whole.place, _habits(habits, contexts), tuple(decisions))
 
 
-def _local_zone() -> str:
+def local_zone() -> str:
+    """The name of this machine's time zone."""
     try:
         return tzlocal.get_localzone_name() or "UTC"
     except (LookupError, ValueError, OSError) as error:

@@ -13,6 +13,7 @@ from clearwell.errors import ClearwellError
 from clearwell.records import Column, Table, giveaways
 from clearwell.records.bins import DAYS, Grid
 from clearwell.records.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
+from clearwell.records.names import words
 from clearwell.sensor.task import Signal, Task
 
 MOST_INPUTS = 200
@@ -36,18 +37,39 @@ class Request:
     limit: float | None = None
     floor: float | None = None
 
+    @property
+    def horizons(self) -> tuple[int, ...]:
+        """From the nearest; (0,) for a soft sensor."""
+        return tuple(sorted({_positive(text, "--horizon") for text in _listed(self.horizon or ())})) or (0,)
+
+    def check(self) -> None:
+        """Refuse what would be wrong with any table."""
+        if self.delay and self.horizon:
+            raise ClearwellError("Give --delay (a soft sensor) or --horizon (a forecast), not both.")
+        for option, text in (("--delay", self.delay), ("--every", self.every)):
+            if text:
+                _positive(text, option)
+        if len(self.horizons) > MOST_HORIZONS:
+            raise ClearwellError(f"--horizon: give at most {MOST_HORIZONS} horizons.")
+        for option, value in (("--limit", self.limit), ("--floor", self.floor)):
+            if value is not None and not math.isfinite(value):
+                raise ClearwellError(f"{option} must be a finite number, not {value}.")
+        if self.limit is not None and self.floor is not None and self.floor >= self.limit:
+            raise ClearwellError(f"--floor {self.floor:g} must be below --limit {self.limit:g}.")
+
 
 def define(table: Table, request: Request) -> tuple[Task, list[str]]:
     """The task, and a sentence for each assumption."""
-    _check(table, request)
+    request.check()
+    if not table.timed and (request.delay or request.horizon or request.every):
+        raise ClearwellError(
+            f"{table.source} has no times, which --delay, --horizon and --every need. "
+            "Name its time column with --time, or leave the option out."
+        )
     target = table.column(request.target)
     if reason := _useless(target):
         raise ClearwellError(f'{table.source}: the target "{target.name}" {reason}. Choose another column.')
-    horizons = tuple(sorted({_positive(text, "--horizon") for text in _listed(request.horizon or ())})) or (
-        0,
-    )
-    if len(horizons) > MOST_HORIZONS:
-        raise ClearwellError(f"--horizon: give at most {MOST_HORIZONS} horizons.")
+    horizons = request.horizons
     notes: list[str] = []
     inputs = _named_inputs(table, target, request) if request.inputs else _other_columns(table, target, notes)
     if len(inputs) > MOST_INPUTS:
@@ -74,21 +96,6 @@ def define(table: Table, request: Request) -> tuple[Task, list[str]]:
     return task, _assumptions(task, table) + notes
 
 
-def _check(table: Table, request: Request) -> None:
-    if request.delay and request.horizon:
-        raise ClearwellError("Give --delay (a soft sensor) or --horizon (a forecast), not both.")
-    if not table.timed and (request.delay or request.horizon or request.every):
-        raise ClearwellError(
-            f"{table.source} has no times, which --delay, --horizon and --every need. "
-            "Name its time column with --time, or leave the option out."
-        )
-    for option, value in (("--limit", request.limit), ("--floor", request.floor)):
-        if value is not None and not math.isfinite(value):
-            raise ClearwellError(f"{option} must be a finite number, not {value}.")
-    if request.limit is not None and request.floor is not None and request.floor >= request.limit:
-        raise ClearwellError(f"--floor {request.floor:g} must be below --limit {request.limit:g}.")
-
-
 def _listed(items: str | Sequence[str]) -> list[str]:
     parts = (
         next(csv.reader([" ".join(items.splitlines())], skipinitialspace=True))
@@ -105,7 +112,7 @@ def _positive(text: str, option: str) -> int:
 
 
 def _like_bod(column: Column) -> bool:
-    return bool(_BOD.search(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=BOD)", " ", column.name).lower()))
+    return bool(_BOD.search(words(column.name)))
 
 
 def _useless(column: Column) -> str:
@@ -117,10 +124,10 @@ def _useless(column: Column) -> str:
 
 def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column, int]:
     """Each input with its delay."""
-    words = request.inputs or ()
+    given = request.inputs or ()
     inputs = {}
     for word in _listed(
-        words.replace("，", ",") if isinstance(words, str) and not table.find(words) else words
+        given.replace("，", ",") if isinstance(given, str) and given not in table.names else given
     ):
         name, at, delay = word.rpartition("@")
         if not at or word in table.names:
