@@ -5,7 +5,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.gaussian import as_tiles, measure
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.lanes import WIDTH, zeros
+from clearwell.kernels.lanes import WIDTH, zeros
 
 _MOST_ROUNDS = 300
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.lanes import (
+from clearwell.kernels.lanes import (
     WIDTH,
     Lanes,
     if_above,

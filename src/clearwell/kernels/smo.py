@@ -11,7 +11,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.lanes import WIDTH, load, splat, store
+from clearwell.kernels.lanes import WIDTH, load, splat, store
 from clearwell.kernels.ranking import larger, largest, tag, untag
 
 _BARRED = 1e30

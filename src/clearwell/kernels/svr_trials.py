@@ -10,7 +10,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import gaussian
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.lanes import WIDTH, load, padded, splat, store
+from clearwell.kernels.lanes import WIDTH, load, padded, splat, store
 from clearwell.kernels.smo import descend
 from clearwell.kernels.svr import TOLERANCE
 from clearwell.kernels.threads import spread, thread_count

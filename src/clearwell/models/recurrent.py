@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.errors import ClearwellError
+from clearwell.kernels.lanes import WIDTH
 from clearwell.kernels.networks.graph import Graph, Op
-from clearwell.kernels.networks.lanes import WIDTH
 from clearwell.kernels.networks.minibatch import new_batches, new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.updates import Rule, new_updater

@@ -3,7 +3,7 @@ from math import sqrt
 import pytest
 from numba import njit
 
-from clearwell.kernels.networks.lanes import padded
+from clearwell.kernels.lanes import padded
 from clearwell.kernels.networks.updates import Rule, new_updater, update
 
 # From w = 1 at rate 0.1, with gradients 2 and then -1.

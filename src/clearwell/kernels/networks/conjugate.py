@@ -7,9 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows, backpropagate
-from clearwell.kernels.networks.graph import Network
-from clearwell.kernels.networks.lanes import (
+from clearwell.kernels.lanes import (
     WIDTH,
     inlined,
     item,
@@ -21,6 +19,8 @@ from clearwell.kernels.networks.lanes import (
     vectors_for,
     zeros,
 )
+from clearwell.kernels.networks.engine import Rows, backpropagate
+from clearwell.kernels.networks.graph import Network
 
 _FIRST_STEP = 0.01
 _MOST_TRIALS = 50
