@@ -37,7 +37,7 @@ def advise(
     target = sensor.task.target
     dose = f"{number(advice.dose)} {target.unit}".rstrip()
     show(
-        f"For {advice.column} = {advice.wanted:g}: {target.name} {dose} "
+        f"For {advice.column} = {advice.wanted:g}: {target.label} {dose} "
         f"(90% interval {number(advice.lower)} to {number(advice.upper)}). Status: {advice.status}.",
         advice.caution,
     )

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,6 +28,10 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file t
 Json = Annotated[bool, _option("--json", help="Print the result as JSON, for scripts.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same data and seed give the same result.")]
 Every = Annotated[str | None, _option(metavar="1h", help="Average fast signals over steps of this length.")]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")]
+Scheduler = Annotated[
+    str | None, _option(metavar="ADDRESS", help="Run on this Dask cluster. Default: this machine's cores.")
+]
 Settings = Annotated[list[str] | None, _option("--set", metavar="KEY=VALUE", help="A setting of the model.")]
 
 
@@ -107,14 +111,16 @@ def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not equals:
             raise ClearwellError(f'--set "{pair}": write KEY=VALUE, such as --set C=2.')
-        spelled = (
-            f"[{text.strip('[]()').rstrip(',')}]" if "," in text else text.lower().replace("none", "null")
-        )
-        try:
-            settings[key] = json.loads(spelled)
-        except ValueError:
-            settings[key] = text
+        values = [_value(part.strip()) for part in text.strip("[]()").rstrip(",").split(",")]
+        settings[key] = values if "," in text else values[0]
     return settings
+
+
+def _value(text: str) -> object:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
 def check_output(out: Path, inputs: Iterable[Path]) -> None:

@@ -36,21 +36,18 @@ def look_back(
 
 
 @kernel
-def tame(times: Ints, values: Floats, at: Ints, span: int, out: Floats) -> None:
-    """The latest value at each of `at`, held within the range of the `span` before it.
+def tame(times: Ints, values: Floats, span: int, out: Floats) -> None:
+    """Hold each value within the range of the `span` before it.
 
     A spike is cut at once. A lasting shift is cut only once, since its first value widens the range.
     """
-    for row in range(len(at)):
-        latest = _latest(times, at[row], len(times))
-        out[row] = values[latest] if latest >= 0 else np.nan
+    for row in range(len(times)):
         low, high = np.inf, -np.inf
-        j = latest - 1
-        while j >= 0 and times[latest] - times[j] < span and not low <= out[row] <= high:
+        j = row - 1
+        while j >= 0 and times[row] - times[j] < span and not low <= values[row] <= high:
             low, high = min(low, values[j]), max(high, values[j])
             j -= 1
-        if latest - j > _ENOUGH_FOR_A_RANGE:
-            out[row] = min(max(out[row], low), high)
+        out[row] = min(max(values[row], low), high) if row - j > _ENOUGH_FOR_A_RANGE else values[row]
 
 
 @kernel

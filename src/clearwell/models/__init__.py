@@ -1,4 +1,7 @@
-"""scikit-learn regressors, whose defaults are the papers' settings. They know nothing of plants or time."""
+"""scikit-learn regressors, which know nothing of plants or time.
+
+Their defaults are the papers' settings, but where a class's docstring gives a reason to depart.
+"""
 
 from clearwell.models.bp import BPNetwork, SearchedBPNetwork
 from clearwell.models.linear import LinearModel

@@ -35,7 +35,7 @@ class Verdict:
         claims = [f"beats {' and '.join(beaten)}"] * bool(beaten)
         claims += [f"does not beat {' or '.join(unbeaten)}"] * bool(unbeaten)
         ahead = f", {format_duration(validation.horizon)} ahead," if task.forecasts else ""
-        typical = f"{task.target.name}{ahead} is typically off by {number(errors.mae)}{unit}."
+        typical = f"{task.target.label}{ahead} is typically off by {number(errors.mae)}{unit}."
         headline = f"{typical} The sensor {', but '.join(claims)}."
         period = f" from {format_time(rows.times[0])} to {format_time(rows.times[-1])}" if task.timed else ""
         sentences = [

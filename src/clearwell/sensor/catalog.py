@@ -41,7 +41,7 @@ MODELS = ("auto", *ESTIMATORS, "last-value")
 _LONGEST_WINDOW = 168
 _LAST_VALUE = Level("last value")
 _BIAS = Filter("constant", half_life=20, prior=30)
-_READ_OUT = Filter("states", half_life=96, prior=3)
+_READ_OUT = Filter("states", half_life=96, prior=0.3)
 
 
 def members_for(
@@ -112,25 +112,20 @@ def estimator_for(model: str | Regressor) -> Regressor:
 
 
 def _blend(seed: int) -> tuple[Member, ...]:
-    line, plain = models.LinearModel(robust=True), Recipe(tamed=True)
-    soft, rich = replace(plain, target_softness=1), replace(plain, columns="rich", target_softness=0.2)
-    inputs = replace(plain, columns="inputs", anchor="none")
+    plain, soft = Recipe(tamed=True), Recipe(target_softness=1, tamed=True)
+    rich = replace(plain, columns="rich")
+    lagged = replace(soft, columns="inputs", anchor="none", input_softness=1, steps=2)
+    trees = models.ExtraTrees(min_leaf=3, max_features=0.5, random_state=seed)
     return (
         _LAST_VALUE,
         Level("moving mean", smoothed=True),
-        Learner("fast line", line, soft, Filter("columns", half_life=20, prior=30)),
-        Learner(
-            "slow line", line, replace(soft, anchor="mean", input_softness=0.5), Filter("columns", 120, 25)
-        ),
-        Learner(
-            "trees on the change", models.ExtraTrees(min_leaf=3, max_features=0.5, random_state=seed), rich
-        ),
+        Learner("drifting line", models.LinearModel(robust=True), soft, Filter("columns", 20, prior=30)),
+        Learner("SVR", models.SVR(C=1, gamma=0.008), soft, _BIAS, latest=2000),
+        Learner("trees on the change", trees, replace(rich, target_softness=0.2)),
         Learner("trees on the level", models.ExtraTrees(random_state=seed), replace(plain, anchor="none")),
-        Learner("boosted trees", models.BoostedTrees(random_state=seed), rich),
-        GaussianProcess("Gaussian process on the level", inputs, relevance_spread=2.0),
-        GaussianProcess(
-            "Gaussian process on the change", replace(soft, input_softness=0.5), relevance_spread=1.0
-        ),
+        Learner("boosted trees", models.BoostedTrees(random_state=seed), replace(rich, anchor="mean")),
+        GaussianProcess("Gaussian process on the level", lagged, relevance_spread=1.5),
+        GaussianProcess("Gaussian process on the change", soft, relevance_spread=1.0),
     )
 
 

@@ -87,16 +87,14 @@ class Design:
         return self.x_scale.apply(np.where(np.isnan(x), blank, x).clip(low, high))
 
     def y(self, rows: Rows) -> Floats:
-        target = rows.tamed_target if self.recipe.tamed else rows.target
-        return self.y_scale.apply(_warp(target, self.shifts[0]) - self._anchors(rows))
+        return self.y_scale.apply(_warp(rows.target, self.shifts[0]) - self._anchors(rows))
 
     def restore(self, y: Floats, rows: Rows) -> Floats:
         warped, shift = self.y_scale.undo(y) + self._anchors(rows), self.shifts[0]
         return warped if np.isnan(shift) else np.exp(warped) - shift
 
     def _candidates(self, rows: Rows) -> Floats:
-        last = rows.tamed_result if self.recipe.tamed else rows.results[:, 0]
-        values = _warp(np.column_stack([last, rows.levels]), self.shifts[0])
+        values = _warp(np.column_stack([rows.results[:, 0], rows.levels]), self.shifts[0])
         return np.where(np.isnan(values), self.centre, values)
 
     def _anchors(self, rows: Rows) -> Floats:
@@ -133,10 +131,7 @@ class Design:
         if not daily.shape[2]:
             return [cycle[:, :1].mean(axis=2) - anchor for cycle in cycles]
         means = [cycle.mean(axis=2) for cycle in [*cycles, weekly[:, :, :1]]]
-        changes = [np.median(cycle[:, :1] - cycle[:, 1:], axis=2) for cycle in (daily, weekly)]
-        return [
-            part for mean in means for part in (mean[:, :1] - anchor, mean[:, :1] - mean[:, 1:])
-        ] + changes
+        return [part for mean in means for part in (mean[:, :1] - anchor, mean[:, :1] - mean[:, 1:])]
 
     def _input_changes(self, rows: Rows, inputs: Floats) -> list[Floats]:
         """How the inputs have moved: of late in a forecast, and else since the newest result."""

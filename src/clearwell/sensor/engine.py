@@ -53,11 +53,12 @@ class Engine:
 
     def ready(self) -> int:
         """Steps up to this time need not wait: their inputs are complete, or a later one has begun."""
-        pacers = self._pacers()
+        pacers = self.pacers()
         latest = [int(series.tail.times[-1]) for _, series in pacers if len(series.tail.times)]
         begun = int(self.task.grid.stamps(np.array([max(latest, default=NEVER)]), dated=False)[0])
         fastest = min(signal.spacing for signal, _ in pacers)
-        complete = min(self.covered(s, series.tail.times) for s, series in pacers if s.spacing == fastest)
+        # A slower signal holds up only the step at which its next value is due.
+        complete = min(self.covered(s, series.tail.times) + s.spacing - fastest for s, series in pacers)
         return max(begun - 1, complete - self.task.grid.lead)
 
     def issued(self, steps: Ints) -> Self:
@@ -71,6 +72,11 @@ class Engine:
                 for track in self.tracks
             )
         return replace(self, tracks=tracks, clock=int(steps[-1]))
+
+    def refit_due(self, steps: Ints) -> bool:
+        """Whether issuing the sorted `steps` takes a refit, which can be slow."""
+        views = ((track, track.view(self.history, self.task)) for track in self.tracks)
+        return any((v.known(steps[-1:] + t.horizon) >= t.training.next_refit(v)).any() for t, v in views)
 
     def trimmed(self) -> Self:
         """This engine without the past that no later prediction or refit can read."""
@@ -115,7 +121,7 @@ class Engine:
         daily = grid.dated and (signal.dated or last % DAY == 1) and np.diff(days).all()
         return int(days[-1]) + DAY if daily else last
 
-    def _pacers(self) -> list[tuple[Signal, Series]]:
+    def pacers(self) -> list[tuple[Signal, Series]]:
         """The signals whose arrival moves time on: not late results, nor daily values beside faster ones."""
         pairs = list(zip(self.task.signals, self.history, strict=True))
         prompt = [pair for pair in pairs if not pair[0].delay] or pairs

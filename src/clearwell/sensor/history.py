@@ -82,7 +82,9 @@ class Series:
         bins = _binned(stamps[first:], raw.select(slice(first, None)), faults[first:].astype(np.uint8))
         # A file that starts inside a stored bin must not replace it with the mean of a part.
         whole = bins.counts >= self.bins.lookup(bins.times, self.bins.counts, 0)
-        bins = bins[whole & np.isin(bins.times, touched)]
+        bins = bins[
+            whole & (np.searchsorted(touched, bins.times, "right") > np.searchsorted(touched, bins.times))
+        ]
         keep = max(int(np.searchsorted(stamps, stamps[-1])) - SCREEN_MEMORY, 0)
         tail = raw.select(np.arange(keep, len(stamps)))
         return type(self)(tail, self.bins.overridden_by(bins), detection)
@@ -98,6 +100,8 @@ class Series:
     def _resolved(self, readings: Column) -> tuple[Column, Detection]:
         """Give new non-detects the remembered limit. Readings seen before keep their stored value."""
         newest = self.tail.times[-1] if len(self.tail.times) else np.iinfo(np.int64).min
+        if not len(readings.times) or readings.times[0] > newest:
+            return resolve_non_detects(readings, self.detection)
         old = readings.select(readings.times <= newest)
         stored = (old.flags == Flag.NOT_DETECTED) & np.isin(old.times, self.tail.times)
         old, _ = resolve_non_detects(old.select(~stored), self.detection)

@@ -1,6 +1,7 @@
 """What was known when each prediction was due. This is the one place that applies delays and horizons."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.kernels.lookback import look_back, tame
 from clearwell.records.clock import DAY, WEEK
 from clearwell.sensor.columnar import Columnar
-from clearwell.sensor.history import History, Series
+from clearwell.sensor.history import History
 from clearwell.sensor.task import Signal, Task
 
 LAGS = 8  # the fewest past values of each signal in a row
@@ -26,9 +27,7 @@ class Rows(Columnar):
     """One row for each predicted time. Past values run from the newest back; NaN is not yet known."""
 
     target: Floats  # NaN in rows that are being predicted
-    tamed_target: Floats
     results: Floats  # (rows, lags)
-    tamed_result: Floats  # the newest one, held within the range of those before it
     levels: Floats  # (rows, 4): moving means of the results, from fast to slow
     daily: Floats  # (rows, 2, days): on earlier days, the value at this time and at the newest result's time
     weekly: Floats  # (rows, 2, weeks)
@@ -47,6 +46,7 @@ class View:
     task: Task
     horizon: int
     lags: int = LAGS
+    tamed: bool = False  # whether spikes in the results are cut
 
     @property
     def lag(self) -> int:
@@ -67,20 +67,17 @@ class View:
     def results(self, start: int, end: int) -> Rows:
         """The rows of the usable results from number `start` up to `end`, with their targets."""
         rows = slice(max(start, 0), end)
-        times, values = self.result_times[rows], self.history[0].sound[1][rows]
-        return replace(self.rows(times), target=values, tamed_target=self._tamed(times))
+        times, values = self.result_times[rows], self._target[1][rows]
+        return replace(self.rows(times), target=values)
 
     def rows(self, times: Ints) -> Rows:
-        target, spacing, due = self.history[0], self.task.target.spacing, times - self.lag
+        target, spacing, due = self._target, self.task.target.spacing, times - self.lag
         results, levels, age = _look(target, due, spacing * np.arange(self.lags), spacing * _LEVEL_SPANS)
         gap = self.lag + age.clip(min=0)
-        blank = np.full(len(times), np.nan)
         return Rows(
             times,
-            blank,
-            blank,
+            np.full(len(times), np.nan),
             results,
-            self._tamed(due),
             levels,
             self._cycle(times, gap, DAY, _DAYS if spacing < DAY else 0),
             self._cycle(times, gap, WEEK, _WEEKS if spacing < WEEK else 0),
@@ -92,7 +89,7 @@ class View:
         """How far a row reads `signal` before the value at the time of its newest result."""
         spacing = max(signal.spacing, self.task.target.spacing)
         cycles = (_WEEKS + 1) * WEEK if self.task.timed else 0
-        return max(_RANGE_SPAN, self.lags) * spacing + self.lag + cycles
+        return (_RANGE_SPAN + max(int(_LEVEL_SPANS[-1]), self.lags)) * spacing + self.lag + cycles
 
     def _inputs(self, issued: Ints, gap: Ints) -> tuple[Floats, Floats, Floats, Ints]:
         shape = len(issued), len(self.task.inputs)
@@ -101,9 +98,9 @@ class View:
         for i, (signal, series) in enumerate(zip(self.task.inputs, self.history[1:], strict=True)):
             due, spans = issued - signal.delay, signal.spacing * _INPUT_SPANS
             past[:, i], means[:, i], ages[:, i] = _look(
-                series, due, signal.spacing * np.arange(self.lags), spans
+                series.sound, due, signal.spacing * np.arange(self.lags), spans
             )
-            then[:, i] = np.hstack(_look(series, due - gap, np.arange(1), spans[1:2])[:2])
+            then[:, i] = np.hstack(_look(series.sound, due - gap, np.arange(1), spans[1:2])[:2])
             overdue = ages[:, i] // signal.spacing
             if self.task.timed:  # an overdue value gives way to the moving mean
                 faded = means[:, i, 1] + 0.5**overdue * (past[:, i, 0] - means[:, i, 1])
@@ -116,17 +113,21 @@ class View:
         first_known = times + -self.lag // period * period
         lags = period * np.arange(count if self.task.timed else 0)
         return np.stack(
-            [_look(self.history[0], at, lags, lags[:0])[0] for at in (first_known, first_known - gap)], 1
+            [_look(self._target, at, lags, lags[:0])[0] for at in (first_known, first_known - gap)], 1
         )
 
-    def _tamed(self, at: Ints) -> Floats:
-        out = np.empty(len(at))
-        tame(*self.history[0].sound, at, _RANGE_SPAN * self.task.target.spacing, out)
-        return out
+    @cached_property
+    def _target(self) -> tuple[Ints, Floats]:
+        times, values = self.history[0].sound
+        if not (self.tamed and self.task.timed):
+            return times, values
+        out = np.empty_like(values)
+        tame(times, values, _RANGE_SPAN * self.task.target.spacing, out)
+        return times, out
 
 
-def _look(series: Series, at: Ints, lags: Ints, spans: Ints) -> tuple[Floats, Floats, Ints]:
+def _look(series: tuple[Ints, Floats], at: Ints, lags: Ints, spans: Ints) -> tuple[Floats, Floats, Ints]:
     past, means = np.empty((len(at), len(lags))), np.empty((len(at), len(spans)))
     ages = np.empty(len(at), np.int64)
-    look_back(*series.sound, at, lags, spans, past, means, ages)
+    look_back(*series, at, lags, spans, past, means, ages)
     return past, means, ages

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from clearwell.records.bins import Grid
 from clearwell.records.clock import format_duration
+from clearwell.records.names import split_unit
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,11 @@ class Signal:
     delay: int  # a value sampled at t is known from t + delay
     spacing: int  # the usual time between its values, after binning
     dated: bool  # its values stood for calendar days in training
+
+    @property
+    def label(self) -> str:
+        """The name without its unit, for a sentence."""
+        return split_unit(self.name)[0]
 
 
 @dataclass(frozen=True)

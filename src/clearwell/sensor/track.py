@@ -23,7 +23,8 @@ _BATCH = 2048  # the most rows predicted at once
 
 
 def view_for(members: tuple[Member, ...], history: History, task: Task, horizon: int) -> View:
-    return View(history, task, horizon, max(LAGS, *(member.lags for member in members)))
+    recipes = [member.recipe for member in members]
+    return View(history, task, horizon, max(LAGS, *(r.steps for r in recipes)), any(r.tamed for r in recipes))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from typing import Protocol, Self
 
 from clearwell.arrays import Floats, Ints
+from clearwell.sensor.design import Recipe
 from clearwell.sensor.rows import Rows
 from clearwell.sensor.task import Task
 
@@ -12,8 +13,7 @@ class Member(Protocol):
     def name(self) -> str: ...
 
     @property
-    def lags(self) -> int:
-        """The past values of each signal that it needs in a row."""
+    def recipe(self) -> Recipe: ...
 
     @property
     def memory(self) -> int:

@@ -21,8 +21,7 @@ class GaussianProcess:
     relevance_spread: float  # of the prior on each column's log relevance
     fitted: tuple[Design, Covariance] | None = None
 
-    lags: ClassVar[int] = 1
-    memory: ClassVar[int] = 384
+    memory: ClassVar[int] = 288
 
     def refitted(self, task: Task, known: Rows, *, tune: bool) -> Self:
         if not tune:

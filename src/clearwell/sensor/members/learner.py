@@ -43,17 +43,15 @@ class Learner:
     estimator: Regressor
     recipe: Recipe
     filter: Filter | None = None
+    latest: int | None = None  # the most results that it learns from
     fitted: Fitted | None = None
 
     @property
-    def lags(self) -> int:
-        return self.recipe.steps
-
-    @property
     def memory(self) -> int:
-        return min(5 * self.filter.half_life, 480) if self.filter else 0
+        return 4 * self.filter.half_life if self.filter else 0
 
     def refitted(self, task: Task, known: Rows, *, tune: bool) -> Self:
+        known = known[-self.latest :] if self.latest else known
         design = Design.learn(self.recipe, task, known)
         x, y = self._shaped(design.x(known)), design.y(known)
         before = None if tune else self.fitted

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.sensor.design import Recipe
 from clearwell.sensor.rows import Rows
 from clearwell.sensor.task import Task
 
@@ -18,7 +19,7 @@ class Level:
     smoothed: bool = False
     mean: float | None = None
 
-    lags: ClassVar[int] = 1
+    recipe: ClassVar[Recipe] = Recipe()
     memory: ClassVar[int] = 0
 
     def refitted(self, task: Task, known: Rows, *, tune: bool) -> Self:

@@ -1,0 +1,18 @@
+import numpy as np
+
+from clearwell.kernels.lookback import look_back, tame
+
+
+def test_values_means_and_ages_worked_by_hand():
+    past, means, ages = np.empty((3, 2)), np.empty((3, 1)), np.empty(3, np.int64)
+    times, values = np.array([10, 11, 13, 20]), np.array([1.0, 2, 4, 8])
+    look_back(times, values, np.array([9, 10, 15]), np.array([0, 3]), np.array([3]), past, means, ages)
+    np.testing.assert_equal(past, [[np.nan, np.nan], [1, 1], [4, 2]])
+    np.testing.assert_equal(means[:, 0], [np.nan, 1, (3 * 4 + 1 * 2) / 4])
+    assert ages.tolist() == [-1, 0, 2]
+
+
+def test_a_spike_is_cut_and_a_shift_only_once():
+    values, out = np.append(np.arange(30.0) % 5, [50, 49, 2, -9]), np.empty(34)
+    tame(np.arange(34), values, 100, out)
+    assert out.tolist() == [*values[:30], 4, 49, 2, 0]

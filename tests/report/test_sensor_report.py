@@ -1,0 +1,49 @@
+import re
+
+import numpy as np
+import pytest
+
+import clearwell
+from clearwell.report import charts, sensor_report
+from clearwell.report.page import number
+from clearwell.report.verdict import verdicts
+from tests.plants import plant
+
+
+def test_the_verdict_comes_first_and_names_stay_text():
+    names = {"y": "出水总氮 (mg/L)", "a": "<script>alert(1)</script>", "b": "$\\frac{$"}
+    sensor = clearwell.fit(plant().rename(names), "出水总氮", limit=170)
+    page = sensor_report(sensor, "<b>")
+    error = number(sensor.validations[0].scores.mae)
+    assert page.index(f"出水总氮 is typically off by {error} mg/L") < page.index("<svg")
+    assert "&lt;script&gt;" in page
+    assert not re.search(r"<script|<b>|(src|href)=\"?http", page)
+    for part in ("Largest relative error", "The inputs that matter", "carried the weight", "false alarms"):
+        assert part in page
+
+
+def test_a_search_shows_its_convergence_and_few_rows_prove_little():
+    sensor = clearwell.fit(plant(24), "y", model="ga-svr", settings={"population": 10, "generations": 3})
+    page = sensor_report(sensor, "few")
+    assert "Convergence of the search" in page
+    assert "Only 8 results could be tested, and so few prove little" in page
+
+
+def test_the_headline_says_which_baseline_is_not_beaten():
+    headlines = [verdicts(clearwell.fit(plant(), "y", model=m))[0].headline for m in ("last-value", "linear")]
+    assert headlines[0].endswith("does not beat the last known value or a straight line.")
+    assert headlines[1].endswith("beats the last known value, but does not beat a straight line.")
+
+
+def test_ten_years_of_hours_make_a_small_chart():
+    values = np.random.default_rng(0).normal(size=87_600)
+    assert (
+        len(charts.trend(np.arange(87_600) * 3_600_000_000, values, values, values - 1, values + 1)) < 600_000
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0, "0"), (0.05432, "0.0543"), (-18.24, "-18.2"), (26003.1, "26,003"), (np.nan, "–")]
+)
+def test_numbers_read_as_an_engineer_writes_them(value, text):
+    assert number(value) == text

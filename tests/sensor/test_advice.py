@@ -1,0 +1,43 @@
+import polars as pl
+import pytest
+
+import clearwell
+from clearwell import ClearwellError
+from tests.plants import plant
+
+
+def log(slope):
+    """A dose of 1 + slope × residual + demand / 50, and some noise."""
+    frame = plant(160).select("time", "y", residual=pl.col("a") / 100, demand="b")
+    noise = plant(160, seed=1)["a"] / 400
+    return frame.select(
+        pl.exclude("y"), dose=1 + slope * pl.col("residual") + pl.col("demand") / 50 + noise - 0.125
+    )
+
+
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize("trained", [150, 160])
+def test_the_advised_dose_is_the_one_that_gave_that_residual(timed, trained):
+    frame = log(2) if timed else log(2).drop("time")
+    sensor = clearwell.fit(frame[:trained], "dose", ["residual", "demand"], model="linear")
+    for wanted in (0.4, 0.6):
+        advice = sensor.advise(frame[150:], "Residual", wanted)
+        assert advice.dose == pytest.approx(1 + 2 * wanted + frame["demand"][-1] / 50, abs=0.03)
+        assert advice.lower < advice.dose < advice.upper
+        assert advice.status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("slope", "column", "wanted", "message"),
+    [
+        (2, "residual", 3, "outside that range"),
+        (2, "residual", float("nan"), "outside that range"),
+        (0, "residual", 0.5, "does not show"),
+        (-2, "residual", 0.5, "does not show"),
+        (2, "residul", 0.5, "residual"),
+    ],
+)
+def test_advice_is_refused_without_grounds(slope, column, wanted, message):
+    sensor = clearwell.fit(log(slope), "dose", ["residual", "demand"], model="linear")
+    with pytest.raises(ClearwellError, match=message):
+        sensor.advise(log(slope), column, wanted)
