@@ -30,7 +30,9 @@ def to_utf8(data: bytes, context: Context) -> bytes:
             f'it cannot be read as "{encoding}" text. Name its encoding with --encoding, such as utf-8, '
             "utf-16, gb18030 or cp1252."
         ) from error
-    if b"\0" in data[:_SMALL]:
+    if b"\0" in data[:_SMALL]:  # a logger that loses power leaves runs of them
+        data = re.sub(rb"\0+", "\ufffd".encode(), data.rstrip(b"\0"))
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:4096])) > 2 + len(data[:4096]) / 100:
         raise context.error("it is not text, a workbook or Parquet. Save it as CSV or xlsx.")
     if encoding != "utf-8":
         context.say(f"read as {encoding} text.")
@@ -41,13 +43,19 @@ def to_utf8(data: bytes, context: Context) -> bytes:
 def _encoding_of(data: bytes, context: Context) -> str:
     parts = (data[start : start + _SMALL] for start in range(0, len(data), _SMALL))
     telling = next((part for part in parts if not part.isascii()), b"")
-    if len(data) > _SMALL and b"\0" not in telling:
-        telling = b"\n".join(line for line in telling.splitlines()[:-1] if not line.isascii()) or telling
     usual = [context.habits.encoding] if context.habits.encoding else []
+    candidates = _ENCODINGS + usual
+    if data[1:200:2].count(0) > len(data[:200]) / 8:
+        telling, candidates = data[:_SMALL], ["utf_16", "utf_16_le"]
+    elif not data.startswith(codecs.BOM_UTF16_BE):  # only the lines with letters beyond ASCII tell anything
+        lines = telling.splitlines()[: -1 if len(data) > _SMALL else None]
+        telling = b"\n".join(line for line in lines if not line.isascii())
+        if not re.search(rb"[\x80-\xff]{2}", telling):  # °C and µg are also rare Chinese characters
+            candidates = [name for name in candidates if name != "gb18030"]
     # A table is far from prose, so no reading is turned down for its oddity.
-    matches = charset_normalizer.from_bytes(telling, cp_isolation=_ENCODINGS + usual, threshold=10)
+    matches = charset_normalizer.from_bytes(telling, cp_isolation=candidates, threshold=10)
     names = [codecs.lookup(name).name for match in matches for name in match.could_be_from_charset]
-    return next(name for name in ["utf-8", *usual, *names, "cp1252"] if name in names or not names)
+    return next(name for name in ["utf-8", *usual, *names] if name in names or not names)
 
 
 def read_delimited(data: bytes, context: Context) -> Grid:

@@ -9,7 +9,7 @@ Places = NDArray[np.integer]
 
 def factorize(cells: pl.Series) -> tuple[pl.Series, Places]:
     """The distinct cells as text, in order of appearance, and each row's place among them. Blank is ""."""
-    if cells.dtype == pl.Categorical:
+    if isinstance(cells.dtype, pl.Categorical):
         codes = (cells.to_physical() + 1).fill_null(0)
         firsts = codes.arg_unique()
         seen = codes.gather(firsts).to_numpy()

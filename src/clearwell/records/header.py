@@ -1,6 +1,8 @@
 """Where a grid's data starts, and what the rows above it call each column."""
 
 import re
+import unicodedata
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -95,6 +97,7 @@ def _header_rows(grid: Grid, first: int) -> list[int]:
             says(cell, TIME) for cell in texts[:1] if len(texts) > 2
         )
         named = any(not _is_units(grid.head[row]) for row in rows)
+        label |= named and not any(map(str.isalnum, "".join(texts)))  # dashes for no unit
         if named and (caption or detail or not label or grid.rows[number] + 1 < grid.rows[rows[-1]]):
             break
         if label and not caption:
@@ -107,12 +110,14 @@ def _header_rows(grid: Grid, first: int) -> list[int]:
 def _is_units(row: list[str]) -> bool:
     cells = [cell for cell in row[1:] if kind(cell) not in (Kind.BLANK, Kind.MARK)]
     labelled = any(says(cell, UNIT) for cell in row[:1])
-    return bool(cells) and (labelled or 2 * sum(map(is_unit, cells)) >= len(cells))
+    return labelled or (2 * sum(map(is_unit, cells)) >= len(cells) and bool(cells or "-" in row))
 
 
 def column_names(header: list[list[str]], used: list[bool]) -> tuple[list[str], list[str], list[int]]:
     """Each column's name and unit, and which header rows gave neither. `used` columns hold data."""
-    header = [[unguarded(" ".join(cell.split())) for cell in row] for row in header]
+    header = [
+        [unguarded(unicodedata.normalize("NFC", " ".join(cell.split()))) for cell in row] for row in header
+    ]
     unit_rows = [k for k, row in enumerate(header) if k and _is_units(row)]
     name_rows = [k for k in range(len(header)) if k not in unit_rows]
     # One row that tells every column apart is enough, unless another says where each was sampled.
@@ -133,18 +138,15 @@ def column_names(header: list[list[str]], used: list[bool]) -> tuple[list[str], 
             parts = parts[:1] + [part for part in parts[1:] if not is_unit(part)]
         when = [part for part in parts if says(part, TIME)]
         names.append(when[-1] if when else " ".join(parts))
-        units.append(next(filter(None, [*stated, *(split_unit(part)[1] for part in parts)]), ""))
+        units.append(next(filter(None, [*stated, *(split_unit(part)[1] for part in parts[::-1])]), ""))
         if not names[-1] and unit_rows and says(header[unit_rows[0]][k], TIME):
             names[-1], units[-1] = header[unit_rows[0]][k], ""
-    keys = [key(name) for name in names]
-    twins = {name for name in keys if keys.count(name) > 1}
+    spellings = Counter(
+        name for name, _ in {(key(name), unit) for name, unit in zip(names, units, strict=True)}
+    )
     for k, unit in enumerate(units):
-        if (
-            keys[k] in twins
-            and unit
-            and any(keys[j] == keys[k] and units[j] != unit for j in range(len(keys)))
-        ):
-            names[k] = f"{names[k]} ({unit})".strip()
+        if unit and names[k] and spellings[key(names[k])] > 1:
+            names[k] = f"{names[k]} ({unit})"
     return names, units, [k for k in range(len(header)) if k not in name_rows + unit_rows]
 
 

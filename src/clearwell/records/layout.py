@@ -13,11 +13,12 @@ from clearwell.records.grid import Block, Field, Kind, kind
 from clearwell.records.joining import in_time_order
 from clearwell.records.names import distinct, listed
 from clearwell.records.numbers import Numbers, decimal_mark, read_numbers
+from clearwell.records.row_times import read_times
 from clearwell.records.status import Verdict, is_status, judged, owners, verdicts
 from clearwell.records.table import Column, Table
 from clearwell.records.times import NO_TIME
-from clearwell.records.timing import NO_TIME_COLUMN, Timing, find_timing, read_times
-from clearwell.records.vocabulary import COUNTER, IDENTIFIER, SUMMARY, says
+from clearwell.records.timing import NO_TIME_COLUMN, Timing, find_timing
+from clearwell.records.vocabulary import COUNTER, IDENTIFIER, SUMMARY, TIME, says
 
 _MOST_FOOT_ROWS = 15
 
@@ -106,7 +107,8 @@ def _measurements(block: Block, times: Ints, decimal: str | None, context: Conte
     statuses = [field for field in block.fields if is_status(field)]
     read: dict[Field, Numbers] = {}
     for field in block.without(statuses).fields:
-        if field.kind is not Kind.TIME and not _is_wording(field):
+        unused_time = field.kind is Kind.TIME or (field.kind is Kind.BLANK and says(field.name, TIME))
+        if not unused_time and not _is_wording(field):
             read[field] = read_numbers(field, decimal, block.origin.separator, context)
     for status, judges in owners(block.fields, statuses).items():
         _apply_status(status, [field for field in judges if field in read], read, context)
@@ -144,7 +146,10 @@ def _is_numbering(field: Field, numbers: Numbers) -> bool:
         return not (values % 1 > 0).any()
     if field.named and not says(field.name, COUNTER):
         return False
-    return bool(len(values) > 2 and (np.diff(values) == 1).all()) or field.name.strip() in ("#", "No.")
+    return bool(len(values) > 1 + field.named and (np.diff(values) == 1).all()) or field.name.strip() in (
+        "#",
+        "No.",
+    )
 
 
 def _apply_status(status: Field, fields: list[Field], read: dict[Field, Numbers], context: Context) -> None:

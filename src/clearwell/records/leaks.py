@@ -17,8 +17,13 @@ _SAMPLE = 500
 _GLANCE = 80  # rows in which suspects are sought
 _FEWEST = 12
 _MOST_DERIVED = 60
-_INFLUENT = re.compile(r"\b(?:in|inf|influent|inlet|raw|zulauf)\b|进水|原水")
+_MEASURED_FIRST = re.compile(r"\b(?:in|inf|influent|inlet|raw|zulauf|\w*flow)\b|进水|原水|流量|水量")
 _OF_TARGET = re.compile(r"\b(?:remov\w*|load|norm|normali[sz]ed|scaled|zscore)\b|去除率|归一")
+
+
+class _Named(NamedTuple):
+    name: str
+    values: Floats
 
 
 class _Formula(NamedTuple):
@@ -26,18 +31,19 @@ class _Formula(NamedTuple):
 
     name: str
     of: Callable[[Floats, Floats], Floats]
+    constants: tuple[float, ...] = ()  # any, where units decide it
 
 
 _FORMULAS = (
-    _Formula("removal rate", lambda y, a: 1 - y / a),
-    _Formula("removal rate", lambda y, a: 1 - a / y),
-    _Formula("sum", lambda y, a: y + a),
-    _Formula("difference", lambda y, a: y - a),
+    _Formula("removal rate", lambda y, a: 1 - y / a, (1, 100)),
+    _Formula("removal rate", lambda y, a: 1 - a / y, (1, 100)),
+    _Formula("sum", lambda y, a: y + a, (1, 0.5)),
+    _Formula("difference", lambda y, a: y - a, (1, -1)),
     _Formula("product", lambda y, a: y * a),
     _Formula("ratio", lambda y, a: y / a),
     _Formula("ratio", lambda y, a: a / y),
-    _Formula("remainder", lambda y, a: a * (100 - y)),  # where the target is the removal rate
-    _Formula("remainder", lambda y, a: a * (1 - y)),
+    _Formula("remainder", lambda y, a: a * (100 - y), (0.01,)),  # where the target is the removal rate
+    _Formula("remainder", lambda y, a: a * (1 - y), (1,)),
 )
 
 
@@ -77,7 +83,7 @@ def _leaks(target: Column, others: list[Column], y: Floats, sample: Floats) -> I
                 parts = [names[a], names[b]]
                 yield from ((part, f'{listed(parts)} add up to "{target.name}"') for part in parts)
                 continue
-            if not _is_derived(formula.name, factor, (names[b], sample[b]), (names[a], sample[a]), y):
+            if not _is_derived(formula, factor, y, _Named(names[a], sample[a]), _Named(names[b], sample[b])):
                 a, b = b, a
             yield names[b], f'it is calculated from "{target.name}" and "{names[a]}"'
     for scale in ("sum", "product"):
@@ -140,7 +146,8 @@ def _factor(formula: _Formula, y: Floats, a: Floats, b: Floats) -> float | None:
     if rows.sum() < _FEWEST:
         return None
     y, a, b, made = y[rows], a[rows], b[rows], made[rows]
-    factor = float(np.median(b / made))
+    usual = float(np.median(b / made))
+    factor = min(formula.constants, key=lambda constant: abs(constant - usual), default=usual)
     carried = np.abs(formula.of(y + rounding(y), a) - made) + np.abs(formula.of(y, a + rounding(a)) - made)
     slack = rounding(b) + abs(factor) * carried + 1e-4 * np.abs(b)
 
@@ -151,22 +158,25 @@ def _factor(formula: _Formula, y: Floats, a: Floats, b: Floats) -> float | None:
     return factor if (fit >= 0.99 and chance < 0.6) or (fit >= 0.8 and chance < 0.25) else None
 
 
-def _is_derived(
-    formula: str, factor: float, one: tuple[str, Floats], other: tuple[str, Floats], y: Floats
-) -> bool:
-    """Whether `one`, which the formula gives, is the calculated column. Most formulas also work backwards."""
-    if formula in ("removal rate", "remainder"):
+def _is_derived(formula: _Formula, factor: float, y: Floats, a: _Named, b: _Named) -> bool:
+    """Whether b, which the formula gives, is the calculated column. Most formulas also work backwards."""
+    if formula.name in ("removal rate", "remainder"):
         return True
+    if _looks_derived(a.name) != _looks_derived(b.name):
+        return _looks_derived(b.name) > _looks_derived(a.name)
+    if formula.name in ("sum", "difference"):
+        return formula.name == "sum"  # the total
+    # What is left over is the rounding of the calculated column, unless that has digits to spare.
+    residue = np.nanmedian(np.abs(factor * formula.of(y, a.values) / b.values - 1))
+    own, other = (np.nanmedian(rounding(values) / np.abs(values)) for values in (b.values, a.values))
+    if 0.5 < own / other < 2:
+        along = [abs(np.nansum(np.sign(np.diff(v)) * np.sign(np.diff(y)))) for v in (b.values, a.values)]
+        return bool(along[0] > along[1])
+    return bool((own < other) == (residue <= min(own, other) or min(own, other) < 1e-5))
 
-    def signs(name: str, values: Floats, total: bool) -> tuple[bool | float, ...]:
-        named = says(name, CALCULATED), not says(name, _INFLUENT)
-        if formula in ("sum", "difference"):
-            return *named, total
-        digits = np.round(np.log10(np.nanmedian(np.abs(values) / rounding(values))) / 2)
-        along = abs(np.nansum(np.sign(np.diff(values)) * np.sign(np.diff(y))))
-        return *named, not re.search(r"flow|流量|水量", words(name)), float(digits), float(along)
 
-    return signs(*one, formula == "sum") >= signs(*other, formula != "sum")
+def _looks_derived(name: str) -> tuple[bool, bool]:
+    return says(name, CALCULATED), not says(name, _MEASURED_FIRST)
 
 
 def _many_terms(y: Floats, sample: Floats, *, logarithms: bool) -> dict[int, int]:

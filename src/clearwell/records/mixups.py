@@ -103,7 +103,7 @@ def _swap(a: Column, b: Column) -> Iterator[Finding]:
     # Seasons cross gradually. A swap is one step, after which each goes on at the other's level.
     step = np.median((x - y)[turn - 3 : turn]) - np.median((x - y)[turn : turn + 3])
     noise = np.median(np.abs(np.diff((x - y)[sides[0].start : sides[1].stop])))
-    if max(abs(x_after - y_before), abs(y_after - x_before)) < 0.5 * gap and step > gap > 1.5 * noise:
+    if max(abs(x_after - y_before), abs(y_after - x_before)) < 0.5 * gap and step > max(gap, 6 * noise):
         yield Finding(
             "swapped",
             (a.name, b.name),

@@ -12,7 +12,7 @@ _AMOUNT = (
     r"(?:[mμuknc]?(?:g|l|m|mol|eq|s|v|a|pa|bar)|n?m\^?[23]|[km]?wh?|t|lbs?|gal|mgal|ft3?|d|days?|h|hrs?|min|sec"
     r"|cfu|mpn|[μu]mhos?|km|万?(?:吨|m3|立方米)|毫克|千克|公斤|升|米|度|天|日|小时|个)"
 )
-_SPECIES = r"(?:[ _-]?(?:as )?(?:n|p|o2|cl2|caco3|tss|vss|mlss))?"
+_SPECIES = r"(?:(?<=[gl])[ _-]?(?:as )?(?:n|p|o2|cl2|caco3|tss|vss|mlss))?"
 _UNIT = re.compile(
     rf"{_AMOUNT}{_SPECIES}(?:(?: ?/ ?|[ _]per[ _]|[·*])\(?(?:100 ?)?{_AMOUNT}(?:[-−]1)?\)?){{0,3}}{_SPECIES}"
     r"|%(?: ?sat)?|[°º] ?[cf]|deg\.? ?[cf]|pp[mbt]|[nf][tn]u|mgd|mld|gp[mdh]|s?cf[ms]|psi|rpm|hz"
@@ -27,7 +27,7 @@ def fold(text: str) -> str:
 
 
 def is_unit(text: str) -> bool:
-    return bool(_UNIT.fullmatch(fold(text).strip("()[]")))
+    return text not in ("Ca", "Cl", "Mg", "Na") and bool(_UNIT.fullmatch(fold(text).strip("()[]")))
 
 
 @lru_cache(maxsize=4096)

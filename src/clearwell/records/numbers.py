@@ -12,7 +12,7 @@ from clearwell.records.context import Context
 from clearwell.records.factors import factorize
 from clearwell.records.grid import Field, Kind
 from clearwell.records.names import fold
-from clearwell.records.values import Value, read_value
+from clearwell.records.values import LARGEST, Value, read_value
 
 
 class Numbers(NamedTuple):
@@ -77,7 +77,7 @@ def read_numbers(field: Field, decimal: str | None, separator: str, context: Con
 
 def _finite(numbers: pl.Series) -> Floats:
     values = numbers.to_numpy(writable=True)
-    values[np.isinf(values)] = np.nan
+    values[np.abs(values) > LARGEST] = np.nan
     return values
 
 

@@ -18,7 +18,7 @@ def write_csv(frame: pl.DataFrame, stream: BinaryIO) -> None:
             series = series.dt.date() if midnights else series
         elif series.dtype.is_float():
             series = series.fill_nan(None)
-        elif series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        elif isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum):
             series = series.cast(pl.String).str.replace(_FORMULA, "'$1")
         columns.append(series.alias(re.sub(_FORMULA, r"'\1", series.name)))
     # Excel needs the byte-order mark to see UTF-8. Scripts trip over it, so plain ASCII goes without.

@@ -10,6 +10,7 @@ from clearwell.records.grid import Grid, Kind, kind
 from clearwell.records.vocabulary import PARTS, TIME, says
 
 _MOST_SECTIONS = 400
+_TIMES = (Kind.TIME, Kind.NUMBER)  # days and serials are numbers
 
 
 def upright(grid: Grid, context: Context) -> Grid:
@@ -22,9 +23,10 @@ def upright(grid: Grid, context: Context) -> Grid:
     titles = tuple(" ".join(filter(None, row)) for row in grid.head[:top])
     cells = grid.cells[top:].cast(pl.String).transpose()
     # The corner names the measurements as often as the times.
-    corner = cells[0, 0]
-    if kind(corner) is not Kind.TIME and not says(corner or "", TIME):
-        cells[0, 0] = "date"
+    corner = grid.head[top][: next(k for k, found in enumerate(grid.kinds[top]) if found in _TIMES)]
+    if not any(says(cell, TIME) for cell in corner):
+        labels = (k for k in range(len(corner)) if any(row[k] for row in grid.head[top:]))
+        cells[next(labels, 0), 0] = "date"
     return Grid.of(cells, replace(grid.origin, titles=grid.origin.titles + titles, axis="column"))
 
 
@@ -34,7 +36,7 @@ def _holds_times(grid: Grid, row: int) -> bool:
     filled = [k for k, found in enumerate(kinds) if found is not Kind.BLANK]
     columns = [k for k in filled if kinds[k] is Kind.TIME]
     numbers = [grid.head[row][k] for k in filled if kinds[k] is Kind.NUMBER]
-    if not columns and len(numbers) > 2:
+    if not columns and len(numbers) > 1:
         label = grid.head[row][filled[0]]
         days = len(numbers) >= 28 and numbers == [str(day) for day in range(1, len(numbers) + 1)]
         serials = all(number.isdecimal() and len(number) in (5, 8) for number in numbers)
@@ -42,7 +44,7 @@ def _holds_times(grid: Grid, row: int) -> bool:
             serials and (says(label, TIME) or says(label, PARTS["day"]))
         ):
             columns = [k for k in filled if kinds[k] is Kind.NUMBER]
-    if not columns or not columns[0] or 2 * len(columns) < len(filled):
+    if not columns or not columns[0] or len(filled) - len(columns) > max(3, len(columns)):
         return False
     below = grid.kinds[row + 1 :]
     if any(line[k] is Kind.TIME for line in below[1:] for k in (0, columns[0])) or Kind.TIME in below[0][:1]:

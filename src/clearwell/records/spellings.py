@@ -1,5 +1,6 @@
 """The ways that one date is written, and the dates that each could mean."""
 
+import math
 import re
 from datetime import date
 from typing import NamedTuple
@@ -32,7 +33,7 @@ _TRIMMINGS = re.compile(
     r"|(?:星期|周)[一二三四五六日天]|(?<=\d)(?:st|nd|rd|th)\b|\b(?:de|of|at)\b|[(),]"
 )
 _CHINESE = re.compile(r"(?:(\d{4}|\d\d) ?年 ?)?(?:(\d\d?) ?月份? ?)?(?:(\d\d?) ?[日号]?)?")
-_NUMBERS = re.compile(r"(\d{1,4})([-/. ]) ?(\d{1,4})(?:[-/. ] ?(\d{1,4}))?(\.?)")
+_NUMBERS = re.compile(r"(\d{1,4})([-/._ ]) ?(\d{1,4})(?:[-/._ ] ?(\d{1,4}))?(\.?)")
 _NAMED = re.compile(r"(?:(\d{1,4})[-/. ]*)?([^\W\d_]{3,})[-/.' ]*(\d{1,4})?(?:[-/. ]+(\d{2}|\d{4}))?")
 
 # Where the time of day starts in a cell, in the syntax that both Python and polars know.
@@ -93,15 +94,25 @@ def read_date(text: str) -> Readings:
     return Readings()
 
 
+def read_part(text: str) -> float:
+    """A part of a date, written as 3, 3月 or March; or NaN."""
+    match = re.fullmatch(r"(\d{1,20}(?:[.,]\d+)?) ?[年月日号时分秒]?份?", fold(text))
+    return float(match[1].replace(",", ".")) if match else MONTHS.get(fold(text).rstrip("."), math.nan)
+
+
+def date_part(text: str) -> str:
+    """A cell without its time of day. The day zero that a spreadsheet puts before a time is no date."""
+    return re.sub(r"^1899-12-3[01]$|^1900-01-01$", "", re.sub(CLOCK_START, "", fold(text)))
+
+
 def is_time(text: str) -> bool:
     """Whether a cell holds a date, a time of day, or both."""
     text = fold(text[:80])
     if any(re.search(pattern, text) for pattern, _ in REWRITES):
         return True
-    day = re.sub(CLOCK_START, "", text)
-    if not day:
-        return bool(text) and not re.search(r"[^\W\d_apmhrtu时点分秒上下午凌晨晚至]", text)
-    return any(read_date(day)) and not re.fullmatch(r"[\d]+(?:\.\d+)?", text)
+    if day := date_part(text):
+        return any(read_date(day)) and not re.fullmatch(r"\d+(?:\.\d+)?", text)
+    return bool(text) and not re.search(r"[^\W\d_apmhrtu时点分秒上下午凌晨晚至]", text)
 
 
 def period_of(titles: tuple[str, ...]) -> Day:

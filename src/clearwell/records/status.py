@@ -1,6 +1,7 @@
 """Status columns: whose they are, and what they do to a number."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -86,27 +87,24 @@ def subject(status: Field) -> str:
 
 def owners(fields: Sequence[Field], statuses: Sequence[Field]) -> dict[Field, list[Field]]:
     """For each status, the fields that it judges: those it names, its neighbour, or its whole row."""
-    measured = [
-        field for field in fields if field not in statuses and field.kind in (Kind.NUMBER, Kind.BLANK)
-    ]
+    judging = set(statuses)
+    measured = [f for f in fields if f not in judging and f.kind in (Kind.NUMBER, Kind.BLANK)]
+    places = {field: k for k, field in enumerate(fields)}
+    by_stem = {stem(field.name): field for field in measured}
+    cuts = [bisect(measured, places[status], key=places.__getitem__) for status in statuses]
     result: dict[Field, list[Field]] = {}
-    leading = bool(statuses and measured) and fields.index(statuses[0]) < fields.index(measured[0])
-    for status in statuses:
-        place = fields.index(status)
-        before = [field for field in measured if fields.index(field) < place]
-        after = [field for field in measured if field not in before]
-        if named := subject(status):
-            exact = [field for field in measured if stem(field.name) == named]
-            group = fields[
-                max((fields.index(s) for s in statuses if fields.index(s) < place), default=0) : place
-            ]
-            result[status] = exact or [f for f in before if f in group and key(f.name).startswith(named)]
-        elif len(measured) == 1 or (
-            len(statuses) == 1 and not (before and after) and says(status.name, STATUS)
-        ):
+    for status, earlier, cut in zip(statuses, [0, *cuts], cuts, strict=False):
+        at_an_end = len(statuses) == 1 and cut in (0, len(measured)) and says(status.name, STATUS)
+        if (named := subject(status)) in by_stem:
+            result[status] = [by_stem[named]]
+        elif named:
+            result[status] = [field for field in measured[earlier:cut] if key(field.name).startswith(named)]
+        elif len(measured) == 1 or at_an_end:
             result[status] = measured
+        elif cuts[0] == 0 or set(status.sample) == {"<"}:  # each stands before its number
+            result[status] = measured[cut : cut + 1]
         else:
-            result[status] = after[:1] if leading or set(status.sample) == {"<"} else before[-1:]
+            result[status] = measured[max(earlier, cut - 1) : cut]
     return result
 
 

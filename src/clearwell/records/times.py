@@ -1,13 +1,14 @@
 """Cells to times on the plant's wall clock."""
 
 import re
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Floats, Ints
-from clearwell.records.clock import DAY, HOUR, MINUTE, SECOND
+from clearwell.records.clock import DAY, EPOCH, HOUR, MINUTE, SECOND, YEARS
 from clearwell.records.context import Context
 from clearwell.records.dates import day_numbers, read_dates, unswapped
 from clearwell.records.factors import factorize
@@ -15,8 +16,8 @@ from clearwell.records.spellings import CLOCK_START, REWRITES, Day
 
 NO_TIME = np.iinfo(np.int64).min
 
+_FIRST_DAY, _DAY_AFTER_LAST = ((datetime(year, 1, 1) - EPOCH).days for year in (YEARS.start, YEARS.stop))
 _SERIAL_1970 = 25569  # spreadsheets count days from the end of 1899
-_ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d_%H:%M", 19: "%Y-%m-%d_%H:%M:%S"}  # by length
 _CLOCK = (
     r"^[\st_日:-]*(?<before>上午|下午|凌晨|晚上)?\s*(?<hour>\d{1,2})"
     r"(?:[:时点h](?<minute>\d{1,2})?分?:?(?<second>\d{1,2}(?:[.,:]\d+)?)?秒?)?\s*(?:(?<after>[ap])\.?m\.?)?\s*"
@@ -38,7 +39,7 @@ class Stamps(NamedTuple):
 
     def on_wall_clock(self, context: Context) -> Ints:
         """The times, or NO_TIME. Those with an offset are converted to the plant's zone."""
-        unread = np.isnan(self.days + self.clocks) | (self.days < -25202) | (self.days >= 84006)  # `YEARS`
+        unread = np.isnan(self.days + self.clocks) | (self.days < _FIRST_DAY) | (self.days >= _DAY_AFTER_LAST)
         times = np.where(unread, 0, self.days).astype(np.int64) * DAY
         times += np.where(unread, 0, self.clocks).astype(np.int64)
         zoned = ~np.isnan(self.offsets)
@@ -126,13 +127,18 @@ def _from_datetimes(cells: pl.Series) -> Stamps:
 
 def _from_iso(cells: pl.Series) -> Stamps:
     """The quick way, for cells that are spelled just as the middle one is."""
-    middle = cells[len(cells) // 2] or ""
-    if not re.fullmatch(r"[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?", middle):
+    middle = re.fullmatch(
+        r"[12]\d{3}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d(\.\d+)?)?)?", cells[len(cells) // 2] or ""
+    )
+    if not middle:
         return Stamps.local(np.full(len(cells), np.nan))
-    pattern = _ISO[len(middle)].replace("_", middle[10:11])
+    pieces = (f"{middle[1]}%H:%M", ":%S", "%.f")
+    pattern = "%Y-%m-%d" + "".join(
+        piece for piece, given in zip(pieces, middle.groups(), strict=True) if given
+    )
     stamps = _from_datetimes(cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False))
-    stamps.days[stamps.days < -25202] = np.nan  # 20-01-24 is not in the year 20
-    return stamps
+    stamps.days[stamps.days < _FIRST_DAY] = np.nan  # 20-01-24 is not in the year 20
+    return stamps._replace(clocks=_snapped(stamps.clocks)) if middle[3] else stamps
 
 
 def _from_numbers(numbers: Floats) -> Stamps:
@@ -174,8 +180,9 @@ def _split(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
             texts = texts.str.replace(pattern, usual)
     dates = texts.str.replace(CLOCK_START, "")
     clocks = texts.str.slice(dates.str.len_chars())
-    # 20日 alone is a date only with its last character.
-    return dates.zip_with(~clocks.str.starts_with("日"), dates + "日"), clocks.replace("", "0:00")
+    if (cut := clocks.str.starts_with("日")).any():  # 20日 is a date only with its last character
+        dates = dates.zip_with(~cut, dates + "日")
+    return dates, clocks.replace("", "0:00")
 
 
 def _clocks(texts: pl.Series) -> tuple[Floats, Floats]:
@@ -205,6 +212,7 @@ def _clocks(texts: pl.Series) -> tuple[Floats, Floats]:
 
 
 def _snapped(clocks: Floats) -> Floats:
-    """Spreadsheets add up hours in floating point, and so arrive at 07:59:59.999."""
+    """Spreadsheets add up hours in floating point, and so arrive at 07:59:59.999 among whole minutes."""
     minutes = np.round(clocks / MINUTE) * MINUTE
-    return np.where(np.abs(clocks - minutes) <= SECOND / 50, minutes, clocks)
+    misses = np.abs(clocks - minutes)
+    return clocks if (misses > SECOND / 50).any() else minutes

@@ -1,23 +1,28 @@
-"""Which of a block's fields give the time, and each row's time from them."""
+"""Which of a block's fields give the time."""
 
+import math
 import re
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-import polars as pl
-
-from clearwell.arrays import Floats, Ints
-from clearwell.records.clock import DAY, MINUTE, SECOND
 from clearwell.records.context import Context
-from clearwell.records.dates import calendar, complete, day_numbers
-from clearwell.records.factors import factorize
 from clearwell.records.grid import Block, Field, Kind, kind
-from clearwell.records.names import find_name, fold, listed
-from clearwell.records.spellings import CLOCK_START, MONTHS, REWRITES, Day, period_of
-from clearwell.records.times import NO_TIME, Stamps, read_clocks, read_stamps
-from clearwell.records.vocabulary import LATER, PARTS, SAMPLED, SITE, TAG, TIME, says
+from clearwell.records.names import find_name, fold
+from clearwell.records.spellings import REWRITES, Day, date_part, period_of, read_part
+from clearwell.records.vocabulary import (
+    DATE_HINT,
+    DURATION,
+    IDENTIFIER,
+    LATER,
+    PARTS,
+    SAMPLED,
+    TIME,
+    TIME_HINT,
+    says,
+)
 
 NO_TIME_COLUMN = "none"
+
+_RANGES = {"year": (0, 2199), "month": (1, 12), "day": (1, 31), "day of year": (1, 367)}
 
 
 @dataclass(frozen=True)
@@ -42,104 +47,47 @@ def find_timing(block: Block, context: Context) -> Timing | None:
         context.learned["time"] = asked
         if not chosen:
             return None
-    parts = {
-        part: found
-        for part, pattern in PARTS.items()
-        if (found := next((f for f in block.fields if says(f.name, pattern) and _is_part(f, part)), None))
-    }
+    parts = _parts(block)
     timelike = [f for k, f in enumerate(block.fields) if f is chosen or _is_timelike(f, leading=k == 0)]
-    clocks = [f for f in timelike if _is_clock(f)]
-    dates = [f for f in timelike if f not in clocks and f not in parts.values()]
-    if "month" in parts and "day" in parts and not any(map(_has_clock, dates)) and chosen not in dates:
-        dates = [f for f in dates if f.kind is Kind.TIME and "year" not in parts]
+    timelike = [f for f in timelike if f not in parts.values()]
+
+    dates = [f for f in timelike if not _is_clock(f)]
+    if "day of year" in parts or ("month" in parts and "day" in parts):  # only a whole date beats these
+        dates = [f for f in dates if f is chosen or (f.kind is Kind.TIME and not says(f.name, LATER))]
     date = chosen if chosen in dates else max(dates, key=_merit, default=None)
-    if date and date.kind is Kind.NUMBER and _within(date, 1, 31):
+    clocks = [f for f in timelike if f is not date and _is_time_of_day(f, block, date)]
+    clock = chosen if chosen and _is_clock(chosen) else next(iter(clocks), None)
+    if date and date.kind is Kind.NUMBER and _within(date, 1, 31) and _is_whole(date):
         parts["day"], date = date, None
-    others = [f for f in timelike if f is not date and f not in parts.values() and not says(f.name, LATER)]
-    clocks = [
-        f
-        for f in others
-        if f in clocks or (f.kind is Kind.NUMBER and _within(f, 0, 240_000, unless=(20_000, 80_000)))
-    ]
-    clock = chosen if chosen in clocks else next((f for f in clocks if _is_time_of_day(f, block, date)), None)
-    period = _period(block)
-    whole = "day of year" in parts or ("month" in parts and ("day" in parts or "year" in parts))
-    by_title = "day" in parts and (period.month or says(parts["day"].name, TIME))
-    by_year = "year" in parts and (chosen is parts["year"] or _counts_years(parts["year"]))
-    return Timing(date, clock, parts) if date or clock or whole or by_title or by_year else None
+    timed = date or clock or chosen or _give_dates(parts, block)
+    return Timing(date, clock, parts) if timed else None
 
 
-def read_times(block: Block, timing: Timing, context: Context) -> Ints:
-    """Each row's time, or NO_TIME."""
-    parts, period = timing.parts, _period(block)
-    clock = timing.clock or parts.get("hour")
-    keys = [f for f in block.fields if f.kind is Kind.TEXT and (says(f.name, SITE) or says(f.name, TAG))]
-    if "year" in parts and not context.year and parts["year"].sample and len(set(parts["year"].sample)) == 1:
-        period = period._replace(year=int(_numbers(parts["year"].cells.drop_nulls().head(1))[0]))
-    if timing.date:
-        cells = _filled(timing.date.cells, clock or next(iter(keys), None))
-        dense = clock is not None and len(set(clock.sample)) >= 4
-        if cells.dtype == pl.Categorical or (keys and cells.dtype == pl.String):  # each time comes once a tag
-            distinct, places = factorize(cells)
-            stamps = read_stamps(distinct, period, context, dense=dense)
-            if clock is None:
-                return _told(stamps.on_wall_clock(context)[places], [timing.date], context)
-            stamps = Stamps(*(part[places] for part in stamps))
-        else:
-            stamps = read_stamps(cells, period, context, dense=dense)
-        used = [timing.date]
-        if "day" in parts and not _has_days(stamps.days):  # a month, and its day beside it
-            used.append(parts["day"])
-            years, months, _ = calendar(np.nan_to_num(stamps.days, nan=-1e5))
-            stamps = stamps._replace(days=day_numbers(years, months, _numbers(parts["day"].cells)))
-    else:
-        used = [found for part, found in parts.items() if part not in ("hour", "minute", "second")]
-        stamps = Stamps.local(_days_from_parts(block, parts, clock, period, context))
-    if clock and not (np.nan_to_num(stamps.clocks) % DAY).any():
-        clocks, offsets = read_clocks(clock.cells, hours=clock is parts.get("hour"))
-        clocks[clock.cells.is_null().to_numpy()] = 0
-        used.append(clock)
-        for part, length in (("minute", MINUTE), ("second", SECOND)):
-            if part in parts and clock is parts.get("hour"):
-                used.append(parts[part])
-                clocks += np.nan_to_num(_numbers(parts[part].cells)) * length
-        stamps = Stamps(stamps.days, clocks, offsets)
-    return _told(stamps.on_wall_clock(context), used, context)
+def _parts(block: Block) -> dict[str, Field]:
+    """The fields that are named for a part of a date, and hold such numbers."""
+    parts: dict[str, Field] = {}
+    for part, pattern in PARTS.items():
+        for found in (f for f in block.fields if says(f.name, pattern)):
+            if _within(found, *_RANGES.get(part, (0, 60))):
+                parts.setdefault(part, found)
+            elif part == "day" and "year" in parts and _within(found, *_RANGES["day of year"]):
+                parts["day of year"] = found
+    return parts
 
 
-def _told(times: Ints, used: list[Field], context: Context) -> Ints:
-    context.say(f"times are taken from {listed([found.name for found in used])}.")
-    if times.max() > NO_TIME:
-        year, month, _ = calendar(np.array([times.max() // DAY], float))
-        context.learned.update(year=int(year[0]), month=int(month[0]))
-    return times
+def _give_dates(parts: dict[str, Field], block: Block) -> bool:
+    """Whether parts date the rows. Alone, a day may count an experiment's days, and a month be a class."""
+    if "day of year" in parts or ("month" in parts and ("day" in parts or "year" in parts)):
+        return True
+    if "day" in parts:
+        return bool(titled_period(block).month) or says(parts["day"].name, TIME)
+    if "month" in parts:
+        return parts["month"] is block.fields[0] and parts["month"].kind is Kind.TEXT
+    years = parts.get("year")
+    return years is not None and _within(years, 1901, 2199) and years.cells.n_unique() == len(years.cells) > 1
 
 
-def _days_from_parts(
-    block: Block, parts: dict[str, Field], clock: Field | None, period: Day, context: Context
-) -> Floats:
-    count = len(block.rows)
-    finest = clock or parts.get("day") or parts.get("day of year") or parts.get("month")
-    given = {part: _numbers(_filled(found.cells, finest)) for part, found in parts.items()}
-    years = given.get("year", np.zeros(count))
-    years = np.where((years > 0) & (years < 100), years + np.where(years < 69, 2000, 1900), years)
-    if "day of year" in given and not ("day" in given and "month" in given):
-        first = complete(years, np.ones(count), np.ones(count), period, context)
-        days = first + given["day of year"] - 1
-        return np.where((days >= first) & (days < first + 366), np.floor(days), np.nan)
-    if "day" in given or "month" in given or "year" in given:
-        months = given.get("month", np.full(count, 0.0 if "day" in given else 1.0))
-        return complete(years, months, given.get("day", np.ones(count)), period, context)
-    if not period.day:
-        raise context.error(
-            f'"{clock.name if clock else ""}" gives no dates. Add a column of dates, name one with --time, '
-            f"or use --time {NO_TIME_COLUMN} for a table without times."
-        )
-    context.say("its times give no date: took it from the title.")
-    return day_numbers(*(np.full(count, float(part)) for part in period))
-
-
-def _period(block: Block) -> Day:
+def titled_period(block: Block) -> Day:
     """What the sheet's name and the titles say. The name wins: a sheet is often a copy of the last one."""
     name, titles = period_of((block.origin.sheet,)), period_of(block.origin.titles)
     if titles.day and not name.day and (name.year or name.month):
@@ -147,92 +95,73 @@ def _period(block: Block) -> Day:
     return Day(*(a or b for a, b in zip(name, titles, strict=True)))
 
 
-def _filled(cells: pl.Series, beside: Field | None) -> pl.Series:
-    """Cells that are merged downwards, repeated in every row that has something `beside` them."""
-    if beside is None or not cells.has_nulls() or beside.cells is cells:
-        return cells
-    return cells.fill_null(strategy="forward").zip_with(beside.cells.is_not_null(), cells)
-
-
-def _numbers(cells: pl.Series) -> Floats:
-    """Parts of a date, written as 3, 3月 or March."""
-    distinct, places = factorize(cells)
-    return np.array([_number(text) for text in distinct], float)[places]
-
-
-def _number(text: str) -> float:
-    match = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?[年月日号时分秒]?份?", fold(text))
-    return float(match[1]) if match else MONTHS.get(fold(text).rstrip("."), np.nan)
-
-
-def _is_part(found: Field, part: str) -> bool:
-    low, high = {"year": (0, 2199), "month": (1, 12), "day": (1, 31), "day of year": (1, 367)}.get(
-        part, (0, 60)
-    )
-    return _within(found, low, high)
-
-
-def _within(found: Field, low: float, high: float, unless: tuple[float, float] = (0, 0)) -> bool:
+def _within(found: Field, low: float, high: float) -> bool:
     """Whether the numbers among the cells are most of them, and lie in a range."""
-    numbers = [float(cell) if re.fullmatch(r"\d+(\.\d+)?", cell) else _number(cell) for cell in found.sample]
-    read = [number for number in numbers if number == number]
-    excepted = all(unless[0] < number < unless[1] for number in read)
-    return (
-        2 * len(read) > len(numbers)
-        and sum(low <= n <= high for n in read) >= 0.97 * len(read)
-        and not excepted
-    )
+    numbers = [number for cell in found.sample if not math.isnan(number := read_part(cell))]
+    inside = sum(low <= number <= high for number in numbers)
+    return 2 * len(numbers) > len(found.sample) and inside >= 0.97 * len(numbers)
 
 
-def _counts_years(found: Field) -> bool:
-    return _within(found, 1901, 2199) and found.cells.n_unique() == len(found.cells) > 1
+def _is_whole(found: Field) -> bool:
+    return not any(re.search(r"\.\d*[1-9]", cell) for cell in found.sample)
 
 
-def _has_days(days: Floats) -> bool:
-    return bool((calendar(days[~np.isnan(days)][:5000])[2] != 1).any())
+def _is_numbered_date(found: Field) -> bool:
+    """Whether the cells are spreadsheet serials, or as long as 20240131 and Unix times are."""
+    return _within(found, 20_000, 80_000) or _within(found, 19e6, 21e12)
 
 
 def _is_timelike(found: Field, *, leading: bool) -> bool:
     """Whether the cells are times, or the name says that they should be. "Time (min)" is a measurement."""
-    named = says(found.name, TIME) or any(says(found.name, PARTS[part]) for part in ("day", "month"))
-    if found.kind is Kind.TIME:
-        # 1/5 and 3-5 are dates only where a date is expected.
-        return named or leading or not all(re.fullmatch(r"\d+[-/]\d+", cell) for cell in found.sample)
-    if found.kind is Kind.NUMBER and leading and (named or not found.named) and _within(found, 19e6, 21e12):
-        return True
-    if fold(found.name) in ("ts", "dt") and found.kind is not Kind.TEXT:  # total solids, as often as not
+    hinted = says(found.name, TIME_HINT) or any(says(found.name, PARTS[part]) for part in ("day", "month"))
+    named = says(found.name, TIME) or says(found.name, DATE_HINT)
+    if found.kind is Kind.TIME:  # 1/5 and 3-5 are dates only where a date is expected
+        return named or hinted or leading or not all(re.fullmatch(r"\d+[-/]\d+", c) for c in found.sample)
+    if found.kind is Kind.TEXT:
+        dated = leading and all(
+            re.search(r"\d{4}\D+\d+\D+\d|\d\D+\d+\D+\d{4}|\d:\d\d", c) for c in found.sample
+        )
+        return named or (dated and not says(found.name, IDENTIFIER))
+    if fold(found.name) in ("ts", "dt"):  # total solids, as often as not
         return _within(found, 6e8, 2e12)
-    return says(found.name, TIME) and not (found.kind is Kind.NUMBER and found.unit)
-
-
-def _date_of(cell: str) -> str:
-    """The date that is left of a cell without its time of day. A spreadsheet's day zero is none."""
-    return re.sub(r"^1899-12-3[01]$|^1900-01-01$", "", re.sub(CLOCK_START, "", fold(cell)))
+    if found.kind is Kind.NUMBER and leading and (hinted or not found.named) and _is_numbered_date(found):
+        return named or found.sample == sorted(found.sample)
+    return named and not found.unit
 
 
 def _is_clock(found: Field) -> bool:
     times = [cell for cell in found.sample[:30] if kind(cell) is Kind.TIME]
-    alone = [cell for cell in times if not _date_of(cell) and not re.search(REWRITES[2][0], fold(cell))]
+    alone = [cell for cell in times if not date_part(cell) and not re.search(REWRITES[2][0], fold(cell))]
     return found.kind is Kind.TIME and 2 * len(alone) > len(times)
 
 
 def _has_clock(found: Field) -> bool:
-    return any(re.search(r"[1-9]", cell[len(_date_of(cell)) :]) for cell in found.sample[:30])
+    return any(re.search(r"[1-9]", cell[len(date_part(cell)) :]) for cell in found.sample[:30])
 
 
 def _is_time_of_day(found: Field, block: Block, date: Field | None) -> bool:
-    """A column of hours and minutes may also be a running time, so it needs the name or the place."""
-    place = block.fields.index(found)
-    beside = place == (block.fields.index(date) + 1 if date else 0)
-    return says(found.name, TIME) or says(found.name, PARTS["hour"]) or beside
+    """Hours and minutes may also be a running time, so a column needs the name or the place."""
+    if says(found.name, LATER) or says(found.name, DURATION):
+        return False
+    named = says(found.name, TIME) or says(found.name, PARTS["hour"])
+    if found.kind is Kind.NUMBER:
+        return named and _within(found, 0, 240_000) and not _within(found, 20_000, 80_000)
+    beside = block.fields.index(found) == (block.fields.index(date) + 1 if date else 0)
+    return _is_clock(found) and (named or beside or says(found.name, TIME_HINT))
 
 
 def _merit(found: Field) -> tuple[bool, ...]:
-    """Of several columns of dates, the fullest and most exact that says when the sample was taken."""
-    readable = found.kind is Kind.TIME or _within(found, 20_000, 21e12)
-    full = 2 * found.cells.null_count() < len(found.cells)
-    later = says(found.name, LATER)
-    return readable, full, not later, says(found.name, SAMPLED), says(found.name, TIME), _has_clock(found)
+    """Of several columns of dates, the fullest and plainest that says when the sample was taken."""
+    spelled = found.kind is Kind.TIME
+    return (
+        spelled or _is_numbered_date(found),
+        2 * found.cells.null_count() < len(found.cells),
+        not says(found.name, LATER),
+        says(found.name, SAMPLED),
+        spelled,
+        says(found.name, TIME),
+        _has_clock(found),
+    )
 
 
 def side_by_side(block: Block) -> list[Block]:

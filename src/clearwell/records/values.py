@@ -8,6 +8,8 @@ from clearwell.errors import ClearwellError
 from clearwell.records.names import fold, is_unit
 from clearwell.records.table import Flag
 
+LARGEST = 1e100  # a number beyond it stands for infinity, and its square would be so
+
 _MISSING = re.compile(
     r"[-–—−_/\\?*.x×]*|#+|#[\w/ ]+[!?]|#n/?[av]|err:\d+|n\.?[/ ]?[ams]\.?|nat"
     r"|[+-]?(?:nan|inf|infinity|∞)|null|none|nil|<na>|\(null\)"
@@ -78,7 +80,7 @@ def read_value(text: str) -> Value | None:
         scale * float(re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + (match["power"] or ""))
         for mark in marks
     ]
-    if not math.isfinite(numbers[0]):
+    if abs(numbers[0]) > LARGEST:
         return None
     return Value(numbers[0], numbers[-1], flag, unit, marks[0] if len(marks) == 1 else "")
 

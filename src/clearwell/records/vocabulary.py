@@ -15,10 +15,14 @@ _WHEN = (
 )
 TIME = _whole(
     r"(?:(?:sampl\w*|collect\w*|local|utc|record\w*|reading|log|event|data|obs\w*|start|measure\w*) ?)?"
-    rf"(?:{_WHEN})(?: (?:and )?(?:{_WHEN}|utc|gmt|local|sampled|collected|of sampling|of day|[dmyhs]{{2,8}}))*"
+    rf"(?:{_WHEN})"
+    rf"(?: (?:and )?(?:{_WHEN}|utc|gmt|local|sampled|collected|of sampling|of day|[dmyhs]{{2,8}}))*"
     r"|(?:采样|取样|监测|检测|数据|记录|采集|化验|统计)?(?:日期|时间|日期时间|时刻|时间戳)(?: 项目)?"
     r"|项目 日期"
 )
+DATE_HINT = re.compile(r"(?<!to )\b(?:date|datetime|timestamp|fecha)\b|datum\b|日期")
+TIME_HINT = re.compile(r"time|zeit|epoch|时间")
+DURATION = re.compile(r"\brun|duration|hours|retention|contact|运行|时长|停留")
 SAMPLED = re.compile(r"sampl|collect|采样|取样|probenahme")
 LATER = re.compile(r"report|analy[sz]|receiv|enter|export|modif|updat|creat|报告|分析|录入|上传|更新")
 PARTS = {
@@ -31,7 +35,7 @@ PARTS = {
     "second": _whole(r"second|sec|秒"),
 }
 IDENTIFIER = _whole(
-    r"(?:\w+ )?id|(?:sample|record|row|serial|line|lab|run|s|sr|sl|lfd) ?(?:id|no|nr|num|number)"
+    r"(?:\w+ )?id|(?:sample|record|row|serial|line|lab|run|site|station|s|sr|sl|lfd) ?(?:id|no|nr|num|number)"
     r"|index|idx|row|recno|unnamed|index level|序号|\w{0,4}编号|行号"
 )
 COUNTER = _whole(r"no|nr|n|num|number|record|sample|run|obs|day|step|t|i|")  # where the values count up

@@ -1,0 +1,231 @@
+from datetime import date, datetime, time, timedelta
+
+import pytest
+
+from clearwell.errors import ClearwellError
+from clearwell.records import Habits, parse_time, read
+
+
+@pytest.fixture
+def times(text, contents):
+    """The times that cells are read as, in the order of their rows."""
+
+    def read_times(*cells, header="Date", **options):
+        found = contents(
+            text(f"{header}\tCOD", *(f"{cell}\t{k}.5" for k, cell in enumerate(cells)), **options)
+        )
+        return [time for _, time in sorted(zip(found["COD"], found["time"], strict=True))]
+
+    return read_times
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2024-01-20", "2024/1/20", "2024.01.20", "20240120", "20/01/2024", "1/20/24", "20.1.2024", "45311"),
+        *("20-Jan-24", "20JAN2024", "Jan 20, 2024", "Saturday, January 20th, 2024", "20. Januar 2024"),
+        *(
+            "20 de enero de 2024",
+            "2024年1月20日",
+            "2024年01月20日 星期六",
+            "２０２４／１／２０",
+            "2024-Jan-20",
+        ),
+        *("D-20/1/24", "Sa 20.01.2024", "2024-01-19 24:00", "1/20/2024 12:00:00 AM", "2024年1月19日24时"),
+    ],
+)
+def test_a_date_is_read_in_its_usual_spellings(times, cell):
+    assert times(cell) == ["2024-01-20"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2024-01-20T14:30", "2024-01-20 14:30:00.000", "1/20/2024 2:30 PM", "20/01/2024 2:30:00 p.m."),
+        *(
+            "2024/1/20 下午 2:30:00",
+            "2024年1月20日14时30分",
+            "202401201430",
+            "20240120143000",
+            "20240120T143000Z",
+        ),
+        *(
+            "45311.6041667",
+            "1705761000",
+            "1705761000000",
+            "2024-01-20T22:30:00+08:00",
+            "2024-01-20 09:30-05:00",
+        ),
+        *("20.01.2024 14.30", "20.01.2024 14:30 Uhr", "14:30 20/01/2024", "Sat Jan 20 14:30:00 2024"),
+        *("20JAN2024:14:30:00", "2024-01-20 14:29:59.999", "2024-01-20 13:30-14:30", "20/01/2024 14h30"),
+    ],
+)
+def test_a_time_is_read_in_its_usual_spellings(times, cell):
+    assert times(cell) == ["2024-01-20 14:30"]
+
+
+@pytest.mark.parametrize("cell", ["2024-03", "2024年3月", "Mar-24", "March 2024", "03/2024", "202403"])
+def test_a_month_stands_at_its_first_day(times, cell):
+    assert times(cell) == ["2024-03-01"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Date\tTime", "20/01/2024\t14:30"),
+        ("Time\tDate", "2:30 PM\t2024-01-20"),
+        ("Date\tTime", "2024-01-20\t1430"),
+        ("Date\tTime", "45311\t0.604166667"),
+        ("Date\tHour\tMinute", "2024-01-20\t14\t30"),
+        ("Year\tMonth\tDay\tHour\tMinute", "2024\tJan\t20\t14\t30"),
+        ("年\t月\t日\t时间", "2024\t1\t20\t14:30"),
+        ("year\tdoy\ttime", "2024\t20\t1430"),
+        ("Date\tTimestamp", "2024-01-20\t2024-01-20 14:30"),
+        ("Report date\tSample date", "2024-01-25\t2024-01-20 14:30"),
+    ],
+)
+def test_a_time_may_be_split_over_columns(times, header, row):
+    assert times(row, header=header) == ["2024-01-20 14:30"]
+
+
+def test_a_merged_date_holds_for_its_hours(times):
+    rows = ("2024-01-20\t23", "\t24", "2024-01-21\t1", "\t2")
+    assert times(*rows, header="Date\tHour") == [
+        "2024-01-20 23:00",
+        "2024-01-21",
+        "2024-01-21 01:00",
+        "2024-01-21 02:00",
+    ]
+
+
+def test_a_log_that_runs_past_midnight_goes_on_into_the_next_day(times):
+    rows = ("2024-01-20\t20:00", "\t22:00", "\t0:00", "\t2:00", "2024-01-21\t20:00")
+    assert times(*rows, header="Date\tTime")[1:4] == ["2024-01-20 22:00", "2024-01-21", "2024-01-21 02:00"]
+    newest_first = [f"2024-01-20 {hour}:00" for hour in (23, 12, 10)]
+    assert times(*newest_first) == newest_first
+
+
+def test_the_header_may_give_the_order_or_the_zone(times):
+    assert times("03/04/2024", header="Date (dd/mm/yyyy)") == ["2024-04-03"]
+    assert times("2024-01-20 08:00", header="Time (UTC)", timezone="Asia/Shanghai") == ["2024-01-20 16:00"]
+
+
+def test_a_date_far_from_its_neighbours_is_kept_and_named(text):
+    days = [f"2024-01-{day:02},1" for day in range(1, 30)]
+    days[9] = "2023-01-10,1"
+    assert "row 11" in " ".join(text("Date,COD", *days).decisions)
+
+
+@pytest.mark.parametrize(("header", "cell"), [("Date of sampling", "first week"), ("When", "2024~01~20")])
+def test_dates_that_cannot_be_read_never_give_a_table_without_times(times, header, cell):
+    with pytest.raises(ClearwellError, match="cannot be read"):
+        times(cell, header=header)
+
+
+def test_a_workbooks_times_of_day_are_added_to_its_dates(workbook, contents):
+    rows = [[date(2024, 1, 20), time(8), 1], [date(2024, 1, 20), timedelta(hours=24), 2]]
+    table = read(workbook(Data=[["Date", "Time", "COD"], *rows]))
+    assert contents(table)["time"] == ["2024-01-20 08:00", "2024-01-21"]
+
+
+def test_one_date_settles_the_order_of_the_whole_column(times):
+    assert times("03/04/2024", "13/04/2024") == ["2024-04-03", "2024-04-13"]
+    assert times("03/04/2024", "03/13/2024") == ["2024-03-04", "2024-03-13"]
+
+
+def test_readings_that_run_through_midnight_settle_the_order(times):
+    cells = [f"{day:02}/03/2024 {hour}:00" for day in (4, 5) for hour in range(24)]
+    assert times(*cells)[::24] == ["2024-03-04", "2024-03-05"]
+
+
+def test_two_digit_years_come_first_only_where_the_steps_show_it(times):
+    assert times("24-03-13", "24-03-14", "24-03-15") == ["2024-03-13", "2024-03-14", "2024-03-15"]
+    assert times("13-03-24", "14-03-24", "15-03-24") == ["2024-03-13", "2024-03-14", "2024-03-15"]
+
+
+def test_a_habit_settles_only_what_is_open(times):
+    habits = Habits(day_first=True)
+    assert times("03/04/2025", habits=habits) == ["2025-04-03"]
+    assert times("03/04/2025", habits=habits, day_first=False) == ["2025-03-04"]
+    assert times("03/04/2025", "03/14/2025", habits=habits) == ["2025-03-04", "2025-03-14"]
+
+
+def test_one_sheet_settles_the_order_for_another(workbook, contents):
+    path = workbook(B=[["Date", "COD"], ["03/04/2024", 2]], A=[["Date", "COD"], ["30/03/2024", 1]])
+    assert contents(read(path))["time"] == ["2024-03-30", "2024-04-03"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (("13/04/2024", "04/14/2024"), {}, "day first, but"),
+        (("13/04/2024",), {"day_first": False}, "no date with --month-first"),
+        (("1月20日",), {}, "--year"),
+        (("1", "2"), {}, "day of the month"),
+        (("08:00", "09:00"), {}, "gives no dates"),
+        (("soon", "later"), {}, 'cannot be read: row 2 "soon"'),
+        (("100.5", "200.5"), {}, "--time"),
+        (("2024-01-20",), {"time": "Dat"}, 'Did you mean "Date"'),
+        (("2024-01-20",), {"timezone": "Mars/Base"}, "not a time zone"),
+    ],
+)
+def test_times_that_cannot_be_settled_are_an_error(times, cells, options, message):
+    with pytest.raises(ClearwellError, match=message):
+        times(*cells, **options)
+
+
+def test_a_missing_year_turns_at_new_year(text, times):
+    assert times("12月31日", "1月1日", year=2023) == ["2023-12-31", "2024-01-01"]
+    habits = text("日期,COD", "12月31日,1", year=2023).habits
+    assert times("1月2日", habits=habits) == ["2024-01-02"]
+    assert times("12月30日", habits=habits) == ["2023-12-30"]
+
+
+def test_the_title_or_sheet_gives_what_the_dates_leave_out(workbook, contents):
+    def month(title):
+        return [[title], ["日期", "COD"], [1, 10], [2, 20]]
+
+    path = workbook(**{"1月": month("2024年化验月报 (GB18918-2002)"), "Sheet2": month("February 2024")})
+    assert contents(read(path))["time"] == ["2024-01-01", "2024-01-02", "2024-02-01", "2024-02-02"]
+
+
+@pytest.mark.parametrize("rest_as_text", [True, False])
+def test_dates_that_a_spreadsheet_swapped_are_put_back(workbook, contents, rest_as_text):
+    days = [date(2024, 1, 2) + timedelta(5 * k) for k in range(40)]
+    cells = [
+        date(d.year, d.day, d.month) if d.day <= 12 else f"{d:%d-%m-%Y}" if rest_as_text else d for d in days
+    ]
+    table = read(workbook(Lab=[["Date", "COD"], *([cell, k] for k, cell in enumerate(cells))]))
+    assert contents(table) == {"time": list(map(str, days)), "COD": list(range(40))}
+    assert "swapped day and month" in " ".join(table.decisions)
+
+
+@pytest.mark.parametrize(
+    "order", [lambda d: (d.day, d.month), lambda d: d.toordinal() * 37 % 101, lambda d: -d.month]
+)
+def test_rows_out_of_order_are_not_taken_for_a_swap(times, order):
+    days = [str(d) for d in sorted((date(2024, 1, 1) + timedelta(k) for k in range(366)), key=order)]
+    assert times(*days) == days
+
+
+def test_offsets_are_converted_and_the_hour_that_repeats_is_averaged(text, contents):
+    rows = ("2024-10-27T00:00Z,1", "2024-10-27T01:00Z,3", "2024-10-27T02:00Z,5")
+    found = contents(text("time,COD", *rows, timezone="Europe/Madrid"))
+    assert found == {"time": ["2024-10-27 02:00", "2024-10-27 03:00"], "COD": [2, 5]}
+
+
+def test_a_row_with_a_bad_date_is_left_out_and_named(text, contents):
+    table = text("Date,COD", "2024-02-30,1", "2024-03-01,2", "2024-03-02,3")
+    assert contents(table)["COD"] == [2, 3]
+    assert 'row 2 "2024-02-30"' in " ".join(table.decisions)
+
+
+@pytest.mark.parametrize("sent", ["2024-07-02T00:00", "2024-07-01T22:00Z", "2024-07-01T24:00", "2024-07-02"])
+def test_one_iso_time_is_put_on_the_plants_clock(sent):
+    assert parse_time(sent, "Europe/Madrid") == (datetime(2024, 7, 2) - datetime(1970, 1, 1)).days * 86_400e6
+
+
+@pytest.mark.parametrize("sent", ["03/04/2025", "", "9999-12-31T23:00-05:00", "0001-01-01"])
+def test_one_time_that_is_not_iso_is_refused(sent):
+    with pytest.raises(ClearwellError, match="is not a time"):
+        parse_time(sent, "UTC")
