@@ -72,6 +72,21 @@ def test_a_level_shift_is_followed_and_a_spike_is_not(sensor, frame):
     assert (spiked["prediction"] - y[200:]).abs().mean() < 3.5
 
 
+def test_a_mistyped_result_does_not_widen_the_interval_for_long(sensor, frame):
+    clean, typo = (sensor.predict(f[200:]).row(-1, named=True) for f in (frame, with_values(frame, "y", 205, 15_000)))
+    assert typo["upper"] - typo["lower"] < 1.5 * (clean["upper"] - clean["lower"])
+
+
+def test_a_mistyped_year_cannot_put_later_rows_in_the_past(frame):
+    late = pl.concat([frame[:50], frame[50:53].with_columns(pl.col("time").dt.offset_by("1y"))])
+    with pytest.raises(ClearwellError, match="leap from 2024-02-19 to 2025-02-20"):
+        clearwell.fit(late[:51], "y", model="linear")
+    sensor = clearwell.fit(late[:50], "y", model="linear")
+    with pytest.raises(ClearwellError, match="leap from 2024-02-19 to 2025-02-20"):
+        sensor.update(late[50:52])
+    assert sensor.update(late[50:])["prediction"].count() == 3
+
+
 def test_a_missing_input_widens_the_interval_and_is_named(sensor, frame):
     whole, lacking = (
         sensor.predict(f[200:210]) for f in (frame, with_values(frame, "a", slice(202, 210), np.nan))

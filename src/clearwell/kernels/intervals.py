@@ -17,6 +17,7 @@ _FAST, _SLOW, _FEEDBACK = (
     0.5 ** (1 / 100),
 )  # what each result leaves of older ones
 _GAIN = 0.02  # the rise in log width after a miss (Gibbs and Candès, 2021, applied to the width)
+_WILDEST = 12.0  # scales; a mistyped result must not widen the interval for months
 _PRIOR_ERRORS = 16  # quantiles of a Laplace distribution, which stand in until errors are known
 
 
@@ -79,7 +80,7 @@ def _recent(
     misses = 0.0
     for k in range(start, end):
         row = scored[k]
-        error = abs(actual[row] - predicted[row])
+        error = min(abs(actual[row] - predicted[row]), _WILDEST * max(bounds[row, SCALE], prior / _WILDEST))
         fast, fast_count = _FAST * fast + error, _FAST * fast_count + 1
         slow, slow_count = _SLOW * slow + error, _SLOW * slow_count + 1
         total, count = total + error, count + 1

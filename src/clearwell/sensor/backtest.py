@@ -55,6 +55,7 @@ class Backtest:
     def prepare(cls, table: Table, request: Request, scored_share: float = SCORED_SHARE) -> Self:
         task, assumptions = define(table, request)
         supply = Supply.of(table, Engine.empty(task))
+        supply.check_last_dates(Engine.empty(task), table.source)
         engine = Engine.empty(task).absorbed(supply.readings)
         steps = supply.steps[supply.steps <= min(supply.closed, engine.waiting()[-1])]
         if len(steps) > MOST_STEPS:

@@ -47,7 +47,8 @@ class Ledger(Columnar):
 
         members, weights = members.clip(min=training.lowest), np.empty_like(members)
         blended = np.concatenate([past.prediction, np.empty(len(rows))])
-        blending.blend(np.vstack([past.members, members]), actual, scored, known, half_life, blended, weights)
+        all_members = np.vstack([past.members, members])
+        blending.blend(all_members, view.targets(times), scored, known, half_life, blended, weights)
 
         states = input_states(view, rows, training.ranges)
         disagreement = np.sum(weights * (members - blended[new, None]) ** 2, axis=1)

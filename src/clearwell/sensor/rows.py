@@ -70,6 +70,10 @@ class View:
         times, values = self.result_times[rows], self._target[1][rows]
         return replace(self.rows(times), target=values)
 
+    def targets(self, times: Ints) -> Floats:
+        """The result at each of `times` as members learn it; NaN where there is no usable one."""
+        return Columnar(self.result_times).lookup(times, self._target[1], np.nan)
+
     def rows(self, times: Ints) -> Rows:
         target, spacing, due = self._target, self.task.target.spacing, times - self.lag
         results, levels, age = _look(target, due, spacing * np.arange(self.lags), spacing * _LEVEL_SPANS)

@@ -47,7 +47,9 @@ class Sensor:
 
     def update(self, data: Any) -> Any:
         """Learn from `data`, and return what `predict` would have. On an error nothing changes."""
-        supply = Supply.of(self._table(data), self.engine)
+        table = self._table(data)
+        supply = Supply.of(table, self.engine)
+        supply.check_last_dates(self.engine, table.source)
         if self.task.timed:
             engine, frame = self._replayed(supply)
             self.reported = max(self.reported, supply.closed)

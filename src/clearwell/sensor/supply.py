@@ -9,8 +9,11 @@ import numpy as np
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
 from clearwell.records import Column, Table
+from clearwell.records.clock import DAY, format_time
 from clearwell.sensor.engine import NEVER, Engine
 from clearwell.sensor.task import Signal, Task
+
+_LEAP, _CONFIRMING = 300 * DAY, 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,18 @@ class Supply:
             engine.covered(signal, times) for signal, times in instants.items() if not (fast and signal.dated)
         ]
         return cls(readings, steps, max(ends, default=NEVER) - grid.lead)
+
+    def check_last_dates(self, engine: Engine, source: str) -> None:
+        """Refuse a row or two far beyond the rest: a mistyped year would put every later row in the past."""
+        steps = np.append(engine.clock, self.steps[self.steps > engine.clock])[-_CONFIRMING:]
+        steps = steps[steps != NEVER]
+        gaps = np.diff(steps)
+        if engine.task.timed and len(gaps) and gaps.max() > max(_LEAP, 10 * engine.task.target.spacing):
+            before, after = steps[gaps.argmax() :][:2]
+            raise ClearwellError(
+                f"{source}: the times leap from {format_time(before)} to {format_time(after)}. If that date is "
+                f"mistyped, correct it. If it is right, give at least {_CONFIRMING} rows from then on."
+            )
 
 
 def matched(table: Table, task: Task) -> dict[str, Column]:
