@@ -35,6 +35,10 @@ ROWS = "2024-01-20,300,4.5\n2024-01-21,310,5.5"
         "January 2024\nDay,COD,TP\n20,300,4.5\n21,310,5.5",
         "Item,2024-01-20,2024-01-21,Mean\nCOD,300,310,305\nTP,4.5,5.5,5",
         "Report\nItem,Unit,2024-01-20,2024-01-21\nCOD,mg/L,300,310\nTP,mg/L,4.5,5.5",
+        "2024年1月\n项目,单位,"
+        + ",".join(f"{day}日" for day in (20, 21))
+        + "\nCOD,mg/L,300,310\nTP,mg/L,4.5,5.5",
+        "Date,COD,TP\n2024-01-20,290,4\n,310,5\n2024-01-21,300,5\n,320,6\n,305,5",
         "Date,45311,45312\nCOD,300,310\nTP,4.5,5.5",
         "Time,COD,Time,TP\n2024-01-20,300,2024-01-21,5.5\n2024-01-21,310,2024-01-20,4.5",
         "time,tag,value\n2024-01-20,COD,300\n2024-01-20,TP,4.5\n2024-01-21,cod ,310\n2024-01-21,TP,5.5",
@@ -58,6 +62,7 @@ def test_a_layout_gives_the_clean_table(text, contents, content):
         ("Date,COD,COD,", ["COD", "COD (2)", "column 4"]),
         ("Date,101,102,103", ["101", "102", "103"]),
         ("Date,Na,K,x", ["Na", "K", "x"]),
+        ("Date,Mo,HR,Min", ["Mo", "HR", "Min"]),
         ('Date,"COD\n(mg/L)",=1+1,<b>TP</b>', ["COD (mg/L)", "=1+1", "<b>TP</b>"]),
         ("", ["column 2", "column 3", "column 4"]),
     ],
@@ -110,6 +115,15 @@ def test_sampling_points_in_rows_become_columns_and_are_remembered(text, content
     table = text("Date,Site,COD", "2024-01-20,Influent,300", "2024-01-20,Effluent,30")
     assert contents(table) == {"time": DAYS[:1], "Influent COD": [300], "Effluent COD": [30]}
     assert text("Date,Site,COD", "2024-01-21,Effluent,31", habits=table.habits).names == ["Effluent COD"]
+
+
+def test_a_monthly_report_with_its_days_across_is_read(text, contents):
+    days = ",".join(map(str, range(1, 32)))
+    found = contents(
+        text("January 2024", f"Point,Item,Unit,{days}", f"Inlet,COD,mg/L,{days}", f",TP,mg/L,{days}")
+    )
+    assert [values[-1] for values in found.values()] == ["2024-01-31", 31, 31]
+    assert list(found) == ["time", "Inlet COD", "Inlet TP"]
 
 
 def test_tags_keep_their_own_times(text):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Bools, Floats, Ints
 from clearwell.records.clock import DAY, MINUTE, SECOND, format_time
 from clearwell.records.context import Context
 from clearwell.records.dates import calendar, complete, day_numbers
@@ -34,6 +34,8 @@ def read_times(block: Block, timing: Timing, context: Context) -> Ints:
         if places is not None and len(timing.fields) > 1:
             stamps, places = Stamps(*(part[places] for part in stamps)), None
         stamps = _with_day(stamps, timing.parts.get("day"))
+        if not (clock or key) and 4 * cells.null_count() >= len(cells):
+            stamps = _with_merged_dates(stamps, cells.is_null().to_numpy(), context)
     else:
         stamps = Stamps.local(_from_parts(block, timing, period, context))
     if clock and not (np.nan_to_num(stamps.clocks) % DAY).any():
@@ -73,6 +75,19 @@ def _with_day(stamps: Stamps, day: Field | None) -> Stamps:
     if (days[years > 1900] != 1).any():
         return stamps
     return stamps._replace(days=day_numbers(years, months, _numbers(day.cells)))
+
+
+def _with_merged_dates(stamps: Stamps, blank: Bools, context: Context) -> Stamps:
+    """Between one day and the next, undated rows can only be more samples of the first."""
+    dated = np.flatnonzero(~np.isnan(stamps.days))
+    if len(dated) < 2 or np.median(np.diff(stamps.days[dated])) != 1 or np.nan_to_num(stamps.clocks).any():
+        return stamps
+    rows = np.arange(len(blank))
+    above = dated[np.maximum(np.searchsorted(dated, rows, side="right") - 1, 0)]
+    merged = blank & (rows > above) & (rows - above < np.median(np.diff(dated)))
+    if merged.any():
+        context.say("rows without a date take that of the row above, as under a merged cell.")
+    return Stamps(*(np.where(merged, part[above], part) for part in stamps))
 
 
 def _from_parts(block: Block, timing: Timing, period: Day, context: Context) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from clearwell.records.context import Context
 from clearwell.records.grid import Block, Field, Kind, kind
-from clearwell.records.names import find_name, fold
+from clearwell.records.names import find_name, fold, is_unit
 from clearwell.records.spellings import REWRITES, Day, date_part, period_of, read_part
 from clearwell.records.vocabulary import (
     DATE_HINT,
@@ -22,7 +22,7 @@ from clearwell.records.vocabulary import (
 
 NO_TIME_COLUMN = "none"
 
-_RANGES = {"year": (0, 2199), "month": (1, 12), "day": (1, 31), "day of year": (1, 367)}
+_RANGES = {"year": (0, 2199), "month": (1, 12), "day": (1, 31), "day of year": (1, 367), "hour": (0, 24)}
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,10 @@ def find_timing(block: Block, context: Context) -> Timing | None:
     clock = chosen if chosen and _is_clock(chosen) else next(iter(clocks), None)
     if date and date.kind is Kind.NUMBER and _within(date, 1, 31) and _is_whole(date):
         parts["day"], date = date, None
+    if date and "year" not in parts:  # beside whole dates, Mo is a metal, HR a humidity, and Tag no day
+        parts = {part: f for part, f in parts.items() if not re.fullmatch("(?i)mo|hr|tag", f.name)}
+    if "hour" not in parts:
+        parts = {part: f for part, f in parts.items() if part not in ("minute", "second")}
     timed = date or clock or chosen or _give_dates(parts, block)
     return Timing(date, clock, parts) if timed else None
 
@@ -122,11 +126,15 @@ def _is_timelike(found: Field, *, leading: bool) -> bool:
             re.search(r"\d{4}\D+\d+\D+\d|\d\D+\d+\D+\d{4}|\d:\d\d", c) for c in found.sample
         )
         return named or (dated and not says(found.name, IDENTIFIER))
+    if says(found.name, PARTS["month"]):  # such as 202401
+        return _within(found, 1901, 219_912)
+    if says(found.name, PARTS["hour"]):  # such as 0830
+        return bool(found.sample) and all(re.fullmatch(r"0|\d{1,2}[0-5][05]", cell) for cell in found.sample)
     if fold(found.name) in ("ts", "dt"):  # total solids, as often as not
         return _within(found, 6e8, 2e12)
     if found.kind is Kind.NUMBER and leading and (hinted or not found.named) and _is_numbered_date(found):
         return named or found.sample == sorted(found.sample)
-    return named and not found.unit
+    return says(found.name, DATE_HINT) or (named and not is_unit(found.unit))
 
 
 def _is_clock(found: Field) -> bool:

@@ -27,11 +27,11 @@ SAMPLED = re.compile(r"sampl|collect|采样|取样|probenahme")
 LATER = re.compile(r"report|analy[sz]|receiv|enter|export|modif|updat|creat|报告|分析|录入|上传|更新")
 PARTS = {
     "year": _whole(r"year|yr|yyyy|jahr|año|ano|année|jaar|年份?|年度"),
-    "month": _whole(r"month|mon|mo|monat|mes|mois|maand|月份?"),
+    "month": _whole(r"month|mon|mo|monat|mes|mois|maand|年?月份?"),
     "day": _whole(r"day|dd|dy|day of month|tag|d[ií]a|jour|dag|日"),
     "day of year": _whole(r"doy|day ?of ?year|julian(?: day| date)?|jday|yday"),
     "hour": _whole(r"hour|hr|hh|hour of day|hour ending|stunde|时|小时"),
-    "minute": _whole(r"minute|分|分钟"),
+    "minute": _whole(r"minute|min|分|分钟"),
     "second": _whole(r"second|sec|秒"),
 }
 IDENTIFIER = _whole(
