@@ -73,7 +73,9 @@ def test_a_level_shift_is_followed_and_a_spike_is_not(sensor, frame):
 
 
 def test_a_mistyped_result_does_not_widen_the_interval_for_long(sensor, frame):
-    clean, typo = (sensor.predict(f[200:]).row(-1, named=True) for f in (frame, with_values(frame, "y", 205, 15_000)))
+    clean, typo = (
+        sensor.predict(f[200:]).row(-1, named=True) for f in (frame, with_values(frame, "y", 205, 15_000))
+    )
     assert typo["upper"] - typo["lower"] < 1.5 * (clean["upper"] - clean["lower"])
 
 
@@ -194,3 +196,10 @@ def test_an_estimator_can_be_given_and_is_left_unfitted(frame):
     assert not hasattr(estimator, "n_features_in_")
     with pytest.raises(ClearwellError, match=r"Use one of clearwell\.models"):
         clearwell.fit(frame[:60], "y", model=Ridge())
+
+
+def test_without_times_the_last_few_errors_do_not_set_the_interval():
+    rows = plant(700).drop("time").with_columns(y=pl.col("a") + plant(700, seed=1)["a"] / 4)
+    rows = with_values(rows, "y", slice(280, 300), rows["a"][280:300].to_numpy() + 12.5)
+    predicted = clearwell.fit(rows[:300], "y", "a,b", model="linear").predict(rows[300:])
+    assert 0.85 < predicted.select(pl.col("measured").is_between("lower", "upper").mean()).item() < 0.95

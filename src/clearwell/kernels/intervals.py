@@ -29,6 +29,7 @@ def calibrate(
     known: Ints,
     doubts: Floats,
     prior: float,
+    drifts: bool,
     limit: float,
     floor: float,
     bounds: Floats,
@@ -36,6 +37,7 @@ def calibrate(
     """Fill in the last `len(known)` rows of `bounds`. New row i may use the first `known[i]` of `scored`.
 
     Its scale is that of recent errors (at first `prior`), squared, times `doubts[i, 0]`, plus `doubts[i, 1]`.
+    Unless the rows are in an order that `drifts`, the latest errors count no more than the others.
     OVER and UNDER are the chances of passing `limit` and `floor`; SURGE is recent errors over usual ones.
     """
     first = len(predicted) - len(known)
@@ -58,6 +60,8 @@ def calibrate(
                 size = _insert(errors, size, (actual[past] - predicted[past]) / bounds[past, SCALE])
             held = known[i]
             fast, slow, usual, stretch = _recent(predicted, actual, scored, oldest, held, prior, bounds)
+            if not drifts:
+                fast, slow, stretch = usual, usual, 1.0
         row = first + i
         typical = 0.5 * fast + 0.4 * slow + 0.1 * usual + 1e-6 * prior
         scale = np.sqrt(typical**2 * doubts[i, 0] + doubts[i, 1])

@@ -112,17 +112,19 @@ def estimator_for(model: str | Regressor) -> Regressor:
 
 
 def _blend(seed: int) -> tuple[Member, ...]:
+    """Members that err in unlike ways: some lean on the last result, and some on the inputs alone."""
     plain, soft = Recipe(tamed=True), Recipe(target_softness=1, tamed=True)
-    rich = replace(plain, columns="rich")
-    lagged = replace(soft, columns="inputs", anchor="none", input_softness=1, steps=2)
+    rich, inputs = replace(plain, columns="rich"), replace(plain, columns="inputs", anchor="none")
+    lagged = replace(inputs, target_softness=1, input_softness=1, steps=2)
     trees = models.ExtraTrees(min_leaf=3, max_features=0.5, random_state=seed)
     return (
         _LAST_VALUE,
         Level("moving mean", smoothed=True),
-        Learner("drifting line", models.LinearModel(robust=True), soft, Filter("columns", 20, prior=30)),
+        Learner("line on the change", models.LinearModel(robust=True), soft, Filter("columns", 20, prior=30)),
+        Learner("line on the inputs", models.LinearModel(), inputs, Filter("columns", 15, prior=10)),
         Learner("SVR", models.SVR(C=1, gamma=0.008), soft, _BIAS, latest=2000),
         Learner("trees on the change", trees, replace(rich, target_softness=0.2)),
-        Learner("trees on the level", models.ExtraTrees(random_state=seed), replace(plain, anchor="none")),
+        Learner("trees on the level", models.ExtraTrees(random_state=seed), replace(inputs, columns="bare")),
         Learner("boosted trees", models.BoostedTrees(random_state=seed), replace(rich, anchor="mean")),
         GaussianProcess("Gaussian process on the level", lagged, relevance_spread=1.5),
         GaussianProcess("Gaussian process on the change", soft, relevance_spread=1.0),

@@ -71,7 +71,11 @@ def define(table: Table, request: Request) -> tuple[Task, list[str]]:
         raise ClearwellError(f'{table.source}: the target "{target.name}" {reason}. Choose another column.')
     horizons = request.horizons
     notes: list[str] = []
-    inputs = _named_inputs(table, target, request) if request.inputs is not None else _other_columns(table, target, notes)
+    inputs = (
+        _named_inputs(table, target, request)
+        if request.inputs is not None
+        else _other_columns(table, target, notes)
+    )
     if len(inputs) > MOST_INPUTS:
         raise ClearwellError(f"{len(inputs)} inputs are too many. Name at most {MOST_INPUTS} with --inputs.")
     if not table.timed:

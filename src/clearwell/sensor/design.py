@@ -104,7 +104,8 @@ class Design:
         kind, steps = self.recipe.columns, self.recipe.steps
         inputs = self._warp_inputs(rows.inputs[:, :, : max(steps, 3)])
         if kind == "inputs":
-            return np.hstack([np.zeros((len(rows), 1)), *np.moveaxis(inputs[:, :, :steps], 2, 0)])
+            no_inputs = np.zeros((len(rows), 1))  # an estimator needs at least one column
+            return inputs[:, :, :steps].reshape(len(rows), -1) if inputs.size else no_inputs
         if kind == "window":
             signals = np.concatenate([rows.results[:, None, :steps], inputs[:, :, :steps]], axis=1)
             return signals[:, :, ::-1].transpose(0, 2, 1).reshape(len(rows), -1)

@@ -56,7 +56,7 @@ class Ledger(Columnar):
         bounds = np.vstack([past.bounds, np.empty((len(rows), 6))])
         limit, floor = (np.nan if value is None else float(value) for value in (task.limit, task.floor))
         intervals.calibrate(
-            blended, actual, scored, known, doubts, 0.8 * training.deviation, limit, floor, bounds
+            blended, actual, scored, known, doubts, 0.8 * training.deviation, task.timed, limit, floor, bounds
         )
         bounds[new, intervals.LOWER] = bounds[new, intervals.LOWER].clip(min=training.lowest)
 
