@@ -8,6 +8,7 @@ import typer
 from clearwell.cli.console import show, tell
 from clearwell.cli.fit import fit
 from clearwell.cli.options import ReadOptions, TaskOptions
+from clearwell.cli.serve import Port, require_extra, serve_simulated
 
 _TASK = TaskOptions("BOD5", "COD,SS,Ammonia,pH", delay="5d")
 
@@ -16,12 +17,16 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")] = Path(
         "clearwell-demo"
     ),
+    live: Annotated[bool, typer.Option("--live", help="Then play the plant into the live page.")] = False,
+    port: Port = None,
 ) -> None:
     """Write a simulated plant's files, and build a BOD5 sensor from them."""
     from clearwell import simulate
     from clearwell.files import make_folder, replacing
     from clearwell.records import write_csv
 
+    if live:
+        require_extra()
     make_folder(out)
     for table in (simulate.laboratory, simulate.outfall, simulate.waterworks):
         with replacing(out / f"simulated-{table.__name__}.csv") as stream:
@@ -31,3 +36,5 @@ def demo(
     options = f"--target {_TASK.target} --inputs {_TASK.inputs} --delay {_TASK.delay}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
     fit([sheet], _TASK, out=model, reading=ReadOptions())
+    if live:
+        serve_simulated(model, port)

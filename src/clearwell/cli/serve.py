@@ -1,0 +1,101 @@
+"""`clearwell serve`."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clearwell.cli.console import tell
+from clearwell.errors import ClearwellError
+
+if TYPE_CHECKING:
+    from clearwell.live.server import Server
+
+Port = Annotated[int | None, typer.Option(metavar="N", help="Default: 8765.", show_default=False)]
+
+_EXTRA = ("asyncua", "fastapi", "paho", "prometheus_client", "python_multipart", "uvicorn")
+
+
+def serve(
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[MODEL]...", help="Model files to put live, beside the sensors already in --data."
+        ),
+    ] = None,
+    *,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where readings and sensors are kept. Default: clearwell-data."),
+    ] = None,
+    port: Port = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Default: 127.0.0.1, this computer alone. Any other needs a token."
+        ),
+    ] = None,
+    grace: Annotated[
+        str | None, typer.Option(metavar="15min", help="How long a step waits for a missing input.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="live.toml", help="MQTT, OPC UA and other settings.")
+    ] = None,
+) -> None:
+    """Run sensors live, with a page for the browser and an HTTP API."""
+    require_extra()
+    from clearwell.live.config import Config
+    from clearwell.live.server import serving
+
+    settings = Config.load(config, data=data and data.absolute(), port=port, host=host, grace=grace)
+    with _until_stopped(), serving(settings, models or ()) as server:
+        _run(server)
+
+
+def serve_simulated(model: Path, port: int | None) -> None:
+    """Play the simulated plant into the demo's sensor, in a data folder that is then thrown away."""
+    from clearwell.live.config import Config
+    from clearwell.live.play import BANNER, Play
+    from clearwell.live.server import serving
+    from clearwell.sensor import load
+
+    tell("", "Building a forecast of the outfall's COD, to run beside it.")
+    play = Play(load(model))
+    with (
+        _until_stopped(),
+        TemporaryDirectory(prefix="clearwell-demo-") as data,
+        serving(Config.load(None, data=data, port=port), clock=play.clock, banner=BANNER) as server,
+        play.into(server.site.service),
+    ):
+        _run(server)
+
+
+def require_extra() -> None:
+    if missing := [name for name in _EXTRA if not find_spec(name)]:
+        raise ClearwellError(
+            f"Running live needs more packages ({', '.join(missing)}). In Clearwell's own folder, run: "
+            'python -m pip install ".[live]"'
+        )
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Log to standard error, and leave the block in good order at Ctrl+C or a service manager's signal."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("clearwell").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _run(server: "Server") -> None:
+    service = server.site.service
+    names = ", ".join(sorted(service.stations)) or "none yet; add one on the page"
+    tell(f"Sensors: {names}.", f"Data: {service.folder.resolve()}", f"Open {server.url} (Ctrl+C stops).")
+    server.run()

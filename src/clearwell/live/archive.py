@@ -1,0 +1,144 @@
+"""Reading a sensor's stored history, for the page, the API and the exports."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clearwell.errors import ClearwellError
+from clearwell.live.database import Database
+from clearwell.records import Flag
+from clearwell.records.clock import format_duration
+from clearwell.records.names import distinct
+from clearwell.sensor import Sensor
+from clearwell.sensor.engine import NEVER
+from clearwell.sensor.output import predictions
+
+_TIME = pl.Datetime("us")
+_COLUMNS = {
+    "step": pl.Int64,
+    "time": pl.Int64,
+    **dict.fromkeys(("prediction", "lower", "upper"), pl.Float64),
+    "status": pl.String,
+    **dict.fromkeys(("issued", "horizon"), pl.Int64),
+    **dict.fromkeys(("measured", "chance_over_limit", "chance_under_floor", "last_value"), pl.Float64),
+}
+_OPTIONAL = ("issued", "chance_over_limit", "chance_under_floor")
+
+
+class UnknownError(ClearwellError):
+    """There is no such sensor, model or upload."""
+
+
+class Model(NamedTuple):
+    number: int
+    installed: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Archive:
+    """Times in its frames are whole microseconds."""
+
+    database: Database
+    id: int
+
+    def issued(self, first: int) -> pl.DataFrame:
+        """The predictions of the steps from `first` on."""
+        return self._predictions("step >= ?", first)
+
+    def predicted(self, first: int, last: int = -NEVER, newest: int | None = None) -> pl.DataFrame:
+        """The predictions for the times from `first` to `last`, or only the `newest` of them."""
+        condition = "step BETWEEN ? AND ? AND step + horizon BETWEEN ? AND ?"
+        ((longest,),) = self.database.few("SELECT max(horizon) FROM models WHERE sensor = ?", self.id)
+        return self._predictions(condition, first - longest, last, first, last, newest=newest or -1)
+
+    def last_step(self) -> int:
+        query = "SELECT coalesce(max(step), ?) FROM predictions WHERE sensor = ?"
+        return int(self.database.few(query, NEVER, self.id)[0][0])
+
+    def results(self, first: int = NEVER, *, newest: int = -1) -> pl.DataFrame:
+        query = "SELECT time, measured FROM results WHERE sensor = ? AND time >= ? ORDER BY time DESC LIMIT ?"
+        rows = self.database.many(query, self.id, first, newest)
+        return pl.DataFrame(rows[::-1], {"time": pl.Int64, "measured": pl.Float64}, orient="row")
+
+    def newest_readings(self) -> dict[str, tuple[int, float | None]]:
+        rows = self.database.many(
+            """SELECT name, time, value FROM signals JOIN readings ON signal = id
+               AND time = (SELECT max(time) FROM readings WHERE signal = id) WHERE sensor = ?""",
+            self.id,
+        )
+        return {name: (time, value) for name, time, value in rows}
+
+    def readings(self) -> pl.DataFrame:
+        """Every stored reading, a column for each signal, spelled so that `fit` reads it back."""
+        signals = self.database.many("SELECT id, name FROM signals WHERE sensor = ? ORDER BY id", self.id)
+        time, *names = distinct(["time", *(name for _, name in signals)])
+        wide = pl.DataFrame(schema={time: pl.Int64})
+        for (signal, _), name in zip(signals, names, strict=True):
+            rows = self.database.many("SELECT time, value, flag FROM readings WHERE signal = ?", signal)
+            frame = pl.DataFrame(rows, {"t": pl.Int64, "value": pl.Float64, "flag": pl.UInt8}, orient="row")
+            cells = _spelled() if frame["flag"].sum() else pl.col("value")
+            wide = wide.join(
+                frame.select(pl.col("t").alias(time), cells.alias(name)), time, "full", coalesce=True
+            )
+        return wide.sort(time).cast({time: _TIME})
+
+    def models(self) -> list[Model]:
+        """The newest, which is in use, comes first."""
+        query = "SELECT number, installed, description FROM models WHERE sensor = ? ORDER BY number DESC"
+        return [Model(*row) for row in self.database.many(query, self.id)]
+
+    def model_file(self, number: int) -> bytes:
+        if number not in [model.number for model in self.models()]:
+            raise UnknownError(f"This sensor has no model number {number}.")
+        query = "SELECT content FROM models WHERE sensor = ? AND number = ?"
+        return bytes(self.database.many(query, self.id, number)[0][0])
+
+    def published(self) -> int | None:
+        """The last step sent over MQTT, if publishing ever began."""
+        step: int | None = self.database.few("SELECT published FROM sensors WHERE id = ?", self.id)[0][0]
+        return step
+
+    def mark_published(self, step: int) -> None:
+        with self.database.writing() as db:
+            db.execute("UPDATE sensors SET published = ? WHERE id = ?", [step, self.id])
+
+    def _predictions(self, condition: str, *values: int, newest: int = -1) -> pl.DataFrame:
+        rows = self.database.many(
+            f"""SELECT step, step + horizon, prediction, lower, upper, status, issued, horizon, measured,
+                       chance_over_limit, chance_under_floor, last_value
+                FROM predictions AS p
+                LEFT JOIN results AS r ON r.sensor = p.sensor AND r.time = step + horizon
+                WHERE p.sensor = ? AND {condition} ORDER BY step DESC, horizon DESC LIMIT ?""",
+            *(self.id, *values, newest),
+        )
+        return pl.DataFrame(rows[::-1], _COLUMNS, orient="row")
+
+
+def as_predictions(issued: pl.DataFrame, sensor: Sensor) -> pl.DataFrame:
+    """Rows from an `Archive`, with the columns of `predictions.csv` and any that an earlier model had."""
+    wanted = {
+        *predictions(sensor.engine, np.array([sensor.engine.clock]), NEVER).columns,
+        *(name for name in _OPTIONAL if issued[name].count()),
+    }
+    horizons = {horizon: format_duration(horizon) for horizon in issued["horizon"].unique()}
+    if len(horizons) > 1:
+        wanted.add("horizon")
+    spelled = pl.col("horizon").replace_strict(horizons, default=None, return_dtype=pl.String)
+    frame = issued.with_columns(pl.col("time", "issued").cast(_TIME), spelled)
+    return frame.select(name for name in _COLUMNS if name in wanted)
+
+
+def _spelled() -> pl.Expr:
+    value, flag = pl.col("value"), pl.col("flag")
+    return (
+        pl.when(flag == Flag.BELOW.value)
+        .then("<" + (2 * value).cast(pl.String))
+        .when(flag == Flag.ABOVE.value)
+        .then(">" + value.cast(pl.String))
+        .when(flag == Flag.NOT_DETECTED.value)
+        .then(pl.lit("ND"))
+        .otherwise(value.cast(pl.String))
+    )

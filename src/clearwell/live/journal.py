@@ -1,0 +1,211 @@
+"""One sensor's durable record: its models, readings, events, checkpoint and predictions."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from clearwell.live.database import Database
+from clearwell.live.readings import column_of
+from clearwell.live.replay import Event, Outcome, State
+from clearwell.records import Column, Flag
+from clearwell.records.clock import DAY, format_time
+from clearwell.records.names import key
+from clearwell.sensor import Sensor
+from clearwell.sensor.engine import NEVER, Readings
+from clearwell.sensor.task import Signal, Task
+
+_CATCH_UP = 30 * DAY  # of stored readings in one event, for a new model
+
+_STORE_READING = """
+    INSERT INTO readings VALUES (?, ?, ?, ?) ON CONFLICT (signal, time)
+    DO UPDATE SET value = excluded.value, flag = excluded.flag
+    WHERE value IS NOT excluded.value OR flag != excluded.flag
+"""
+_ISSUED = (
+    *("step", "horizon", "prediction", "lower", "upper", "status", "issued"),
+    *("chance_over_limit", "chance_under_floor", "last_value"),
+)
+
+
+@dataclass(frozen=True)
+class Journal:
+    """A station calls the methods that write one at a time. Each is one transaction."""
+
+    database: Database
+    id: int
+
+    @classmethod
+    def named(cls, database: Database, name: str) -> Self:
+        """The sensor's journal. A new one is not running until it has a model."""
+        with database.writing() as db:
+            db.execute("INSERT OR IGNORE INTO sensors (name, running) VALUES (?, 0)", [name])
+            return cls(database, db.execute("SELECT id FROM sensors WHERE name = ?", [name]).fetchone()[0])
+
+    def restore(self, source: str) -> State | None:
+        """The state at the checkpoint."""
+        query = "SELECT event, steps, content FROM checkpoints WHERE sensor = ?"
+        for event, text, content in self.database.many(query, self.id):
+            steps = json.loads(text)
+            return State(Sensor.from_bytes(content, source), event, tuple(steps["open"]), steps["begun"])
+        return None
+
+    def last_event(self) -> int:
+        query = """SELECT max(event, coalesce((SELECT max(number) FROM events WHERE sensor = ?1), 0))
+                   FROM checkpoints WHERE sensor = ?1"""
+        return int(next(iter(self.database.few(query, self.id)), [0])[0])
+
+    def event(self, number: int) -> str:
+        query = "SELECT content FROM events WHERE sensor = ? AND number = ?"
+        return str(self.database.few(query, self.id, number)[0][0])
+
+    def install(self, sensor: Sensor, number: int, now: int, file_digest: str | None) -> State:
+        """Make `sensor` the model as event `number`, followed by the stored readings that it has not seen."""
+        content, state, origin = sensor.to_bytes(), State(sensor, number), sensor.origin
+        description = f"{origin.model}, from {origin.source}, up to {format_time(origin.last)}"
+        with self.database.writing() as db:
+            db.execute(
+                "INSERT INTO models SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5 FROM models WHERE sensor = ?1",
+                [self.id, now, max(sensor.task.horizons), description, content],
+            )
+            db.execute(
+                "UPDATE sensors SET running = 1, file_digest = coalesce(?, file_digest) WHERE id = ?",
+                [file_digest, self.id],
+            )
+            self._write_checkpoint(db, state, content)
+            self._name_signals(db, sensor.task)
+            self._catch_up(db, sensor, number)
+        return state
+
+    def retire(self) -> None:
+        with self.database.writing() as db:
+            db.execute("UPDATE sensors SET running = 0 WHERE id = ?", [self.id])
+
+    def add_readings(self, readings: Readings, task: Task, number: int) -> tuple[int, bool]:
+        """Store the news as event `number`. Gives the count of new values, and if there is an event."""
+        count, news = 0, {}
+        with self.database.writing() as db:
+            ids = self._signal_ids(db)
+            for signal in task.signals:
+                if signal.name in readings:
+                    stored, column = _store(db, ids[signal.name], readings[signal.name], signal, task)
+                    count += stored
+                    if len(column.times):
+                        news[signal.name] = column
+            if news:
+                self._write_event(db, number, Event(news))
+        return count, bool(news)
+
+    def add_event(self, event: Event, number: int) -> None:
+        with self.database.writing() as db:
+            self._write_event(db, number, event)
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        """Steps up to the last one stored stay as they were issued, whatever a replay or a new model says."""
+        if outcome.issued is None and not len(outcome.results):
+            return
+        results = zip(outcome.result_times.tolist(), outcome.results.tolist(), strict=True)
+        with self.database.writing() as db:
+            db.executemany(
+                """INSERT INTO results VALUES (?, ?, ?) ON CONFLICT (sensor, time)
+                   DO UPDATE SET measured = excluded.measured WHERE measured != excluded.measured""",
+                [(self.id, *result) for result in results],
+            )
+            if (frame := outcome.issued) is None:
+                return
+            last, model = db.execute(
+                """SELECT (SELECT max(step) FROM predictions WHERE sensor = ?1),
+                          (SELECT max(number) FROM models WHERE sensor = ?1)""",
+                [self.id],
+            ).fetchone()
+            columns = [_plain(frame, name) for name in _ISSUED]
+            db.executemany(
+                f"INSERT INTO predictions VALUES (?, {'?, ' * len(_ISSUED)}?)",
+                [
+                    (self.id, *row, model)
+                    for row in zip(*columns, strict=True)
+                    if last is None or row[0] > last
+                ],
+            )
+
+    def checkpoint(self, state: State) -> None:
+        """Save `state` in place of the events that led to it, unless a later one is there already."""
+        content = state.sensor.to_bytes()
+        with self.database.writing() as db:
+            (saved,) = db.execute("SELECT event FROM checkpoints WHERE sensor = ?", [self.id]).fetchone()
+            if saved < state.event:
+                self._write_checkpoint(db, state, content)
+
+    def _write_checkpoint(self, db: sqlite3.Connection, state: State, content: bytes) -> None:
+        steps = json.dumps({"open": state.open, "begun": state.begun})
+        db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", [self.id, state.event, steps, content])
+        db.execute("DELETE FROM events WHERE sensor = ? AND number <= ?", [self.id, state.event])
+
+    def _write_event(self, db: sqlite3.Connection, number: int, event: Event) -> None:
+        db.execute("INSERT INTO events VALUES (?, ?, ?)", [self.id, number, event.to_json()])
+
+    def _signal_ids(self, db: sqlite3.Connection) -> dict[str, int]:
+        return dict(db.execute("SELECT name, id FROM signals WHERE sensor = ?", [self.id]))
+
+    def _name_signals(self, db: sqlite3.Connection, task: Task) -> None:
+        """A signal that is only spelled differently in a new model keeps its readings."""
+        ids, names = self._signal_ids(db), [signal.name for signal in task.signals]
+        spare = {key(name): number for name, number in ids.items() if name not in names}
+        for name in names:
+            if name not in ids:
+                db.execute(
+                    "REPLACE INTO signals VALUES (?, ?, ?)", [spare.pop(key(name), None), self.id, name]
+                )
+
+    def _catch_up(self, db: sqlite3.Connection, sensor: Sensor, number: int) -> None:
+        ids = self._signal_ids(db)
+        starts = {
+            signal.name: int(series.tail.times[-1]) if len(series.tail.times) else NEVER
+            for signal, series in zip(sensor.task.signals, sensor.engine.history, strict=True)
+        }
+        query = "SELECT min(time) FROM readings WHERE signal = ? AND time >= ?"
+        while True:
+            firsts = [db.execute(query, [ids[name], start]).fetchone()[0] for name, start in starts.items()]
+            if not (times := [first for first in firsts if first is not None]):
+                return
+            end = min(times) + _CATCH_UP
+            found = {name: _between(db, ids[name], start, end) for name, start in starts.items()}
+            number += 1
+            self._write_event(db, number, Event({n: column_of(n, rows) for n, rows in found.items() if rows}))
+            starts = {name: max(start, end + 1) for name, start in starts.items()}
+
+
+def _store(db: sqlite3.Connection, id: int, sent: Column, signal: Signal, task: Task) -> tuple[int, Column]:
+    """Store one signal's readings. Gives how many were new, and what the engine must be given for them."""
+    (newest,) = db.execute("SELECT max(time) FROM readings WHERE signal = ?", [id]).fetchone()
+    blank = np.isnan(sent.values) & (sent.flags == Flag.MEASURED)
+    rows = zip(sent.times.tolist(), sent.values.tolist(), sent.flags.tolist(), blank.tolist(), strict=True)
+    new = np.array([not skip and db.execute(_STORE_READING, (id, *row)).rowcount > 0 for *row, skip in rows])
+    column, grid = sent.select(new | blank), task.grid
+    if newest is None or grid.every == 1 or sent.times[0] >= newest:
+        return int(new.sum()), column
+
+    def stamps(of: Column) -> list[int]:
+        instants = of.times + DAY * (signal.dated & (of.times % DAY == 0))
+        return list(grid.stamps(instants, dated=False).tolist())
+
+    # The engine forgets old raw readings, so a late one goes to it with the rest of its step.
+    (current,) = stamps(column_of(signal.name, [(newest, 0, 0)]))
+    merged = {row[0]: row for row in zip(column.times.tolist(), column.values, column.flags, strict=True)}
+    for stamp in {stamp for stamp in stamps(sent.select(new)) if stamp < current}:
+        end = stamp + grid.lead
+        near = _between(db, id, end - grid.every - DAY * signal.dated, end)
+        merged |= {r[0]: r for r, s in zip(near, stamps(column_of("", near)), strict=True) if s == stamp}
+    return int(new.sum()), column_of(signal.name, [merged[time] for time in sorted(merged)])
+
+
+def _between(db: sqlite3.Connection, id: int, first: int, last: int) -> list[tuple[int, float | None, int]]:
+    query = "SELECT time, value, flag FROM readings WHERE signal = ? AND time BETWEEN ? AND ? ORDER BY time"
+    return db.execute(query, [id, first, last]).fetchall()
+
+
+def _plain(frame: pl.DataFrame, name: str) -> list[Any]:
+    return frame[name].to_physical().to_list() if name in frame else [None] * len(frame)

@@ -1,0 +1,103 @@
+"""What an event does to a sensor. No clock and no disk, so the same events always give the same state."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Floats, Ints
+from clearwell.errors import ClearwellError
+from clearwell.records import Column
+from clearwell.sensor import Sensor
+from clearwell.sensor.backtest import last_values
+from clearwell.sensor.engine import NEVER, Engine, Readings
+from clearwell.sensor.output import predictions
+
+
+@dataclass(frozen=True)
+class Event:
+    """Readings that arrived together, or the end of the grace period of the steps up to `closes`."""
+
+    readings: Readings = field(default_factory=dict)
+    closes: int = NEVER
+
+    def to_json(self) -> str:
+        readings = {
+            n: [c.times.tolist(), c.values.tolist(), c.flags.tolist()] for n, c in self.readings.items()
+        }
+        return json.dumps({"readings": readings, "closes": self.closes}, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        readings = {
+            name: Column(name, np.array(times, np.int64), np.array(values, float), np.array(flags, np.uint8))
+            for name, (times, values, flags) in stored["readings"].items()
+        }
+        return cls(readings, stored["closes"])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an event leaves to be stored."""
+
+    issued: pl.DataFrame | None  # the rows of `predictions.csv`, with `step`, `horizon` and `last_value`
+    result_times: Ints
+    results: Floats
+    problem: str = ""  # why the issued rows hold no prediction
+
+
+@dataclass(frozen=True)
+class State:
+    """A sensor after its events up to number `event`."""
+
+    sensor: Sensor
+    event: int
+    open: tuple[int, ...] = ()  # steps that were sent, if only as blanks, and are not yet issued
+    begun: int = NEVER  # the latest step for which a signal that moves time on was sent
+
+    def after(self, event: Event, on_refit: Callable[[], object]) -> tuple[Self, Outcome]:
+        """`on_refit` is called first if the steps that fall due need a refit."""
+        sensor, before = self.sensor, self.sensor.engine
+        sent = {
+            signal: sensor.task.grid.stamps(before.placed(signal, column).times, dated=False)
+            for signal in sensor.task.signals
+            if (column := event.readings.get(signal.name))
+        }
+        begun = max([self.begun, *(int(sent[s][-1]) for s, _ in before.pacers() if s in sent)])
+        supplied = np.unique(np.concatenate([np.array(self.open, np.int64), *sent.values()]))
+        engine = before.absorbed(event.readings)
+        due = np.union1d(supplied, engine.waiting())
+        due = due[(due > engine.clock) & (due <= max(engine.ready(), begun - 1, event.closes))]
+        if engine.refit_due(due):
+            on_refit()
+        try:
+            engine, problem = engine.issued(due), ""
+        except ClearwellError as error:  # a step that cannot be predicted must not hold up all later ones
+            engine, problem = replace(engine, clock=int(due[-1])), str(error)
+
+        shown = due[np.isin(due, supplied) | (due > sensor.reported)]
+        times = np.union1d(sent.get(sensor.task.target, shown), np.add.outer(shown, sensor.task.horizons))
+        measured = engine.history[0].measured_at(times)
+        known = ~np.isnan(measured)
+        issued = _rows(engine, shown, sensor.origin.last) if len(shown) else None
+        state = type(self)(
+            replace(sensor, engine=engine.trimmed(), reported=max(sensor.reported, engine.clock)),
+            self.event + 1,
+            tuple(supplied[supplied > engine.clock].tolist()),
+            begun,
+        )
+        return state, Outcome(issued, times[known], measured[known], problem)
+
+
+def _rows(engine: Engine, steps: Ints, trained_until: int) -> pl.DataFrame:
+    task, track = engine.task, engine.tracks[0]
+    last = last_values(track.view(engine.history, task), steps + track.horizon)
+    return predictions(engine, steps, trained_until).with_columns(
+        step=pl.Series(np.repeat(steps, len(task.horizons))),
+        horizon=pl.Series(np.tile(task.horizons, len(steps))),
+        last_value=pl.Series(np.repeat(last, len(task.horizons))),
+    )
