@@ -71,6 +71,7 @@ def test_an_unreadable_cell_is_left_out_and_reported_with_its_place(text, conten
         (("1.234", "0.5"), {"habits": Habits(decimal=",")}, [1.234, 0.5]),
         (("1.5", "2.5", "3,5", "1,234"), {}, [1.5, 2.5, 3.5, np.nan]),
         (("5 mg/L", "6mg/l", "7 µg/L"), {}, [5, 6, np.nan]),
+        (("1,001.00", "3 001.00"), {}, [1001, 3001]),
         (("ON", "off"), {}, [1, 0]),
     ],
 )

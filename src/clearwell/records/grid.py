@@ -33,9 +33,9 @@ def kind(cell: str | None) -> Kind:
         return Kind.BLANK
     if re.fullmatch(r"-?\d+(?:\.\d+)?", cell):
         return Kind.NUMBER
-    if is_time(cell):
-        return Kind.TIME
     value = read_value(cell)
+    if (value is None or value.unit) and is_time(cell):  # 5日 is a date, and 1,001.00 is none
+        return Kind.TIME
     if value is None:
         return Kind.TEXT
     return Kind.NUMBER if re.search(r"\d", cell) and not value.blank else Kind.MARK
