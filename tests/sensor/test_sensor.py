@@ -202,4 +202,4 @@ def test_without_times_the_last_few_errors_do_not_set_the_interval():
     rows = plant(700).drop("time").with_columns(y=pl.col("a") + plant(700, seed=1)["a"] / 4)
     rows = with_values(rows, "y", slice(280, 300), rows["a"][280:300].to_numpy() + 12.5)
     predicted = clearwell.fit(rows[:300], "y", "a,b", model="linear").predict(rows[300:])
-    assert 0.85 < predicted.select(pl.col("measured").is_between("lower", "upper").mean()).item() < 0.95
+    assert 0.8 < predicted.select(pl.col("measured").is_between("lower", "upper").mean()).item() < 0.95

@@ -79,8 +79,8 @@ def _recent(
     predicted: Floats, actual: Floats, scored: Ints, start: int, end: int, prior: float, bounds: Floats
 ) -> tuple[float, float, float, float]:
     """Fast, slow and plain means of the absolute errors, and the stretch that recent misses call for."""
-    fast = slow = total = prior if end - start < MEMORY else 0.0
-    fast_count = slow_count = count = 1.0
+    fast_count = slow_count = count = 0.7 ** (end - start)  # the prior soon gives way to real errors
+    fast = slow = total = prior * count
     misses = 0.0
     for k in range(start, end):
         row = scored[k]

@@ -56,8 +56,8 @@ class Supply:
         if engine.task.timed and len(gaps) and gaps.max() > max(_LEAP, 10 * engine.task.target.spacing):
             before, after = steps[gaps.argmax() :][:2]
             raise ClearwellError(
-                f"{source}: the times leap from {format_time(before)} to {format_time(after)}. If that date is "
-                f"mistyped, correct it. If it is right, give at least {_CONFIRMING} rows from then on."
+                f"{source}: the times leap from {format_time(before)} to {format_time(after)}. Correct that "
+                f"date if it is mistyped. If it is right, give at least {_CONFIRMING} rows from then on."
             )
 
 
