@@ -1,5 +1,7 @@
 """The `clearwell` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -8,16 +10,20 @@ import typer
 
 from clearwell import __version__
 from clearwell.cli.advise import advise
+from clearwell.cli.compare import compare
 from clearwell.cli.demo import demo
 from clearwell.cli.fit import fit
+from clearwell.cli.fleet import fleet
 from clearwell.cli.options import command
 from clearwell.cli.predict import predict, update
+from clearwell.cli.reproduce import reproduce
+from clearwell.cli.serve import serve
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 
-for function in (demo, fit, predict, update, advise):
+for function in (demo, fit, predict, update, advise, compare, reproduce, serve, fleet):
     app.command()(command(function))
 
 
@@ -37,6 +43,10 @@ def _clearwell(
 
 
 def main() -> None:
+    # The numerical libraries make many lasting objects. Searching them for garbage would take a fifth of a
+    # short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
