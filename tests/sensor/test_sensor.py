@@ -182,6 +182,26 @@ def test_a_sensor_remembers_how_dates_and_non_detects_were_written(tmp_path):
     assert (row["time"].month, row["measured"]) == (4, 4)
 
 
+def test_dates_without_a_year_go_on_from_the_latest_update(tmp_path):
+    frame = plant(460).with_columns(pl.col("time").dt.to_string("%-m月%-d日"))
+    for name, rows in {"old": frame[:60], "new": frame[60:350], "newer": frame[450:]}.items():
+        rows.write_csv(tmp_path / name)
+    sensor = clearwell.fit(clearwell.read(tmp_path / "old", year=2024), "y", model="last-value")
+    sensor.update(tmp_path / "new")
+    assert sensor.predict(tmp_path / "newer")["time"].to_list() == plant(460)["time"][450:].to_list()
+
+
+def test_times_with_an_offset_are_converted_to_the_sensors_zone():
+    frame = plant(61, "1h")
+    sensor = clearwell.fit(
+        clearwell.read(frame[:60], timezone="Asia/Shanghai"), "y", delay="1h", model="linear"
+    )
+    in_utc = frame[60:].with_columns(pl.col("time").dt.offset_by("-8h").dt.replace_time_zone("UTC"))
+    assert_same(sensor.predict(in_utc), sensor.predict(frame[60:]))
+    with pytest.raises(ClearwellError, match="runs on Asia/Shanghai time"):
+        sensor.predict(clearwell.read(in_utc, timezone="Europe/Oslo"))
+
+
 def test_another_unit_is_refused_and_another_spelling_is_not(frame):
     sensor = clearwell.fit(frame[:50].rename({"a": "COD (mg/L)"}), "y", model="linear")
     assert sensor.predict(frame[50:51].rename({"a": "cod [mg/l]"}))["status"][0] == "ok"

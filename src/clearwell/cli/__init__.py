@@ -14,6 +14,7 @@ from clearwell.cli.compare import compare
 from clearwell.cli.demo import demo
 from clearwell.cli.fit import fit
 from clearwell.cli.fleet import fleet
+from clearwell.cli.inspect import inspect
 from clearwell.cli.options import command
 from clearwell.cli.predict import predict, update
 from clearwell.cli.reproduce import reproduce
@@ -23,7 +24,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 
-for function in (demo, fit, predict, update, advise, compare, reproduce, serve, fleet):
+for function in (demo, inspect, fit, predict, update, advise, compare, reproduce, serve, fleet):
     app.command()(command(function))
 
 

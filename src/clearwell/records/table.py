@@ -55,6 +55,7 @@ class Habits:
     """How a plant writes its files. A sensor remembers them, to settle what a later file leaves open."""
 
     timezone: str = "UTC"
+    offsets: bool = False  # whether times came with offsets, and were converted to that zone
     day_first: bool | None = None
     year_first: bool | None = None  # in dates such as 24/03/12
     time: str | None = None  # the time column

@@ -49,6 +49,7 @@ class Stamps(NamedTuple):
             )
             local = utc.dt.convert_time_zone(context.habits.timezone).dt.replace_time_zone(None)
             times[zoned] = local.to_physical().to_numpy()
+            context.learned["offsets"] = True
             context.say(f"times with an offset are converted to {context.habits.timezone} time.")
         times[unread] = NO_TIME
         return times

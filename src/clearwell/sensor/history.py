@@ -98,12 +98,13 @@ class Series:
         return replace(self, bins=self.bins[self.bins.times >= times[found] - span])
 
     def _resolved(self, readings: Column) -> tuple[Column, Detection]:
-        """Give new non-detects the remembered limit. Readings seen before keep their stored value."""
+        """Give new non-detects the remembered limit. Those seen before keep their stored value."""
         newest = self.tail.times[-1] if len(self.tail.times) else np.iinfo(np.int64).min
         if not len(readings.times) or readings.times[0] > newest:
             return resolve_non_detects(readings, self.detection)
         old = readings.select(readings.times <= newest)
-        stored = (old.flags == Flag.NOT_DETECTED) & np.isin(old.times, self.tail.times)
+        resolved = self.tail.times[self.tail.flags == Flag.NOT_DETECTED]
+        stored = (old.flags == Flag.NOT_DETECTED) & np.isin(old.times, resolved)
         old, _ = resolve_non_detects(old.select(~stored), self.detection)
         new, detection = resolve_non_detects(readings.select(readings.times > newest), self.detection)
         return _merged(old, new), detection

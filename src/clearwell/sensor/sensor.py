@@ -53,6 +53,8 @@ class Sensor:
         if self.task.timed:
             engine, frame = self._replayed(supply)
             self.reported = max(self.reported, supply.closed)
+            latest = max(self.habits, table.habits, key=lambda habits: (habits.year or 0, habits.month or 0))
+            self.habits = replace(self.habits, year=latest.year, month=latest.month)
         else:
             engine, frame = self._taught(supply), self._row_by_row(supply)
         self.engine = engine.trimmed()
@@ -78,7 +80,13 @@ class Sensor:
         return f"<Sensor of {self.task.target.name}: {self.origin.model}, {self.task.describe()}>"
 
     def _table(self, data: Any) -> Table:
-        return data if isinstance(data, Table) else read(data, habits=self.habits)
+        table = data if isinstance(data, Table) else read(data, habits=self.habits)
+        if table.habits.offsets and table.habits.timezone != self.habits.timezone:
+            raise ClearwellError(
+                f"{table.source} was read in {table.habits.timezone} time, but this sensor runs on "
+                f"{self.habits.timezone} time. Read it with that zone, or give the sensor the file itself."
+            )
+        return table
 
     def _replayed(self, supply: Supply) -> tuple[Engine, pl.DataFrame]:
         """The last steps may still get inputs, so they are predicted but left open in the engine returned."""
