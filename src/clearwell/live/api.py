@@ -1,6 +1,7 @@
 """The HTTP API."""
 
 import io
+import json
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -103,7 +104,8 @@ async def post_readings(station: ThisStation, request: Request) -> Response:
 
     def accept() -> Response:
         receipt = station.accept(from_json(body))
-        return JSONResponse(asdict(receipt) | {"waiting": not station.settle()})
+        answer = asdict(receipt) | {"waiting": not station.settle()}
+        return Response(json.dumps(answer), media_type="application/json")  # escapes any name that was sent
 
     return await run_in_threadpool(accept)
 

@@ -8,11 +8,11 @@ import polars as pl
 
 from clearwell.errors import ClearwellError
 from clearwell.live.database import Database
-from clearwell.records import Flag
+from clearwell.records import Column, Flag
 from clearwell.records.clock import format_duration
 from clearwell.records.names import distinct
 from clearwell.sensor import Sensor
-from clearwell.sensor.engine import NEVER
+from clearwell.sensor.engine import NEVER, Readings
 from clearwell.sensor.output import predictions
 
 _TIME = pl.Datetime("us")
@@ -70,6 +70,19 @@ class Archive:
             self.id,
         )
         return {name: (time, value) for name, time, value in rows}
+
+    def unknown(self, readings: Readings) -> dict[str, Column]:
+        """Those of `readings` whose times have no stored value."""
+        query = (
+            "SELECT 1 FROM signals JOIN readings ON signal = id WHERE sensor = ? AND name = ? AND time = ?"
+        )
+        left = {
+            name: column.select(
+                np.array([not self.database.few(query, self.id, name, t) for t in column.times.tolist()])
+            )
+            for name, column in readings.items()
+        }
+        return {name: column for name, column in left.items() if len(column.times)}
 
     def readings(self) -> pl.DataFrame:
         """Every stored reading, a column for each signal, spelled so that `fit` reads it back."""

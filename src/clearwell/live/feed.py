@@ -52,13 +52,13 @@ class Feed(ABC):
         except ClearwellError as error:
             self._fault(source, str(error))
 
-    def _deliver(self, source: str, sensors: Iterable[str], rows: object) -> bool:
+    def _deliver(self, source: str, sensors: Iterable[str], rows: object, *, old: bool) -> bool:
         """Store `rows`, waiting for as long as the disk refuses them. False if the service stops first."""
         fault = ""
         for name in sensors:
             while True:
                 try:
-                    self.service.station(name).accept(rows)
+                    self.service.station(name).accept(rows, old=old)
                 except ClearwellError as error:
                     if isinstance(error, StorageError) and name not in self.service.damaged:
                         self._fault(source, str(error))
@@ -80,7 +80,7 @@ class Feed(ABC):
     def _fault(self, source: str, reason: str) -> None:
         if source not in self.faults:
             log.warning("%s, %s: %r", self.name, source, reason)
-        self.faults[source] = reason
+        self.faults[source] = reason.encode(errors="replace").decode()
 
     def _up(self) -> None:
         log.info("%s: connected.", self.name)

@@ -133,11 +133,10 @@ class MqttFeed(Feed):
             if topic_matches_sub(topic.topic, message.topic):
                 try:
                     rows = self._rows(topic, message)
-                except ClearwellError as error:
+                    if rows and not self._deliver(topic.topic, topic.sensor, rows, old=message.retain):
+                        return
+                except Exception as error:  # one that escaped would end the client's thread
                     self._refuse(topic.topic, str(error))
-                    continue
-                if rows and not self._deliver(topic.topic, topic.sensor, rows):
-                    return
         client.ack(message.mid, message.qos)
 
     def _rows(self, topic: Topic, message: MQTTMessage) -> object:

@@ -58,10 +58,10 @@ class OpcUaFeed(Feed):
             heard: dict[ua.NodeId, float] = {}
             while not self._closing.is_set():
                 for event in await _changes(subscription):
-                    data = event.data.monitored_item.Value
+                    data, first = event.data.monitored_item.Value, event.node.nodeid not in heard
                     heard[event.node.nodeid] = self.service.around.clock()
                     for node in self._nodes[event.node.nodeid]:
-                        await self._store(node, data, data.SourceTimestamp)
+                        await self._store(node, data, data.SourceTimestamp, old=first)
                 await self._repeat(client, heard, self.service.around.clock())
 
     async def _client(self) -> Client:
@@ -113,7 +113,7 @@ class OpcUaFeed(Feed):
                 for node in due:
                     await self._store(node, data, datetime.fromtimestamp(now, UTC))
 
-    async def _store(self, node: Node, data: Any, time: datetime | None) -> None:
+    async def _store(self, node: Node, data: Any, time: datetime | None, *, old: bool = False) -> None:
         """A value that is not good, be it bad or uncertain, is a blank."""
         good = data.StatusCode is None or data.StatusCode.is_good()
         value = data.Value.Value if good and data.Value else None
@@ -125,7 +125,7 @@ class OpcUaFeed(Feed):
             return
         values = {node.column: int(value) if isinstance(value, bool) else value}
         row = {"time": time.replace(tzinfo=time.tzinfo or UTC).isoformat(), "values": values}
-        await asyncio.to_thread(self._deliver, node.node, node.sensor, row)
+        await asyncio.to_thread(self._deliver, node.node, node.sensor, row, old=old)
 
 
 async def _changes(subscription: Subscription) -> list[DataChangeEvent]:

@@ -80,15 +80,19 @@ class Station:
         """The time on the plant's wall clock."""
         return plant_time(self._around.clock(), self.sensor.habits.timezone)
 
-    def accept(self, rows: object) -> Receipt:
-        """Check readings and put them on the disk. `settle` waits for what they lead to."""
+    def accept(self, rows: object, *, old: bool = False) -> Receipt:
+        """Check readings and put them on the disk. `settle` waits for what they lead to.
+
+        `old` ones are a source's standing values, told again on connecting. They undo no correction.
+        """
         with self._changed:
             try:
                 batch = checked(rows, self.sensor, self._around.clock())
             except ClearwellError:
                 self.refused += 1
                 raise
-            stored, logged = self._journal.add_readings(batch.columns, self.sensor.task, self._last_event + 1)
+            columns = self.archive.unknown(batch.columns) if old else batch.columns
+            stored, logged = self._journal.add_readings(columns, self.sensor.task, self._last_event + 1)
             if logged:
                 self.stored += stored
                 self._last_event += 1

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.live.station import Station
-from clearwell.records.clock import DAY, HOUR, MINUTE
+from clearwell.records.clock import DAY, HOUR, MINUTE, format_duration, format_time
 from clearwell.report import charts
 from clearwell.report.page import number, percent
 from clearwell.sensor.engine import NEVER
@@ -34,23 +34,34 @@ class Latest:
     status: str
     over: float | None
     under: float | None
-    age: int
+    age: int  # since its step ended
     overdue: bool
+    dated: bool  # its step is a calendar day
 
     @classmethod
     def of(cls, station: Station) -> list[Self]:
-        step = station.archive.last_step()
-        age = max(station.now() - step - station.sensor.task.grid.lead, 0)
+        step, grid = station.archive.last_step(), station.sensor.task.grid
+        age = max(station.now() - step - grid.lead, 0)
+        shared = age, age > _OVERDUE * station.step + station.grace, grid.dated
         names = "time", "horizon", "prediction", "lower", "upper", "status"
         rows = station.archive.issued(step).filter(pl.col("step") == step)
-        return [
-            cls(*row, age=age, overdue=age > _OVERDUE * station.step + station.grace)  # type: ignore[misc]
-            for row in rows.select(*names, "chance_over_limit", "chance_under_floor").iter_rows()
-        ]
+        chances = "chance_over_limit", "chance_under_floor"
+        return [cls(*row + shared) for row in rows.select(*names, *chances).iter_rows()]
 
     @property
     def sound(self) -> bool:
         return self.status == OK and not self.overdue
+
+    @property
+    def when(self) -> str:
+        ahead = f", {format_duration(self.horizon)} ahead" if self.horizon else ""
+        return f"{format_time(self.time)}{' 00:00' * (not self.dated and not self.time % DAY)}{ahead}"
+
+    @property
+    def freshness(self) -> str:
+        if self.dated and self.age < DAY:
+            return "yesterday" if self.age else "today"
+        return f"{_span(self.age + DAY * self.dated)} ago"
 
     @property
     def alarm(self) -> bool:
@@ -124,7 +135,7 @@ def chance(share: float) -> str:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else percent(share)
 
 
-def span(length: int) -> str:
+def _span(length: int) -> str:
     """A length of time, roughly."""
     for unit, name in ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
         if length >= 2 * unit:

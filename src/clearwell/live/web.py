@@ -16,7 +16,7 @@ from clearwell.live.feed import Feed
 from clearwell.live.guard import Access
 from clearwell.live.service import Service
 from clearwell.live.station import Station
-from clearwell.live.summary import chance, span
+from clearwell.live.summary import chance
 from clearwell.records.clock import format_duration, format_time
 from clearwell.report.page import number, percent
 
@@ -64,7 +64,7 @@ def templates() -> Environment:
     """Everything is escaped. The report's templates lend their style sheet."""
     loader = ChoiceLoader([PackageLoader("clearwell.live"), PackageLoader("clearwell.report")])
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {f.__name__: f for f in (number, percent, chance, span)}
+    environment.filters |= {f.__name__: f for f in (number, percent, chance)}
     environment.filters |= {
         "time": format_time,
         "duration": format_duration,

@@ -1,0 +1,164 @@
+"""Real parts on loopback, and the simulated rows that the live tests send."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+
+import httpx
+import pytest
+
+import clearwell
+from clearwell import Sensor, simulate
+from clearwell.live.config import Config
+from clearwell.live.server import serving
+from clearwell.sensor.output import as_records
+
+WAIT = 90  # seconds: the machine may be busy, or compiling
+TRAINED = 150  # rows
+BOD, COD = "BOD5 (mg/L)", "COD (mg/L)"
+
+# Name: the rows, and the task.
+PLANTS = {
+    "bod": (
+        simulate.laboratory(days=220).select("Date", COD, "SS (mg/L)", BOD).rename({"Date": "time"}),
+        {"target": "BOD5", "delay": "5d", "limit": 300},
+    ),
+    "cod": (
+        simulate.outfall(hours=900)
+        .select("Time", COD, "Flow (m3/h)")
+        .rename({"Time": "time"})
+        .fill_null(strategy="forward"),
+        {"target": "COD", "horizon": "1h", "limit": 30},
+    ),
+}
+
+
+@cache
+def _fitted(name, model):
+    frame, task = PLANTS[name]
+    return fitted(frame[:TRAINED], model=model, **task).to_bytes()
+
+
+def fitted(frame, model="linear", **task):
+    return clearwell.fit(clearwell.read(frame, timezone="Asia/Shanghai"), model=model, **task)
+
+
+def sensor(name, model="linear"):
+    return Sensor.from_bytes(_fitted(name, model))
+
+
+def later(name, count):
+    return PLANTS[name][0][TRAINED : TRAINED + count]
+
+
+def readings(frame):
+    return [{"time": row.pop("time").isoformat(), "values": row} for row in frame.iter_rows(named=True)]
+
+
+def expected(name, count, model="linear"):
+    """What `predict` gives for the first `count` later rows."""
+    return as_records(sensor(name, model).predict(later(name, count)))
+
+
+def assert_same(rows, others, but=()):
+    assert len(rows) == len(others) > 0
+    for row, other in zip(rows, others, strict=True):
+        assert list(row) == list(other)
+        wanted = {
+            k: pytest.approx(v, rel=1e-6, abs=1e-8) if isinstance(v, float) else v for k, v in other.items()
+        }
+        assert row == wanted | {key: row[key] for key in but}
+
+
+def eventually(condition):
+    """The first true value that `condition` gives."""
+    deadline = time.monotonic() + WAIT
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def program(name):
+    found = shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Clock:
+    """A clock that the test sets, in the plant's time."""
+
+    def __init__(self, text="2026-06-01T12:00"):
+        self.set(text)
+
+    def set(self, text):
+        self.now = datetime.fromisoformat(f"{text}+08:00").timestamp()
+
+    def __call__(self):
+        return self.now
+
+
+class Client(httpx.Client):
+    def __init__(self, url, **options):
+        super().__init__(base_url=url, timeout=WAIT, trust_env=False, **{"verify": False} | options)
+
+    def send_to(self, name, rows):
+        response = self.post(f"/api/sensors/{name}/readings", json=rows)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def predictions(self, name):
+        eventually(lambda: not self.get(f"/api/sensors/{name}").json()["waiting"])
+        return self.get(f"/api/sensors/{name}/predictions").json()
+
+
+@contextmanager
+def running(folder, sensors=None, toml="", clock=None):
+    """The service in a thread, and a client of it."""
+    (folder / "live.toml").write_text(toml, encoding="utf-8")
+    files = [folder / f"{name}.cwm" for name in sensors or {}]
+    for file in files:
+        sensors[file.stem].save(file)
+    with serving(Config.load(folder / "live.toml", port=0), files, clock=clock) as server:
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            with Client(server.url) as client:
+                client.service = server.site.service
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def process(folder, *arguments):
+    """The `clearwell` command in a process of its own, and a client of it."""
+    log = folder / "log.txt"
+    command = [sys.executable, "-m", "clearwell", *arguments, "--port", "0"]
+    with (
+        log.open("w") as stream,
+        subprocess.Popen(command, cwd=folder, stdout=stream, stderr=stream) as child,
+    ):
+        try:
+            eventually(lambda: child.poll() is not None or "Ctrl+C" in log.read_text("utf-8"))
+            assert child.poll() is None, log.read_text("utf-8")
+            with Client(re.search(r"Open (\S+)", log.read_text("utf-8"))[1]) as client:
+                client.process = child
+                yield client
+        finally:
+            child.kill()

@@ -1,0 +1,150 @@
+"""Grace periods, slow refits, faults and new models."""
+
+import threading
+
+import pytest
+
+import clearwell
+from clearwell import ClearwellError, Sensor
+from clearwell.live import station as stations
+from clearwell.live.service import Service
+from clearwell.sensor.output import as_records
+from clearwell.sensor.track import Track
+from tests.live import rig
+from tests.live.rig import (
+    BOD,
+    PLANTS,
+    TRAINED,
+    assert_same,
+    eventually,
+    expected,
+    later,
+    readings,
+    running,
+    sensor,
+)
+from tests.plants import plant
+
+
+def after_tending(client, name):
+    client.service.station(name).tend()
+    return client.predictions(name)
+
+
+def test_a_step_that_lacks_an_input_is_issued_when_its_grace_ends_and_never_again(tmp_path):
+    clock = rig.Clock("2025-01-07T07:01")
+    with running(tmp_path, {"cod": sensor("cod")}, 'grace = "10min"', clock) as client:
+        client.send_to("cod", {"time": "2025-01-07T07:00", "values": {"COD": 25}})
+        clock.set("2025-01-07T07:10")
+        assert after_tending(client, "cod") == []
+        clock.set("2025-01-07T07:11")
+        (issued,) = eventually(lambda: client.predictions("cod"))
+        assert issued["status"] == "input missing (Flow (m3/h))"
+        client.send_to("cod", {"time": "2025-01-07T07:00", "values": {"Flow": 1000}})
+        assert after_tending(client, "cod") == [issued]
+
+
+def test_grace_does_not_cut_a_step_short(tmp_path):
+    clock = rig.Clock("2025-01-07T06:05")
+    with running(tmp_path, {"cod": sensor("cod")}, clock=clock) as client:
+        client.send_to("cod", {"time": "2025-01-07T06:05", "values": {"COD": 25, "Flow": 1000}})
+        clock.set("2025-01-07T07:14")
+        assert after_tending(client, "cod") == []
+        clock.set("2025-01-07T07:15")
+        assert [row["issued"] for row in after_tending(client, "cod")] == ["2025-01-07T07:00:00"]
+
+
+def test_a_result_alone_does_not_end_the_wait_for_earlier_inputs(tmp_path):
+    clock, rows = rig.Clock(), readings(later("bod", 5))
+    with running(tmp_path, {"bod": sensor("bod")}, clock=clock) as client:
+        client.send_to("bod", {"time": rows[4]["time"], "values": {BOD: rows[4]["values"][BOD]}})
+        clock.now += 10 * 86_400
+        assert after_tending(client, "bod") == []
+        client.send_to("bod", rows)
+        assert_same(client.predictions("bod"), expected("bod", 5))
+
+
+def test_during_a_slow_refit_readings_are_accepted_and_other_sensors_predict(tmp_path, monkeypatch):
+    wanted, rows = expected("cod", 20), readings(later("cod", 20))
+    with running(tmp_path, {"bod": sensor("bod"), "cod": sensor("cod")}) as client:
+        refitted, release = Track.refitted, threading.Event()
+
+        def slow(track, *arguments, **options):
+            assert not track.horizon or release.wait(rig.WAIT)
+            return refitted(track, *arguments, **options)
+
+        monkeypatch.setattr(Track, "refitted", slow)
+        monkeypatch.setattr(stations, "PATIENCE", 0.05)
+        answers = [client.send_to("cod", row) for row in rows]
+        assert [answer["stored"] for answer in answers] == [2] * 20
+        assert answers[-1]["waiting"]
+        assert client.get("/api/sensors/cod").json()["refitting"]
+        assert len(client.get("/api/sensors/cod/predictions").json()) < 10
+        client.send_to("bod", readings(later("bod", 3)))
+        assert len(client.predictions("bod")) == 3
+        release.set()
+        assert_same(client.predictions("cod"), wanted)
+
+
+def test_a_step_that_the_model_cannot_predict_does_not_stop_later_ones(tmp_path, monkeypatch):
+    def fail(*_):
+        raise ClearwellError("The model gave no number.")
+
+    rows = readings(later("cod", 2))
+    with running(tmp_path, {"cod": sensor("cod")}) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(Track, "advanced", fail)
+            client.send_to("cod", rows[0])
+        assert client.get("/health").json()["problems"] == ["cod: The model gave no number."]
+        client.send_to("cod", rows[1])
+        assert [row["prediction"] is None for row in client.predictions("cod")] == [True, False]
+        assert client.get("/health").status_code == 200
+
+
+def test_a_new_model_keeps_the_history_and_learns_what_was_stored(tmp_path):
+    frame, task = PLANTS["cod"]
+    new = rig.fitted(
+        frame[: TRAINED + 5].rename({"Flow (m3/h)": "flow [m3/h]"}), "last-value", **task | {"floor": 10}
+    )
+    rows, old = readings(later("cod", 750)), sensor("cod", "last-value")
+    with running(tmp_path, {"cod": old}) as client:
+        client.send_to("cod", rows[:740])
+        before = client.predictions("cod")
+        client.service.install("cod", new)
+        client.send_to("cod", rows[740:])
+        after = client.predictions("cod")
+        kept = client.get("/api/sensors/cod/model", params={"number": 1}).content
+    assert [row | {"chance_under_floor": None} for row in before[:-1]] == after[:739]
+    assert_same(after[740:], as_records(new.predict(later("cod", 750)[5:]))[-10:])
+    assert Sensor.from_bytes(kept).to_bytes() == old.to_bytes()
+
+
+def test_a_stopped_sensor_stays_stopped_and_its_history_returns(tmp_path):
+    rows = readings(later("cod", 8))
+    with running(tmp_path, {"cod": sensor("cod")}) as client:
+        client.send_to("cod", rows[:4])
+        client.post("/sensors/cod/retire")
+    with running(tmp_path) as client:
+        assert client.get("/api/sensors").json() == []
+        client.service.install("cod", sensor("cod"))
+        client.send_to("cod", rows[4:])
+        assert_same(client.predictions("cod"), expected("cod", 8))
+
+
+def test_what_cannot_go_live_is_refused(tmp_path):
+    frame, task = PLANTS["cod"]
+    elsewhere = clearwell.fit(
+        clearwell.read(frame[:TRAINED], timezone="Europe/Madrid"), model="linear", **task
+    )
+    refused = [
+        ("cod", sensor("bod"), "has a history of"),
+        ("cod", elsewhere, "keeps its times in Asia/Shanghai"),
+        ("new", rig.fitted(plant().drop("time"), target="y"), "without times"),
+        *((name, sensor("cod"), "cannot name") for name in ("", "..", "../a", "a/b", "a\\b", "a#", "a" * 65)),
+    ]
+    with Service(tmp_path) as service:
+        service.install("cod", sensor("cod"))
+        for name, model, reason in refused:
+            with pytest.raises(ClearwellError, match=reason):
+                service.install(name, model)
+        assert list(service.stations) == ["cod"]
