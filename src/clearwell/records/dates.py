@@ -81,8 +81,7 @@ def _years(months: Floats, days: Floats, period: Day, context: Context) -> Float
     elif period.year:
         year, why = period.year, "the title"
     elif habits.year:
-        last = np.nanmax(12 * later + months)
-        year = habits.year + round(((habits.month or last) - last + 3) / 12 - 0.01)
+        year = habits.year + _years_on(12 * later + months, habits.month)
         why = "the files read before"
     else:
         raise context.error(
@@ -90,6 +89,17 @@ def _years(months: Floats, days: Floats, period: Day, context: Context) -> Float
         )
     context.say(f"its dates give no year: the first is in {year}, by {why}.")
     return year + later
+
+
+def _years_on(months: Floats, seen: int | None) -> int:
+    """The shift that puts `months` nearest to the latest month `seen`. New files more often follow it."""
+    first, last = np.nanmin(months), np.nanmax(months)
+    since = seen or last
+
+    def distance(years: int) -> tuple[float, int]:
+        return max(3 * (since - last - 12 * years), first + 12 * years - since, 0), years
+
+    return min(range(-int(last // 12) - 1, 2), key=distance)
 
 
 def _with_full_years(texts: Sequence[str]) -> Sequence[str]:
