@@ -51,7 +51,8 @@ class Series:
     @cached_property
     def sound(self) -> tuple[Ints, Floats]:
         """The times and values that a model may see."""
-        rows = ~np.isnan(self.bins.usable)
+        faulty = np.isnan(self.bins.usable)
+        rows = ~faulty if faulty.any() else slice(None)  # a slice takes no memory
         return self.bins.times[rows], self.bins.usable[rows]
 
     def measured_at(self, times: Ints) -> Floats:
