@@ -136,6 +136,7 @@ def memory(folder: Path, model: bytes, row: pl.DataFrame, what: str) -> Result:
 def outfall() -> tuple[clearwell.Sensor, pl.DataFrame]:
     """A forecast that has learned from a year of hours, and the hours after it."""
     hours = simulate.outfall(hours=3 * YEAR).fill_null(strategy="forward")[: -YEAR // 2]
+    hours = hours.with_columns(pl.col("Time") - pl.duration(weeks=208))  # the future would be refused
     return clearwell.fit(hours[:YEAR], "COD", horizon="1h", limit=35), hours[YEAR:]
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Port = Annotated[int | None, typer.Option(metavar="N", help="Default: 8765.", show_default=False)]
 
+_M_ARENA_MAX = -8
 _EXTRA = ("asyncua", "fastapi", "paho", "prometheus_client", "python_multipart", "uvicorn")
 
 
@@ -50,6 +51,7 @@ def serve(
 ) -> None:
     """Run sensors live, with a page for the browser and an HTTP API."""
     require_extra()
+    _share_one_heap()
     from clearwell.live.config import Config
     from clearwell.live.server import serving
 
@@ -82,6 +84,15 @@ def require_extra() -> None:
             f"Running live needs more packages ({', '.join(missing)}). In Clearwell's own folder, run: "
             'python -m pip install ".[live]"'
         )
+
+
+def _share_one_heap() -> None:
+    """With a heap for each thread, what one frees is of no use to the others, and memory grows by half."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager
