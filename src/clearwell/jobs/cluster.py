@@ -5,7 +5,7 @@ import pkgutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from clearwell import __version__
@@ -40,7 +40,7 @@ class Cluster(Workers):
         with ExitStack() as stack:
             # Jobs carry their files on purpose, so that workers need no shared disk.
             stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
-            self._client: Any = stack.enter_context(self._connected())
+            self._client: Any = stack.enter_context(closing(_connect(address)))
             self._executor = self._client.get_executor(pure=False)
             with self._in_touch():
                 self._check_scheduler()
@@ -72,20 +72,6 @@ class Cluster(Workers):
             raise ClearwellError(
                 f"A worker of {self._address} cannot run Clearwell {__version__}: {error}. Install it there."
             ) from error
-
-    @contextmanager
-    def _connected(self) -> Iterator[Any]:
-        try:
-            client: Any = distributed.Client(self._address, timeout=CONNECTING, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, TypeError) as error:
-            raise ClearwellError(
-                f'No Dask scheduler answers at "{self._address}" ({error}). Give the address that '
-                "`dask scheduler` printed, or leave --scheduler out to use this machine."
-            ) from error
-        try:
-            yield client
-        finally:
-            client.close()
 
     @contextmanager
     def _in_touch(self) -> Iterator[None]:
@@ -131,6 +117,28 @@ class Cluster(Workers):
             f"The Dask scheduler at {self._address} has no workers. Start some with: "
             f"dask worker {self._address}"
         )
+
+
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask leaves a client open if it cannot connect, and its finaliser can then hang the next one."""
+        try:
+            super().start(**options)  # type: ignore[no-untyped-call]
+        except BaseException:
+            self.close()  # type: ignore[no-untyped-call]
+            raise
+
+
+def _connect(address: str) -> Any:
+    try:
+        if not address.strip():  # Dask would start a cluster of its own
+            raise ValueError("the address is empty")
+        return _Client(address, timeout=CONNECTING, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError) as error:
+        raise ClearwellError(
+            f'No Dask scheduler answers at "{address}" ({error}). Give the address that `dask scheduler` '
+            "printed, or leave --scheduler out to use this machine."
+        ) from error
 
 
 def _require_version(who: str, version: object, wanted: str = __version__) -> None:

@@ -1,0 +1,116 @@
+"""The job that fits one sensor. It takes bytes and returns bytes, so that workers need no shared disk."""
+
+import hashlib
+import json
+import math
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from clearwell import __version__
+from clearwell.errors import ClearwellError
+from clearwell.fleet.plan import Order
+from clearwell.records import read
+from clearwell.records.context import MOST_BYTES
+from clearwell.report import sensor_report
+from clearwell.report.verdict import verdicts
+from clearwell.sensor import Sensor, fit
+
+Grade = Literal["failed", "poor", "mixed", "good"]
+GRADES: tuple[Grade, ...] = "failed", "poor", "mixed", "good"  # from the worst
+
+_MOST_FAULTS = 5
+
+
+@dataclass(frozen=True)
+class Built:
+    """One sensor's line in the index. With several horizons, its figures are those of the worst graded."""
+
+    name: str
+    grade: Grade  # it beats neither baseline, one, or both
+    message: str  # its verdict, or why it failed
+    target: str = ""
+    unit: str = ""
+    tested: int = 0
+    rmse: float = math.nan
+    last_value_rmse: float = math.nan
+    linear_rmse: float = math.nan
+    coverage: float = math.nan
+    fault_count: int = 0
+    faults: tuple[str, ...] = ()  # the first few
+
+    @classmethod
+    def of(cls, name: str, sensor: Sensor) -> Self:
+        judged = zip(verdicts(sensor), sensor.validations, strict=True)
+        verdict, validation = min(judged, key=lambda pair: GRADES.index(pair[0].grade))
+        faults = [finding.message for finding in sensor.origin.findings]
+        return cls(
+            name,
+            verdict.grade,
+            verdict.headline,
+            sensor.task.target.label,
+            sensor.task.target.unit,
+            len(validation.scored),
+            validation.scores.rmse,
+            validation.last_value_scores.rmse,
+            validation.linear_scores.rmse,
+            validation.coverage,
+            len(faults),
+            tuple(faults[:_MOST_FAULTS]),
+        )
+
+
+@dataclass(frozen=True)
+class Product:
+    fingerprint: str  # of what it was made from
+    built: Built
+    model: bytes
+    report: bytes
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """An order with its files' names and contents."""
+
+    order: Order
+    files: tuple[tuple[str, bytes], ...]
+
+    @classmethod
+    def pack(cls, order: Order) -> Self:
+        return cls(order, tuple((path.name, _content(path)) for path in order.files()))
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the files' names and contents, the settings and the version; not of where the files lie."""
+        options = {
+            key: value for key, value in asdict(self.order).items() if key not in ("folder", "patterns")
+        }
+        files = [(name, hashlib.sha256(content).hexdigest()) for name, content in self.files]
+        return hashlib.sha256(
+            json.dumps([__version__, options, files], sort_keys=True, default=str).encode()
+        ).hexdigest()
+
+    def build(self) -> Product:
+        order = self.order
+        with tempfile.TemporaryDirectory(prefix="clearwell-") as folder:
+            # A folder each, since the files of several folders may share a name.
+            paths = [Path(folder, str(number), name) for number, (name, _) in enumerate(self.files)]
+            for path, (_, content) in zip(paths, self.files, strict=True):
+                path.parent.mkdir()
+                path.write_bytes(content)
+            table = read(*paths, **order.reading)
+        sensor = fit(
+            table, **asdict(order.request), model=order.model, settings=order.settings, seed=order.seed
+        )
+        report = sensor_report(sensor, order.name).encode()
+        return Product(self.fingerprint, Built.of(order.name, sensor), sensor.to_bytes(), report)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ClearwellError(f"{path} is over the limit of {MOST_BYTES:,} bytes. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ClearwellError(f"Cannot open {path}: {error.strerror}. Check that it may be read.") from error

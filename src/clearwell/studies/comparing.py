@@ -1,0 +1,85 @@
+"""Any models on the user's rows, tested as `fit` tests a sensor."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from clearwell import jobs
+from clearwell.errors import ClearwellError
+from clearwell.records import Table, findings, read
+from clearwell.records.clock import format_duration
+from clearwell.sensor.backtest import Backtest
+from clearwell.sensor.define import Request
+from clearwell.studies import frames, sections
+from clearwell.studies.comparison import Comparison, Contest, hold
+from clearwell.studies.entry import MOST_ENTRIES, Entry
+from clearwell.studies.protocols import Replay
+from clearwell.studies.study import Study
+
+SOUND = (
+    "The past is replayed as it happened: each model sees the inputs and the results known at the time, and "
+    "is refitted as results arrive. So is the straight line, linear."
+)
+_UNTIMED = "The table has no times, so each model learns from the rows above the one that it predicts."
+_FEW_TESTED = 30
+
+
+def compare(
+    data: Any,
+    models: Sequence[str | Entry],
+    *,
+    runs: int = 5,
+    seed: int = 0,
+    scheduler: str | None = None,
+    **task: Any,
+) -> Study:
+    """Test `models` on the last 30% of `data`, `runs` times each, beside the baselines.
+
+    `data` and the `task` (`target`, `inputs`, `delay`, ...) are as for `clearwell.fit`.
+    """
+    entries = [Entry(model) if isinstance(model, str) else model for model in models]
+    if not 1 <= len(entries) <= MOST_ENTRIES:
+        raise ClearwellError(f"--models: name from 1 to {MOST_ENTRIES:,} models, such as ga-svr,bp.")
+    table = read(data)
+    backtest = Backtest.prepare(table, Request(**task))
+    defined = backtest.engine.task
+    contests = [
+        Contest(_name(horizon), Replay.of(backtest, horizon), entries, runs, seed)
+        for horizon in defined.horizons
+    ]
+    with jobs.connect(scheduler) as workers:
+        comparisons = hold(workers, *contests)
+    leaders = [
+        f"{f'{format_duration(horizon)} ahead: ' if horizon else ''}{sections.leader(comparison)}"
+        for horizon, comparison in zip(defined.horizons, comparisons, strict=True)
+    ]
+    text = f"{SOUND if defined.timed else _UNTIMED} {sections.TEST}"
+    return Study(
+        f"Models of {defined.target.label}",
+        f"Compared on {table.source}, as a {defined.describe()}.",
+        leaders + few_tested(comparisons[0]),
+        [sections.results(comparison, text, ranked=True) for comparison in comparisons],
+        frames.summary(comparisons),
+        frames.runs(comparisons),
+        frames.predictions(comparisons),
+        assumptions(table, backtest),
+        [
+            f"{s.label}: {s.failures[0].reason}"
+            for c in comparisons
+            for s in c.standings.values()
+            if not s.runs
+        ],
+    )
+
+
+def assumptions(table: Table, backtest: Backtest) -> list[str]:
+    checks = [f"Check: {finding.message}" for finding in findings(table, backtest.engine.task.target.name)]
+    return [*table.decisions, *backtest.assumptions, *checks]
+
+
+def few_tested(comparison: Comparison) -> list[str]:
+    count = len(comparison.protocol.times)
+    return [f"Only {count} results could be tested, and so few prove little."] * (count < _FEW_TESTED)
+
+
+def _name(horizon: int) -> str:
+    return f"Errors on later results{f', {format_duration(horizon)} ahead' if horizon else ''}"

@@ -1,0 +1,63 @@
+"""A model with its settings, as it enters a comparison."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from clearwell.errors import ClearwellError
+from clearwell.sensor.catalog import ESTIMATORS, estimator_for
+
+MOST_ENTRIES = 1000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`model` and `settings` are as for `clearwell.fit`."""
+
+    model: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    name: str = ""
+
+    @property
+    def spelling(self) -> str:
+        """As it is written in --models."""
+        return ":".join([self.model, *(f"{key}={_spelled(value)}" for key, value in self.settings.items())])
+
+    @property
+    def label(self) -> str:
+        return self.name or self.spelling
+
+    @property
+    def seeded(self) -> bool:
+        """Whether another seed can give another result."""
+        if self.model not in ESTIMATORS:
+            return self.model == "auto"
+        return "random_state" in estimator_for(self.model).get_params().keys() - self.settings.keys()
+
+    def changed(self, **settings: Any) -> Self:
+        return replace(self, settings={**self.settings, **settings})
+
+
+def sweep(entry: Entry, **values: Sequence[Any]) -> list[Entry]:
+    """`entry` with every combination of the given values of its settings."""
+    if (count := math.prod(map(len, values.values()))) > MOST_ENTRIES:
+        raise ClearwellError(
+            f"A sweep of {count:,} settings is over the limit of {MOST_ENTRIES:,}. Give fewer."
+        )
+    choices = [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
+    return [
+        replace(entry.changed(**choice), name=entry.name and f"{entry.name}, {_worded(choice)}")
+        for choice in choices
+    ]
+
+
+def _worded(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} {_spelled(value)}" for key, value in settings.items())
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_spelled, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

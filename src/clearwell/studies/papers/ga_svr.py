@@ -1,0 +1,130 @@
+"""Xue's GA-SVR for influent BOD5, against an untuned SVR, a BP network and a fixed share of COD."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from clearwell import simulate
+from clearwell.arrays import Floats
+from clearwell.models.bp import PRINTED
+from clearwell.report.page import number
+from clearwell.sensor.define import Request
+from clearwell.sensor.scores import Scores
+from clearwell.studies import sections
+from clearwell.studies.comparison import Comparison
+from clearwell.studies.paper import Bench, Claim, Model, Paper
+from clearwell.studies.protocols import MEAN, Protocol, Replay, Split, latest
+from clearwell.studies.study import Section, Sheet
+
+_RULE, _SHARE_OF_COD = "0.52 × COD", 0.52
+_COD = re.compile(r"(?<![a-z])t?(cod|csb|dqo)|(?<!bio)chemical[\W_]*oxygen|化学需氧量", re.IGNORECASE)
+
+_DAYS = 31
+# The paper's first ten test days, in mg/L: COD, BOD5, and the predictions of GA-SVR, SVR and BP.
+_TEN_DAYS = np.array(
+    [
+        [378, 200, 204.65, 202.198, 194.78],
+        [481, 245, 264.59, 261.40, 231.24],
+        [490, 270, 273.48, 274.77, 219.77],
+        [742, 445, 392.83, 377.35, 384.90],
+        [581, 325, 324.22, 315.31, 299.35],
+        [780, 476, 413.82, 392.13, 398.04],
+        [410, 213, 220.49, 217.11, 210.58],
+        [543, 323, 301.69, 296.97, 257.94],
+        [231, 122, 122.40, 125.37, 147.53],
+        [298, 170, 157.83, 155.09, 162.80],
+    ]
+)
+# For its whole test month: what it calls MAPE, the largest relative error, and RMSE.
+_MONTH = {
+    "GA-SVR": (0.009443, 0.1306, 16.88),
+    "SVR": (0.022877, 0.1761, 21.22),
+    "BP": (0.063207, 0.2092, 28.26),
+}
+
+
+def _rules(protocol: Protocol) -> dict[str, Floats]:
+    """The rule, from the first input that is named like COD."""
+    view = protocol.view
+    for signal, series in zip(view.task.inputs, view.history[1:], strict=True):
+        if _COD.search(signal.name):
+            wait = view.horizon + signal.delay * isinstance(protocol, Replay)
+            cod = latest(view, series, protocol.times - wait)
+            return {_RULE: np.where(np.isnan(cod), protocol.rules[MEAN], _SHARE_OF_COD * cod)}
+    return {}
+
+
+def _more(bench: Bench, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+    tuned = printed.standings["GA-SVR"]
+    found = [
+        f"The first run found {', '.join(f'{key} = {value:g}' for key, value in run.found.items())}."
+        for run in tuned.runs[:1]
+    ]
+    yield Section(
+        "The genetic search",
+        "The paper's winner is C = 1.7, epsilon = 0.058, gamma = 0.024, and its untuned SVR has 2, 0.1 and "
+        "0.1.",
+        None,
+        sections.curves([tuned], "Generation", "Best MAE", "The median run, on the standardised target."),
+        found
+        + [f"No input is named like COD, so the rule {_RULE} is left out."] * (_RULE not in sound.standings),
+    )
+    yield ten_days()
+
+
+def ten_days() -> Section:
+    """The errors of the ten rows that the paper prints, beside the errors that it gives for the month."""
+    cod, bod, *predictions = _TEN_DAYS.T
+    rows, notes = [], []
+    for name, predicted in zip([*_MONTH, _RULE], [*predictions, _SHARE_OF_COD * cod], strict=True):
+        scores, signed = Scores.of(bod, predicted), np.mean(predicted / bod - 1)
+        ours = [f"{scores.mean_relative:.4f}", f"{signed:+.4f}", f"{scores.largest_relative:.4f}"]
+        rows.append([name, *ours, number(scores.rmse, 4), *map(str, _MONTH.get(name, "–––"))])
+        least = scores.mean_relative * len(bod) / _DAYS
+        if name in _MONTH and _MONTH[name][0] < least:
+            notes.append(
+                f"{name}: the printed MAPE of {_MONTH[name][0]} does not reproduce. Were the other "
+                f"{_DAYS - len(bod)} days exact, these ten would make it {least:.4f}. It may be a signed "
+                "mean, in which errors cancel."
+            )
+    header = [
+        "Model",
+        "MAPE",
+        "Signed mean",
+        "MaxRE",
+        "RMSE",
+        "Month's MAPE",
+        "Month's MaxRE",
+        "Month's RMSE",
+    ]
+    text = (
+        "The paper prints the measured and predicted BOD5 of its first ten test days. Their errors are "
+        "recomputed here, beside the figures that it prints for the whole month. Relative errors are shares."
+    )
+    return Section("The paper's ten printed rows", text, Sheet(header, rows), (), notes)
+
+
+PAPER = Paper(
+    "GA-SVR: influent BOD5",
+    "Xue Tonglai, Zhao Donghui and Han Fei (2020), Environmental Engineering",
+    partial(simulate.laboratory, days=440),
+    Request("BOD5", "COD,SS,Ammonia,pH"),
+    runs=10,
+    split=Split(365 - _DAYS, _DAYS),
+    protocol=(
+        "Each model is fitted once to the standardised inputs of up to 334 rows, and tested on the next 31. "
+        "As the paper appears to do, the genetic search is scored on those tested rows, which flatters "
+        "GA-SVR alone."
+    ),
+    figures="RMSE",
+    models=[
+        Model("GA-SVR", "ga-svr", {}, {"refit": False}, "16.88"),
+        Model("SVR", "svr", figures="21.22"),
+        Model("BP", "bp", {}, PRINTED, "28.26"),
+    ],
+    claims=[Claim("GA-SVR", "SVR", "-20.5%"), Claim("GA-SVR", "BP", "-40.3%")],
+    more=_more,
+    rules=_rules,
+)

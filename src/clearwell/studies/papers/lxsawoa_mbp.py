@@ -1,0 +1,75 @@
+"""Xu's ten models of effluent total nitrogen. The tenth, linear regression, is every table's baseline."""
+
+from collections.abc import Iterator
+
+from clearwell import simulate
+from clearwell.models.bp import PRINTED
+from clearwell.sensor.define import Request
+from clearwell.studies import sections
+from clearwell.studies.comparison import LINE, Comparison, Standing
+from clearwell.studies.paper import Bench, Claim, Model, Paper, training_rmse
+from clearwell.studies.protocols import Split
+from clearwell.studies.study import Section
+
+_NETWORK = {**PRINTED, "fitness": "training"}
+_SVR = {"fitness": "folds", "logarithmic": False}
+# Hidden layers: the printed MRE, MaxRE and RMSE, and the gain in MRE over one layer.
+_DEEP = {
+    2: ("1.45%, 4.35%, 0.5660", "-70.3%"),
+    3: ("1.59%, 2.27%, 0.6345", "-67.5%"),
+    4: ("1.38%, 4.25%, 0.5617", "-71.8%"),
+    5: ("1.76%, 4.94%, 0.6213", "-64.0%"),
+}
+
+
+def _widths(standing: Standing) -> str:
+    found = standing.runs[0].found if standing.runs else {}
+    return "-".join(map(str, found.get("hidden", ()))) or "–"
+
+
+def _more(bench: Bench, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+    searched = [standing for standing in printed.entered if standing.label.endswith("MBP")]
+    yield Section(
+        "What the searches found",
+        "Under the printed protocol, a candidate's fitness is its training error, and training stops once "
+        "that reaches the goal. The paper found the widths 18-10, 15-14-15, 6-8-2-9, 6-7-7-5-7 and 16.",
+        sections.sheet(
+            list(printed.standings.values()),
+            {"Widths in the first run": _widths, "Training RMSE": training_rmse, "Test RMSE": sections.rmse},
+        ),
+        sections.curves(
+            searched, "Iteration", "Best training RMSE", "The median run, on the standardised target."
+        ),
+    )
+
+
+PAPER = Paper(
+    "LXSAWOA-MBP: effluent total nitrogen",
+    "Xu Xuefei's paper on LXSAWOA-MBP",
+    simulate.laboratory,
+    Request("Effluent TN", "Flow,Temperature,BOD5,COD,TN,Ammonia,MLSS,MLVSS"),
+    runs=3,
+    split=Split(18, 6),
+    protocol=(
+        "As in the paper, each model is fitted once to the inputs of 18 rows and tested on the next 6; these "
+        "are the table's latest. A network's search is scored on its training rows, and an SVR's over five "
+        "folds."
+    ),
+    figures="MRE, MaxRE, RMSE",
+    models=[
+        *(Model(f"{n}-layer MBP", "lxsawoa-mbp", {"layers": n}, _NETWORK, _DEEP[n][0]) for n in _DEEP),
+        Model("1-layer MBP", "lxsawoa-mbp", {"layers": 1}, _NETWORK, "4.89%, 11.21%, 1.5641"),
+        Model("BP with searched weights", "lxsawoa-bp", {}, _NETWORK, "1.89%, 6.21%, 0.7130"),
+        Model("LXSAWOA-SVR", "lxsawoa-svr", {}, _SVR, "2.07%, 6.33%, 0.7653"),
+        Model("PSO-SVR", "pso-svr", {}, _SVR, "1.84%, 6.41%, 0.6939"),
+        Model("BP", "bp", {}, PRINTED, "5.97%, –, 2.0231"),
+        Model(LINE, "linear", figures="2.82%, –, 1.0935"),
+    ],
+    claims=[
+        *(Claim(f"{n}-layer MBP", "1-layer MBP", _DEEP[n][1], "mean_relative") for n in _DEEP),
+        Claim("4-layer MBP", "BP", "-72.2%"),
+        Claim("4-layer MBP", "PSO-SVR", "-19.1%"),
+        Claim("4-layer MBP", LINE, "-48.6%"),
+    ],
+    more=_more,
+)

@@ -1,0 +1,118 @@
+"""Zhang's six recurrent cells for the next hour's effluent COD, with a control for the quantum weights."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from clearwell import simulate
+from clearwell.models.recurrent import OPTIMIZERS
+from clearwell.sensor.define import Request
+from clearwell.studies import sections
+from clearwell.studies.comparison import Comparison, Standing
+from clearwell.studies.entry import sweep
+from clearwell.studies.paper import Bench, Claim, Model, Paper, swept
+from clearwell.studies.protocols import Split
+from clearwell.studies.study import Section, Sheet
+
+_PRINTED = {"clean": True}
+_QWMGU = Model("QWMGU", "qwmgu", {}, _PRINTED, "0.073")
+_MGU = Model("MGU", "mgu", {}, _PRINTED, "0.153 (implied)")
+_CONTROL = Model("Control MGU", "mgu", {"control": True}, _PRINTED)
+
+_STABILITY_RUNS = 30
+_STABILITY_RUNS_PER_SEED = 10
+
+
+def _stuck(standing: Standing) -> str:
+    """The runs that did not converge: they fit the training rows no better than their mean does."""
+    trained = [run.training for run in standing.runs if run.training]
+    stuck = len(standing.failures) + sum(not scores.r2 > 0 for scores in trained)
+    return f"{stuck} of {len(standing.outcomes)}" if trained or stuck else "–"
+
+
+def _more(bench: Bench, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+    yield Section(
+        "Loss curves",
+        "The paper finds that the three quantum-weighted cells converge faster than the ordinary ones. They "
+        "also have no biases, and start from larger weights. The control is an ordinary MGU with no biases "
+        "and QWMGU's own starting weights, so only its difference from QWMGU is due to training phases.",
+        figures=sections.curves(
+            printed.entered, "Epoch", "Training loss", "The median run of the printed protocol."
+        ),
+    )
+    quantum, ordinary, control = (model.as_printed for model in (_QWMGU, _MGU, _CONTROL))
+    relu = [
+        e for cell in (quantum, ordinary, control) for e in sweep(cell.changed(output="relu"), window=(3, 6))
+    ]
+    repeats = min(_STABILITY_RUNS, _STABILITY_RUNS_PER_SEED * bench.runs)
+    *sweeps, stability, unfiltered = bench.hold(
+        bench.contest("Sweeps", sweep(quantum, window=(3, 6, 9, 12, 24))),
+        bench.contest("Sweeps", sweep(quantum, hidden=(5, 10, 15, 20))),
+        bench.contest("Sweeps", sweep(quantum, batch_size=(32, 64, 96, 128))),
+        *(bench.contest("Sweeps", sweep(cell, optimizer=list(OPTIMIZERS))) for cell in (quantum, ordinary)),
+        replace(bench.contest("Stability", relu), runs=repeats),
+        bench.contest("Filtering", sweep(_QWMGU.as_sound, filter=[False]), bench.sound),
+    )
+    yield swept(
+        sweeps,
+        "Sweeps",
+        "Under the printed protocol, with one setting changed at a time. The paper chose a window of 3, 5 "
+        "units, batches of 96 and Adam. To choose from this table is to choose on the tested rows, which "
+        "flatters the winner. Every optimiser has a rate of 0.001; with no penalty, proximal descent is "
+        "plain SGD.",
+        {"Not converged": _stuck},
+    )
+    yield swept(
+        [stability],
+        "Stability",
+        "With a ReLU output, the paper finds that MGU fails to converge far more often than QWMGU, in 30 "
+        "runs of each setting. Here a run has not converged if it fits the training rows no better than "
+        "their mean does. That happens when the ReLU is dead, so the count also measures how the weights "
+        "start.",
+        {"Not converged": _stuck},
+    )
+    yield _filtering(sound, unfiltered)
+
+
+def _filtering(sound: Comparison, unfiltered: Comparison) -> Section:
+    filtered, (plain,) = sound.standings[_QWMGU.name], unfiltered.entered
+    rows = [
+        ["Refits alone", sections.rmse(plain), "–"],
+        ["Refits and the filter", sections.rmse(filtered), sections.difference(sound, filtered, plain)],
+    ]
+    text = (
+        "The paper leaves open how to update the network as results arrive. Under the sound protocol, a "
+        "filter updates QWMGU's read-out between refits."
+    )
+    return Section("Updating between refits", text, Sheet(["QWMGU", "RMSE", "Against refits alone"], rows))
+
+
+PAPER = Paper(
+    "QWMGU: the next hour's effluent COD",
+    "Zhang Yuze, Yao Lizhong and Luo Haijun, doi:10.12153/j.issn.1674-991X.20221049",
+    simulate.outfall,
+    Request("COD", "Ammonia,Flow,TP,TN,pH", horizon="1h"),
+    runs=3,
+    split=Split(7011, 1753),
+    protocol=(
+        "As in the paper, each cell is fitted once to 80% of up to 8,764 windows of 3 steps, and tested on "
+        "the rest. Gaps are filled with the mean, and windows with a value over 2.5 standard deviations out "
+        "are left out of training. The paper appears to drop such rows from its test too; here they stay. It "
+        "has no baseline, and averages 20 runs."
+    ),
+    figures="RMSE",
+    models=[
+        _QWMGU,
+        Model("QWGRU", "qwgru", {}, _PRINTED, "0.121 (implied)"),
+        Model("QWLSTM", "qwlstm", {}, _PRINTED, "0.119 (implied)"),
+        _MGU,
+        Model("GRU", "gru", {}, _PRINTED),
+        Model("LSTM", "lstm", {}, _PRINTED),
+        _CONTROL,
+    ],
+    claims=[
+        Claim("QWMGU", "MGU", "-52.3%"),
+        Claim("QWMGU", "QWGRU", "-39.7%"),
+        Claim("QWMGU", "QWLSTM", "-38.7%"),
+    ],
+    more=_more,
+)

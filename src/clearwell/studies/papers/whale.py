@@ -1,0 +1,221 @@
+"""Xu's table of optimisers on six test functions; then again at equal budgets, and with the optimum moved."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Floats
+from clearwell.errors import ClearwellError
+from clearwell.jobs import Failure, Workers
+from clearwell.records.context import counted
+from clearwell.report import charts
+from clearwell.search import PROBLEMS, minimize
+from clearwell.studies.study import Figure, Section, Sheet, Study
+
+RUNS = 20
+DIMENSIONS, POPULATION, ITERATIONS = 30, 50, 500
+BUDGET = POPULATION * (ITERATIONS + 1)  # what WOA spends
+
+_WHALES = "lxsawoa", "lxwoa", "woa"
+_METHODS = *_WHALES, "pso", "random"
+# The mean and standard deviation that the paper prints for each of `_WHALES`.
+_PRINTED = {
+    "sphere": ((0, 0), (7.06e-77, 1.71e-76), (5.50e-76, 9.39e-76)),
+    "schwefel": ((0, 0), (1.71e-52, 3.52e-52), (1.35e-51, 2.86e-51)),
+    "quartic": ((2.61e-4, 1.50e-4), (0.256, 0.148), (0.420, 0.217)),
+    "griewank": ((0, 0), (0, 0), (1.51e-17, 3.36e-17)),
+    "rastrigin": ((0, 0), (0, 0), (5.17e-15, 1.26e-14)),
+    "ackley": ((8.88e-16, 0), (4.44e-15, 2.97e-15), (5.41e-15, 3.30e-15)),
+}
+# These subtract numbers near 1, so what they give near 0 is rounding error.
+_ROUNDED = "griewank", "rastrigin", "ackley"
+_ROUNDING = 1e-13
+_CHECKPOINT = 250  # evaluations between the points of a curve
+
+PRINTED, EQUATION_5, CENTRED, SHIFTED = "as printed", "printed crossover", "equal budgets", "shifted optimum"
+
+
+@dataclass(frozen=True)
+class _Trial:
+    experiment: str
+    function: str
+    method: str
+
+
+class _Run(NamedTuple):
+    value: float
+    evaluations: int
+    seconds: float
+    curve: Floats
+
+
+_Results = dict[_Trial, list[_Run]]
+
+
+def study(workers: Workers, runs: int, seed: int) -> Study:
+    methods = {PRINTED: _WHALES, EQUATION_5: _WHALES[:2], CENTRED: _METHODS, SHIFTED: _METHODS}
+    trials = [_Trial(name, f, method) for name in methods for f in _PRINTED for method in methods[name]]
+    seeds = range(seed, seed + runs)
+    finished = dict(workers.run(lambda n: partial(_search, trials[n], seeds), len(trials), "Searching"))
+    results: _Results = {}
+    for number, trial in enumerate(trials):
+        if isinstance(outcome := finished[number], Failure):
+            raise ClearwellError(f"{trial.method} on {trial.function}: {outcome.reason}")
+        results[trial] = outcome
+    each = pl.DataFrame(
+        {
+            **asdict(trial),
+            "seed": s,
+            "value": run.value,
+            "evaluations": run.evaluations,
+            "seconds": run.seconds,
+        }
+        for trial in trials
+        for s, run in zip(seeds, results[trial], strict=True)
+    )
+    value = pl.col("value")
+    summary = each.group_by("experiment", "function", "method", maintain_order=True).agg(
+        pl.len().alias("runs"),
+        value.mean().alias("mean"),
+        value.std().alias("sd"),
+        value.median().alias("median"),
+        pl.median("evaluations", "seconds"),
+    )
+    return Study(
+        "LXSAWOA: the optimisers on six test functions",
+        f"After Xu Xuefei's paper on LXSAWOA-MBP. Run in {DIMENSIONS} dimensions, with "
+        f"{counted(runs, 'seed')} from {seed}.",
+        _findings(results),
+        [_as_printed(results), *(_at_equal_budgets(results, name) for name in (CENTRED, SHIFTED))],
+        summary,
+        each,
+    )
+
+
+def agreement(function: str, printed: float, measured: float) -> str:
+    """A mean agrees if it is within a factor of ten of the printed one, or if both are rounding error."""
+    if _both_rounding(function, printed, measured) or printed / 10 <= measured <= printed * 10:
+        return "agrees"
+    return "lower here" if measured < printed else "higher here"
+
+
+def _search(trial: _Trial, seeds: Sequence[int]) -> list[_Run]:
+    problem, runs = PROBLEMS[trial.function], []
+    budgeted = trial.experiment in (CENTRED, SHIFTED)
+    for seed in seeds:
+        start = time.perf_counter()
+        found = minimize(
+            problem.objective(DIMENSIONS, shifted=trial.experiment == SHIFTED, seed=seed),
+            problem.bounds(DIMENSIONS),
+            method=trial.method,
+            population=POPULATION,
+            iterations=None if budgeted else ITERATIONS,
+            max_evaluations=BUDGET if budgeted else None,
+            seed=seed,
+            **({"printed_crossover": True} if trial.experiment == EQUATION_5 else {}),  # type: ignore[arg-type]
+        )
+        steps = np.searchsorted(found.evaluations, np.arange(_CHECKPOINT, BUDGET, _CHECKPOINT), "right") - 1
+        runs.append(_Run(found.fun, found.nfev, time.perf_counter() - start, found.history[steps]))
+    return runs
+
+
+def _values(results: _Results, experiment: str, function: str, method: str) -> Floats:
+    return np.array([run.value for run in results.get(_Trial(experiment, function, method), [])])
+
+
+def _short(value: float) -> str:
+    return f"{value:.3g}" if value == 0 or 0.01 <= value < 1000 else f"{value:.2e}"
+
+
+def _mean_and_spread(values: Floats) -> str:
+    if len(values) < 2:
+        return _short(values[0]) if len(values) else "–"
+    return f"{_short(values.mean())} ({_short(values.std(ddof=1))})"
+
+
+def _as_printed(results: _Results) -> Section:
+    rows = []
+    for function, figures in _PRINTED.items():
+        for method, (mean, spread) in zip(_WHALES, figures, strict=True):
+            values, literal = (_values(results, name, function, method) for name in (PRINTED, EQUATION_5))
+            cells = (
+                f"{_short(mean)} ({_short(spread)})",
+                _mean_and_spread(values),
+                _short(float(np.median(values))),
+            )
+            verdict = agreement(function, mean, values.mean())
+            rows.append([function.capitalize(), method.upper(), *cells, verdict, _mean_and_spread(literal)])
+    spent = ", ".join(
+        f"{method.upper()} {results[_Trial(PRINTED, 'sphere', method)][0].evaluations:,}"
+        for method in _WHALES
+    )
+    text = (
+        f"The mean best value, with its standard deviation, of {POPULATION} whales after {ITERATIONS} "
+        f"iterations. That is not an equal budget of evaluations: {spent}. A mean agrees if it is within a "
+        "factor of ten of the paper's, or if both are rounding error. One run that is caught in a local "
+        "minimum can rule a mean, so the median is given too. The last column takes the paper's crossover "
+        "literally, with one draw for both the size and the sign of a step."
+    )
+    header = ["Function", "Method", "In the paper", "Here", "Median", "Agreement", "Literal crossover"]
+    return Section("The paper's table", text, Sheet(header, rows, 2))
+
+
+def _at_equal_budgets(results: _Results, experiment: str) -> Section:
+    rows = [
+        [
+            function.capitalize(),
+            *(_mean_and_spread(_values(results, experiment, function, m)) for m in _METHODS),
+        ]
+        for function in _PRINTED
+    ]
+    names = [method.upper().replace("RANDOM", "Random search") for method in _METHODS]
+    curves = [
+        np.median([run.curve for run in results[_Trial(experiment, "sphere", m)]], axis=0) for m in _METHODS
+    ]
+    chart = charts.curves(curves, "Evaluations", "Best value", log=True, step=_CHECKPOINT)
+    title, text = {
+        CENTRED: (
+            "At equal budgets",
+            f"Every method has {BUDGET:,} evaluations, and the optimum is at the origin.",
+        ),
+        SHIFTED: (
+            "At equal budgets, with the optimum moved",
+            "The whales' steps shrink with their distance from the origin, where all six functions have "
+            "their optimum. Here it is moved, as it would be in any real problem. The least value is still "
+            "0.",
+        ),
+    }[experiment]
+    return Section(
+        title, text, Sheet(["Function", *names], rows), [Figure(chart, "The median run on Sphere.", names)]
+    )
+
+
+def _findings(results: _Results) -> list[str]:
+    verdicts = [
+        agreement(function, mean, _values(results, PRINTED, function, method).mean())
+        for function, figures in _PRINTED.items()
+        for method, (mean, _) in zip(_WHALES, figures, strict=True)
+    ]
+
+    def against(rival: str, experiment: str) -> str:
+        means = {f: [_values(results, experiment, f, m).mean() for m in ("lxsawoa", rival)] for f in _PRINTED}
+        lower = [ours < theirs for f, (ours, theirs) in means.items() if not _both_rounding(f, ours, theirs)]
+        return f"lower on {sum(lower)} and higher on {len(lower) - sum(lower)}"
+
+    return [
+        f"Of the paper's {len(verdicts)} means, {verdicts.count('agrees')} agree with those measured here. "
+        f"{verdicts.count('lower here')} come out lower here, and {verdicts.count('higher here')} higher.",
+        f"Against WOA, LXSAWOA's mean is {against('woa', PRINTED)} of the six functions at equal iterations; "
+        f"{against('woa', CENTRED)} at equal budgets; and {against('woa', SHIFTED)} with the optimum moved.",
+        f"Against the particle swarm at equal budgets, it is {against('pso', CENTRED)} with the optimum at "
+        f"the origin, and {against('pso', SHIFTED)} with it moved.",
+    ]
+
+
+def _both_rounding(function: str, one: float, other: float) -> bool:
+    return function in _ROUNDED and max(one, other) < _ROUNDING

@@ -1,0 +1,95 @@
+"""A paper's own experiment, on the user's rows or on the simulated plant."""
+
+from dataclasses import replace
+from typing import Any
+
+from clearwell import jobs
+from clearwell.errors import ClearwellError
+from clearwell.records import Table, read
+from clearwell.records.context import counted
+from clearwell.sensor.backtest import Backtest
+from clearwell.sensor.define import Request
+from clearwell.studies import frames, sections
+from clearwell.studies.comparing import assumptions
+from clearwell.studies.comparison import check_runs
+from clearwell.studies.paper import Bench, Paper, claims_held, main_sections
+from clearwell.studies.papers import PAPERS, whale
+from clearwell.studies.protocols import FitOnce, Replay
+from clearwell.studies.study import Study
+
+_NOT_PUBLIC = (
+    "The paper's plant data is not public, so its errors cannot be recomputed. What can be checked is "
+    "whether its ranking of the models holds on other rows."
+)
+
+
+def reproduce(
+    paper: str,
+    data: Any = None,
+    *,
+    runs: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    **task: Any,
+) -> Study:
+    """Run the experiment of `paper` under its printed protocol and under the sound one.
+
+    `data` and the `task` are as for `clearwell.fit`. Without `data`, it runs on the simulated plant.
+    """
+    given = {option: value for option, value in task.items() if value not in (None, "")}
+    check_runs(1 if runs is None else runs, seed)
+    if paper == "whale":
+        if data is not None or given:
+            raise ClearwellError(
+                "whale runs on test functions, so it takes no file and no task. Leave them out."
+            )
+        with jobs.connect(scheduler) as workers:
+            return whale.study(workers, runs or whale.RUNS, seed)
+    if paper not in PAPERS:
+        raise ClearwellError(f'There is no paper "{paper}". The papers are: whale, {", ".join(PAPERS)}.')
+    chosen = PAPERS[paper]
+    table = read(chosen.plant() if data is None else data)
+    if data is None:
+        table = replace(table, source="the simulated plant", decisions=())
+    backtest = Backtest.prepare(table, _request(chosen, table, given, simulated=data is None))
+    sound = Replay.of(backtest, backtest.engine.task.horizons[0])
+    printed = FitOnce.of(sound.view, chosen.split, seed)
+    sound = replace(sound, rules=sound.rules | chosen.rules(sound))
+    printed = replace(printed, rules=printed.rules | chosen.rules(printed))
+    with jobs.connect(scheduler) as workers:
+        bench = Bench(workers, printed, sound, runs or chosen.runs, seed)
+        main = bench.hold(
+            bench.contest("The printed protocol", [model.as_printed for model in chosen.models]),
+            bench.contest("The sound protocol", [model.as_sound for model in chosen.models], sound),
+        )
+        parts = [*main_sections(chosen, *main), *chosen.more(bench, *main)]
+    origin = "the simulated plant, whose numbers were never measured" if data is None else table.source
+    findings = [
+        f"{c.contest.name}, on {len(c.protocol.times):,} results: {sections.leader(c)} "
+        f"{claims_held(chosen, c)}"
+        for c in reversed(main)
+    ]
+    return Study(
+        chosen.title,
+        f"After {chosen.citation}. Run on {origin}, with {counted(bench.runs, 'seed')} from {seed}.",
+        [*findings, _NOT_PUBLIC],
+        parts,
+        frames.summary(bench.held),
+        frames.runs(bench.held),
+        frames.predictions(main),
+        assumptions(table, backtest),
+    )
+
+
+def _request(paper: Paper, table: Table, given: dict[str, Any], *, simulated: bool) -> Request:
+    if "target" in given:
+        request = replace(Request(given["target"], horizon=paper.request.horizon), **given)
+    elif simulated:
+        request = replace(paper.request, **given)
+    else:
+        raise ClearwellError(f"Name the column of {table.source} to predict, with --target.")
+    if paper.request.horizon and (request.delay or not table.timed):
+        raise ClearwellError("This paper's experiment is a forecast. Give a file with times, and no --delay.")
+    if len(request.horizons) > 1:
+        raise ClearwellError("--horizon: a paper's experiment takes one horizon. For several, use compare.")
+    return request

@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import pytest
+
+from clearwell import ClearwellError
+from clearwell.fleet import read_plan
+
+SENSOR = '[[sensor]]\nname = "north"\nfiles = "lab.csv"\ntarget = "y"\n'
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "fleet.toml").write_text(text, encoding=encoding)
+        return read_plan(tmp_path / "fleet.toml")
+
+    return read
+
+
+def test_a_sensors_own_options_override_the_defaults(plan):
+    plain, tuned, other = plan(
+        """
+        [defaults]
+        files = "lab.csv"
+        target = "y"
+        delay = "5d"
+        model = "svr"
+        set = { C = 3, gamma = 0.5 }
+        day-first = true
+        [[sensor]]
+        name = "plain"
+        [[sensor]]
+        name = "tuned"
+        set.C = 9
+        limit = 10
+        [[sensor]]
+        name = "other"
+        model = "bp"
+        horizon = ["1h", "6h"]
+        """,
+        encoding="utf-8-sig",
+    )
+    assert (plain.settings, plain.request.delay, plain.reading["day_first"]) == (
+        {"C": 3, "gamma": 0.5},
+        "5d",
+        True,
+    )
+    assert (tuned.settings, tuned.request.limit) == ({"C": 9, "gamma": 0.5}, 10)
+    assert (other.settings, other.request.delay, other.request.horizon) == ({}, None, ["1h", "6h"])
+
+
+def test_patterns_start_at_the_fleet_file_and_skip_lock_files(plan, tmp_path):
+    wanted = ["north/2024/a.xlsx", "north/b.xlsx", "lab [final].csv"]
+    for name in [*wanted, "north/~$b.xlsx", "north/.hidden.xlsx", "south/c.xlsx"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (order,) = plan(
+        SENSOR.replace('"lab.csv"', """["{name}/**/*.xlsx", "lab [final].csv", 'north\\b.xlsx']""")
+    )
+    assert order.files() == [tmp_path / name for name in wanted]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SENSOR + 'imputs = "a"', 'sensor 1 ("north"): there is no option "imputs". Did you mean inputs?'),
+        (SENSOR + "delay = 5", "delay must be text in quotation marks, not 5"),
+        (SENSOR + 'delay = "soon"', '): delay: "soon" is not a duration'),
+        (SENSOR + 'delay = "1d"\nhorizon = "1h"', "not both"),
+        (SENSOR + "limit = true", "limit must be a number"),
+        (SENSOR + "limit = 1\nfloor = 2", "floor 2 must be below limit 1"),
+        (SENSOR + 'model = "gasvr"', "Did you mean ga-svr?"),
+        (SENSOR + 'model = "svr"\nset = { cost = 2 }', 'no setting "cost"'),
+        (SENSOR + 'timezone = "Mars"', "Mars"),
+        (SENSOR + "seed = -1", "seed must be from 0"),
+        (SENSOR + "year = 25", "year: 25 is not between"),
+        (SENSOR + SENSOR.replace("north", "North"), 'sensor 2 ("North"): an earlier sensor has this name'),
+        (SENSOR.replace('target = "y"', ""), "it has no target"),
+        (SENSOR.replace("[[sensor]]", "[sensor]"), "needs a line [[sensor]]"),
+        (SENSOR.replace("[[sensor]]", "[[sensors]]"), '"sensors" is out of place'),
+        (SENSOR.replace('"y"', "y"), "line 4"),
+        ("[defaults]\nmodle = 'svr'\n" + SENSOR, "[defaults]: there is no option"),
+        ("", "needs a line [[sensor]]"),
+        *(
+            (SENSOR.replace("north", name), "cannot be given to its files")
+            for name in ("../up", "Index", "nul", "a.")
+        ),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(plan, text, message):
+    with pytest.raises(ClearwellError, match=r"fleet\.toml") as error:
+        plan(text)
+    assert message in str(error.value)
+
+
+def test_every_sensor_with_a_mistake_is_named_at_once(plan):
+    with pytest.raises(ClearwellError, match=r"(?s)sensor 1 .*sensor 3 "):
+        plan(SENSOR + "seed = 'x'\n" + SENSOR + SENSOR.replace("north", "a/b"))
+
+
+def test_a_file_that_is_missing_or_not_utf8_says_so(plan, tmp_path):
+    with pytest.raises(ClearwellError, match="Cannot open"):
+        read_plan(Path(tmp_path, "absent.toml"))
+    with pytest.raises(ClearwellError, match="Save it as UTF-8"):
+        plan(SENSOR.replace("north", "北厂"), encoding="gb18030")

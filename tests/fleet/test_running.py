@@ -1,0 +1,153 @@
+import json
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import clearwell
+from clearwell import fleet, progress
+from clearwell.jobs import cluster as clusters
+from clearwell.kernels.threads import one_thread
+from tests.cluster import PATIENCE, cluster_in
+from tests.commands import run
+from tests.plants import plant, with_values
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_plan(a="", b="", c="")
+
+
+def write_plan(**sensors):
+    lines = ['[defaults]\nfiles = "{name}.csv"\ntarget = "y"\nmodel = "svr"\ndelay = "2d"']
+    for seed, (name, options) in enumerate(sensors.items()):
+        plant(90, seed=seed)[:80].write_csv(f"{name}.csv")
+        lines.append(f'[[sensor]]\nname = "{name}"\n{options}')
+    Path("fleet.toml").write_text("\n".join(lines), encoding="utf-8")
+
+
+def sensors():
+    return {
+        each["name"]: each for each in json.loads(run("fleet fleet.toml --out out --json").stdout)["sensors"]
+    }
+
+
+def refitted():
+    return [name for name, sensor in sensors().items() if not sensor["unchanged"]]
+
+
+def index():
+    return Path("out/index.html").read_text(encoding="utf-8")
+
+
+def after_each_sensor(action):
+    def watcher(description, total):
+        return nullcontext(lambda done: action() if description == "Fitting sensors" else None)
+
+    return progress.watched_by(watcher)
+
+
+def test_a_fleet_writes_what_fit_would():
+    result = run("fleet fleet.toml --out out")
+    run("fit b.csv --target y --model svr --delay 2d --out b.cwm")
+    assert result.exit_code == 0
+    assert "3 fitted, 0 unchanged, 0 failed." in result.stdout
+    for name in ("b.cwm", "b.html"):
+        assert Path("out", name).read_bytes() == Path(name).read_bytes()
+    assert 'href="./b.html"' in index()
+
+
+def test_the_index_shows_baselines_faults_and_failures():
+    write_plan(
+        good='model = "linear"\nset.robust = true', weak='model = "last-value"', stuck="", broken="", gone=""
+    )
+    with_values(plant(80), "a", slice(None), 7.0).write_csv("stuck.csv")
+    Path("broken.csv").write_text("time,<b>x</b>\n2024-01-01,1\n2024-01-02,2\n")
+    Path("gone.csv").unlink()
+    result, found = run("fleet fleet.toml --out out"), sensors()
+    assert result.exit_code == 1
+    assert 'broken failed: broken.csv: no column "y"' in result.stderr
+    assert 'gone failed: No file matches "gone.csv"' in result.stderr
+    assert sorted(path.stem for path in Path("out").glob("*.cwm")) == ["good", "stuck", "weak"]
+    assert found["good"]["rmse"] < found["good"]["last_value_rmse"]
+    assert found["weak"]["grade"] == "poor"
+    for text in ("2 failed", "1 beat neither", "is 7 throughout", "&lt;b&gt;x", "No file matches"):
+        assert text in index()
+    assert "<b>" not in index()
+
+
+def test_a_second_run_fits_only_what_changed(monkeypatch):
+    assert refitted() == ["a", "b", "c"]
+    first = index()
+    os.utime("a.csv", (0, 0))
+    assert refitted() == []
+    assert index() == first
+    write_plan(a="", b="set.C = 5", c="")
+    assert refitted() == ["b"]
+    plant(81, seed=2).write_csv("c.csv")
+    assert refitted() == ["c"]
+    Path("out/a.cwm").unlink()
+    Path("out/.fleet/b.json").write_text("[")
+    assert refitted() == ["a", "b"]
+    monkeypatch.setattr("clearwell.fleet.building.__version__", "99")
+    assert refitted() == ["a", "b", "c"]
+
+
+def test_a_sensor_that_now_fails_keeps_its_earlier_model():
+    refitted()
+    model, rows = Path("out/a.cwm").read_bytes(), Path("a.csv").read_bytes()
+    Path("a.csv").write_bytes(b"")
+    assert sensors()["a"]["grade"] == "failed"
+    assert Path("out/a.cwm").read_bytes() == model
+    assert "earlier model file is still here" in index()
+    Path("a.csv").write_bytes(rows)
+    assert refitted() == []
+
+
+def test_an_interruption_loses_no_finished_sensor():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with one_thread(), after_each_sensor(interrupt), pytest.raises(KeyboardInterrupt):
+        fleet.run(fleet.read_plan("fleet.toml"), "out")
+    assert "stopped with 2 still to fit" in index()
+    assert refitted() == ["b", "c"]
+
+
+def test_a_mistake_in_the_last_sensor_stops_all_work():
+    write_plan(a="", b='model = "nonesuch"')
+    result = run("fleet fleet.toml --out out")
+    assert result.exit_code == 2
+    assert not Path("out").exists()
+
+
+def test_an_input_is_never_replaced():
+    write_plan(a='files = "a.html"')
+    Path("a.csv").rename("a.html")
+    assert "would replace a.html" in run("fleet fleet.toml --out .").stderr
+
+
+def test_a_dask_cluster_gives_the_local_predictions_even_if_a_worker_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(clusters, "CONNECTING", PATIENCE)
+    models = ["auto", "bp", "svr", "rbf", "wavelet", "auto", "linear", "bagged-rbf"]
+    write_plan(**{f"s{number}": f'model = "{model}"' for number, model in enumerate(models)})
+    compare = "compare s0.csv --target y --models bp --runs 2 --json"
+    assert run("fleet fleet.toml --out local").exit_code == 0
+    with cluster_in(tmp_path / "elsewhere") as cluster:
+        victim, _ = cluster.add_workers(2, TZ="Asia/Tokyo")
+        with after_each_sensor(victim.kill):
+            fleet.run(fleet.read_plan("fleet.toml"), "out", cluster.address)
+        assert victim.wait(PATIENCE) != 0
+        studies = [
+            json.loads(run(line).stdout) for line in (compare, f"{compare} --scheduler {cluster.address}")
+        ]
+    for number in range(len(models)):
+        local, remote = (clearwell.load(f"{out}/s{number}.cwm") for out in ("local", "out"))
+        new = plant(90, seed=number)[80:]
+        assert_frame_equal(remote.predict(new), local.predict(new), check_exact=True)
+        assert remote.habits == local.habits
+    here, there = ([row["rmse"] for row in study["summary"]] for study in studies)
+    assert here == there
