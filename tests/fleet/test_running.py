@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from polars.testing import assert_frame_equal
 
 import clearwell
 from clearwell import fleet, progress
+from clearwell.fleet.shelf import Shelf
 from clearwell.jobs import cluster as clusters
-from clearwell.kernels.threads import one_thread
 from tests.cluster import PATIENCE, cluster_in
 from tests.commands import run
 from tests.plants import plant, with_values
@@ -107,12 +108,16 @@ def test_a_sensor_that_now_fails_keeps_its_earlier_model():
     assert refitted() == []
 
 
-def test_an_interruption_loses_no_finished_sensor():
-    def interrupt():
-        raise KeyboardInterrupt
-
-    with one_thread(), after_each_sensor(interrupt), pytest.raises(KeyboardInterrupt):
-        fleet.run(fleet.read_plan("fleet.toml"), "out")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_loses_no_finished_sensor(stop, monkeypatch):
+    put = Shelf.put
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Shelf, "put", lambda shelf, p: signal.raise_signal(stop) if p.built.name == "b" else put(shelf, p)
+        )
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background test run ignores it
+        assert run("fleet fleet.toml --out out").exit_code == 130
+        signal.signal(signal.SIGINT, before)
     assert "stopped with 2 still to fit" in index()
     assert refitted() == ["b", "c"]
 

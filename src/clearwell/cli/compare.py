@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clearwell.cli.console import explain_compiling, show, show_json, show_table, tell
+from clearwell.cli.console import explain_compiling, show, show_json, show_table, stopping_cleanly, tell
 from clearwell.cli.options import (
     Files,
     Folder,
@@ -29,6 +29,7 @@ _MODELS = "Such as ga-svr,bp. Settings follow colons, and slashes sweep them: sv
 _BETWEEN_MODELS = re.compile(r"[,，](?!\s*[\d.+\-\])])")  # a comma before a number is part of a list
 
 
+@stopping_cleanly()
 def compare(
     files: Files,
     task: TaskOptions,

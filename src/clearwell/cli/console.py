@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,16 @@ def showing_progress() -> Iterator[None]:
     """Show a bar for each open stage, if standard error is a terminal."""
     with progress.watched_by(_bar if sys.stderr.isatty() else None):
         yield
+
+
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """Take a request to terminate as Ctrl-C, so that worker processes end too and finished work is kept."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @cache

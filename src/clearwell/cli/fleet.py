@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clearwell.cli.console import explain_compiling, show, show_json, show_table, tell
+from clearwell.cli.console import explain_compiling, show, show_json, show_table, stopping_cleanly, tell
 from clearwell.cli.options import Folder, Json, Scheduler
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _STANDING = {"good": "beats both", "mixed": "beats one", "poor": "beats neither", "failed": "failed"}
 
 
+@stopping_cleanly()
 def fleet(
     plan: Annotated[Path, typer.Argument(metavar="FLEET.TOML", help="A [[sensor]] table for each sensor.")],
     *,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from clearwell.cli.compare import check_folder, deliver
-from clearwell.cli.console import explain_compiling
+from clearwell.cli.console import explain_compiling, stopping_cleanly
 from clearwell.cli.options import Json, ReadOptions, Scheduler, Seed, TaskOptions
 
 _PAPERS = "whale, lxsawoa-mbp, bagged-rbf, wavelet, qwmgu or ga-svr."
@@ -22,6 +22,7 @@ class OptionalTask(TaskOptions):
     ] = ""
 
 
+@stopping_cleanly()
 def reproduce(
     paper: Annotated[str, typer.Argument(metavar="PAPER", help=_PAPERS)],
     files: Annotated[

@@ -3,16 +3,14 @@
 import hashlib
 import json
 import math
-import tempfile
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Literal, Self
 
 from clearwell import __version__
-from clearwell.errors import ClearwellError
 from clearwell.fleet.plan import Order
 from clearwell.records import read
-from clearwell.records.context import MOST_BYTES
+from clearwell.records.context import Context
+from clearwell.records.sources import Loaded, load
 from clearwell.report import sensor_report
 from clearwell.report.verdict import verdicts
 from clearwell.sensor import Sensor, fit
@@ -74,11 +72,11 @@ class Parcel:
     """An order with its files' names and contents."""
 
     order: Order
-    files: tuple[tuple[str, bytes], ...]
+    files: tuple[Loaded, ...]
 
     @classmethod
     def pack(cls, order: Order) -> Self:
-        return cls(order, tuple((path.name, _content(path)) for path in order.files()))
+        return cls(order, tuple(load(path, Context(place=path.name)) for path in order.files()))
 
     @property
     def fingerprint(self) -> str:
@@ -86,31 +84,16 @@ class Parcel:
         options = {
             key: value for key, value in asdict(self.order).items() if key not in ("folder", "patterns")
         }
-        files = [(name, hashlib.sha256(content).hexdigest()) for name, content in self.files]
+        files = [(file.name, hashlib.sha256(file.content).hexdigest()) for file in self.files]
         return hashlib.sha256(
             json.dumps([__version__, options, files], sort_keys=True, default=str).encode()
         ).hexdigest()
 
     def build(self) -> Product:
         order = self.order
-        with tempfile.TemporaryDirectory(prefix="clearwell-") as folder:
-            # A folder each, since the files of several folders may share a name.
-            paths = [Path(folder, str(number), name) for number, (name, _) in enumerate(self.files)]
-            for path, (_, content) in zip(paths, self.files, strict=True):
-                path.parent.mkdir()
-                path.write_bytes(content)
-            table = read(*paths, **order.reading)
+        table = read(*self.files, **order.reading)
         sensor = fit(
             table, **asdict(order.request), model=order.model, settings=order.settings, seed=order.seed
         )
         report = sensor_report(sensor, order.name).encode()
         return Product(self.fingerprint, Built.of(order.name, sensor), sensor.to_bytes(), report)
-
-
-def _content(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ClearwellError(f"{path} is over the limit of {MOST_BYTES:,} bytes. Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise ClearwellError(f"Cannot open {path}: {error.strerror}. Check that it may be read.") from error

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,19 @@ from clearwell.records.workbooks import read_workbook
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+@dataclass(frozen=True)
+class Loaded:
+    """A file that is already in memory."""
+
+    name: str
+    content: bytes
+
+
 def blocks_of(source: Any, context: Context) -> Iterator[tuple[Block, Context]]:
     """Each table in a source, with the context of its sheet."""
-    content = (
-        _content(Path(source), context)
-        if isinstance(source, str | os.PathLike)
-        else read_frame(source, context)
-    )
+    if isinstance(source, str | os.PathLike):
+        source = load(Path(source), context)
+    content = _content(source.content, context) if isinstance(source, Loaded) else read_frame(source, context)
     if isinstance(content, Block):
         if len(content.rows):
             yield content, context.at(context.place)
@@ -44,7 +51,7 @@ def blocks_of(source: Any, context: Context) -> Iterator[tuple[Block, Context]]:
             context.say(f'left out the sheet "{grid.origin.sheet}", which holds no table.')
 
 
-def _content(path: Path, context: Context) -> Block | list[Grid]:
+def load(path: Path, context: Context) -> Loaded:
     try:
         if path.is_dir():
             raise context.error("it is a folder. Name the files in it.")
@@ -56,6 +63,10 @@ def _content(path: Path, context: Context) -> Block | list[Grid]:
         raise context.error(
             f"cannot open {path}: {error.strerror}. Check the name and the folder."
         ) from error
+    return Loaded(path.name, data)
+
+
+def _content(data: bytes, context: Context) -> Block | list[Grid]:
     context.limit(len(data), MOST_BYTES, "bytes")
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return read_parquet(data, context)

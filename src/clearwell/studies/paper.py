@@ -111,7 +111,8 @@ def claims_held(paper: Paper, comparison: Comparison) -> str:
         "clearly the other way": (False, True),
     }
     counts = [f"{outcomes.count(kind)} went {words}" for words, kind in kinds.items() if kind in outcomes]
-    return f"Of the paper's {len(outcomes)} main comparisons, {'; '.join(counts)}."
+    under = comparison.contest.name.lower()
+    return f"Of the paper's {len(outcomes)} main comparisons, under {under}: {'; '.join(counts)}."
 
 
 def _outcome(claim: Claim, comparison: Comparison) -> tuple[bool, bool]:

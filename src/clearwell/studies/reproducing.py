@@ -64,9 +64,9 @@ def reproduce(
         )
         parts = [*main_sections(chosen, *main), *chosen.more(bench, *main)]
     origin = "the simulated plant, whose numbers were never measured" if data is None else table.source
-    findings = [
-        f"{c.contest.name}, on {len(c.protocol.times):,} results: {sections.leader(c)} "
-        f"{claims_held(chosen, c)}"
+    findings = [claims_held(chosen, comparison) for comparison in reversed(main)]
+    findings += [
+        f"{c.contest.name}, on {len(c.protocol.times):,} results: {sections.leader(c)}"
         for c in reversed(main)
     ]
     return Study(
