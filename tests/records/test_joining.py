@@ -142,3 +142,15 @@ def test_times_of_day_are_written_as_iso_and_blanks_as_nothing():
     stream = io.BytesIO()
     write_csv(frame([datetime(2024, 1, 1), datetime(2024, 1, 1, 8)], COD=[np.nan, 2.0]), stream)
     assert stream.getvalue() == b"time,COD\n2024-01-01T00:00:00,\n2024-01-01T08:00:00,2.0\n"
+
+
+def test_one_day_of_influent_and_effluent_gets_the_names_of_a_whole_year(workbook, contents):
+    header = ["Date", "pH", "BOD5"]
+    path = workbook(Influent=[header, ["2024-01-20", 7.2, None]], Effluent=[header, ["2024-01-20", 7.2, 5]])
+    assert contents(read(path)) == {
+        "time": ["2024-01-20"],
+        "influent pH": [7.2],
+        "influent BOD5": [None],
+        "effluent pH": [7.2],
+        "effluent BOD5": [5],
+    }

@@ -28,6 +28,10 @@ def column(text):
             for cell in ("<0.05", "＜ 0,05", "0.05L", "0.05（L）", "≤0.05", "<0.05 mg/L")
         ),
         ("０.１２", 0.12, Flag.MEASURED),
+        *((cell, 2400, Flag.MEASURED) for cell in ("2.4×10³", "2.4*10^3", "2,4 x 103", "2400 J", "2400(N)")),
+        ("2.5×10⁻²", 0.025, Flag.MEASURED),
+        ("2.0 U", 1, Flag.BELOW),
+        ("300(T)", 300, Flag.ABOVE),
         ("−3", -3, Flag.MEASURED),
         (">300", 300, Flag.ABOVE),
     ],
@@ -36,14 +40,18 @@ def test_a_typed_value_gives_its_number_and_flag(cell, value, flag):
     assert parse_value(cell) == (value, flag)
 
 
-@pytest.mark.parametrize("cell", ["", "-", "/", "?", "Bad", "未检测", "#DIV/0!", "n/a", "NaN", "inf"])
+@pytest.mark.parametrize(
+    "cell", ["", "-", "/", "?", "Bad", "未检测", "#DIV/0!", "n/a", "NaN", "inf", "21(D)"]
+)
 def test_a_missing_mark_is_blank(cell):
     value, flag = parse_value(cell)
     assert math.isnan(value)
     assert flag == Flag.MEASURED
 
 
-@pytest.mark.parametrize("cell", ["31..5", "46/5", "1,234", "ca. 5", "5 or 6", "1,23,4", "1e999", "12 5"])
+@pytest.mark.parametrize(
+    "cell", ["31..5", "46/5", "1,234", "ca. 5", "5 or 6", "1,23,4", "1e999", "12 5", "10³"]
+)
 def test_a_doubtful_value_is_never_guessed(cell):
     with pytest.raises(ClearwellError):
         parse_value(cell)
@@ -102,3 +110,23 @@ def test_non_detects_are_the_same_across_files(column, cut):
     later, final = resolve_non_detects(whole.select(slice(cut, None)), earlier)
     assert later.values.tolist() == [0.4, 0.2, 0.05, 0.05, 0.02, 0.05][cut:]
     assert final == Detection(limit=0.1, smallest=0.02)
+
+
+def test_a_letter_after_a_few_numbers_is_no_unit(column):
+    flagged, depths = column("20", "21 D", "22"), column("2 m", "3 m", "3 m", "4")
+    np.testing.assert_equal((flagged.unit, flagged.values), ("", [20, np.nan, 22]))
+    np.testing.assert_equal((depths.unit, depths.values), ("m", [2, 3, 3, 4]))
+
+
+@pytest.mark.parametrize("cell", ["<LQ", "< LD", "<NWG"])
+def test_french_and_german_non_detects_are_known(column, cell):
+    assert column("3", cell).values.tolist() == [3, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("status", "marks", "values"),
+    [("Qualifier", "J U", [4, 2]), ("Validity", "1 0", [4, None]), ("OPCQuality", "192 0", [4, None])],
+)
+def test_a_status_is_read_by_the_convention_of_its_name(text, contents, status, marks, values):
+    rows = (f"2024-01-2{k},BOD,4,{mark}" for k, mark in enumerate(marks.split()))
+    assert contents(text(f"Date,Tag,Value,{status}", *rows))["BOD"] == values

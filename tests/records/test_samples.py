@@ -17,6 +17,8 @@ SAMPLES = Path(__file__).parent / "samples"
         ("gbk-title-units-totals.csv", "daily", {}),
         ("merged-header.xlsx", "daily", {}),
         ("sheet-per-month.xlsx", "daily", {}),
+        ("titled.xls", "daily", {}),
+        ("titled.ods", "daily", {}),
         ("semicolon-decimal-comma.csv", "daily", {}),
         ("historian-long.csv", "hourly-flagged", {}),
         ("status-flags.csv", "hourly-flagged", {}),

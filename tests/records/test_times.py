@@ -31,6 +31,7 @@ def times(text, contents):
             "２０２４／１／２０",
             "2024-Jan-20",
         ),
+        *("samedi 20 janvier 2024", "Samstag, 20. Januar 2024", "sábado, 20 de enero de 2024"),
         *("D-20/1/24", "Sa 20.01.2024", "2024-01-19 24:00", "1/20/2024 12:00:00 AM", "2024年1月19日24时"),
     ],
 )
@@ -232,3 +233,59 @@ def test_one_iso_time_is_put_on_the_plants_clock(sent):
 def test_one_time_that_is_not_iso_is_refused(sent):
     with pytest.raises(ClearwellError, match="is not a time"):
         parse_time(sent, "UTC")
+
+
+@pytest.mark.parametrize(("cell", "end"), [("2024-01-20 13~14", "14:00"), ("20/01/2024 à 14h30", "14:30")])
+def test_a_chinese_period_and_a_french_time_are_read(times, cell, end):
+    assert times(cell) == [f"2024-01-20 {end}"]
+
+
+@pytest.mark.parametrize("spelling", ["{0.month}.{0.day}", "{0.month}.{0.day:02}", "{0.day}.{0.month}"])
+@pytest.mark.parametrize("typed", [str, float])
+@pytest.mark.parametrize("step", [1, 7, -1])
+def test_dates_with_one_point_get_their_lost_zeros_back(workbook, spelling, typed, step):
+    days = [date(2023, 9, 20) + timedelta(days=k) for k in range(150)][::step]
+    rows = [[typed(spelling.format(day)), day.toordinal()] for day in days]
+    table = read(workbook(Lab=[["日期", "COD"], *rows]), year=2023)
+    assert table.to_polars().rows() == [(datetime.combine(d, time()), d.toordinal()) for d in sorted(days)]
+
+
+def test_october_is_not_january_when_a_spreadsheet_drops_its_zero(times):
+    assert times("2023.9", "2023.1", "2023.11", "2023.12", "2024.1") == [
+        *(f"2023-{month:02}-01" for month in range(9, 13)),
+        "2024-01-01",
+    ]
+
+
+@pytest.mark.parametrize("cells", [["3.1"], ["1.15", "2.1", "3.2", "4.14"]])
+def test_a_lost_zero_is_not_guessed(times, cells):
+    with pytest.raises(ClearwellError, match=r'could also be "\d\.10"'):
+        times(*cells, year=2024)
+
+
+def test_a_numbered_week_stands_at_its_monday(times):
+    weeks = [(2020, 52), (2020, 53), (2021, 1)]
+    assert times(*(f"{year}\t{week}" for year, week in weeks), header="Jahr\tKW") == [
+        str(date.fromisocalendar(year, week, 1)) for year, week in weeks
+    ]
+
+
+def test_rows_that_share_a_week_are_not_averaged(text):
+    assert not text("Year,Week,COD", "2024,1,30", "2024,1,40", "2024,2,50").timed
+
+
+def test_a_day_may_end_in_a_point(text, contents):
+    table = text("März 2024", "Tag;CSB", "1.;30", "2.;40")
+    assert contents(table) == {"time": ["2024-03-01", "2024-03-02"], "CSB": [30, 40]}
+
+
+@pytest.mark.parametrize("solids", [4, 4.5])
+def test_french_suspended_solids_are_no_month(text, contents, solids):
+    table = text("Date;DCO;MES", f"20/01/2024;30;{solids}", "21/01/2024;40;7")
+    assert contents(table)["MES"] == [solids, 7]
+
+
+def test_after_a_table_without_times_dated_rows_stay_as_they_stand(text, contents):
+    habits = text("COD,SS", "1,2", "3,4").habits
+    later = text("Date,COD", "2024-01-21,30", "2024-01-20,40", "2024-01-20,50", habits=habits)
+    assert contents(later) == {"COD": [30, 40, 50]}

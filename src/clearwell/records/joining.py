@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -95,17 +95,17 @@ def _told_apart(tables: Sequence[Table], context: Context) -> list[Table]:
     places = [match[0] if (match := PLACE.search(words(table.source))) else "" for table in tables]
     for table, place in zip(tables, places, strict=True):
         for column in table.columns:
-            if len((present := column.present()).times):
-                spans[key(column.name)].append((present, place))
+            spans[key(column.name)].append((column.present(), place))
     contested = set()
     for name, found in spans.items():
-        found.sort(key=lambda pair: int(pair[0].times[0]))
-        if any(_differ(a, b, placed=bool(p and q and p != q)) for (a, p), (b, q) in pairwise(found)):
+        filled = sorted((column for column, _ in found if len(column.times)), key=lambda c: int(c.times[0]))
+        # Places decide whatever the values, so that one day's files get the same names as a year's.
+        if len({place for _, place in found if place}) > 1 or any(starmap(_differ, pairwise(filled))):
             contested.add(name)
     if contested:
         context.say(
             f"the values of {listed([spans[name][0][0].name for name in sorted(contested)])} differ between "
-            "files or sheets of the same period, so each is named for where it comes from."
+            "files or sheets, so each is named for where it comes from."
         )
     labels = [
         place if len(set(places)) > 1 and all(places) else t.source
@@ -123,7 +123,7 @@ def _told_apart(tables: Sequence[Table], context: Context) -> list[Table]:
     ]
 
 
-def _differ(a: Column, b: Column, *, placed: bool) -> bool:
+def _differ(a: Column, b: Column) -> bool:
     """Whether two columns of one name are two measurements, and not two periods or a correction."""
     overlap = min(a.times[-1], b.times[-1]) - max(a.times[0], b.times[0])
     if overlap < 0 or not _same_unit(a, b):
@@ -132,8 +132,6 @@ def _differ(a: Column, b: Column, *, placed: bool) -> bool:
         return bool(overlap > 0)
     _, first, second = np.intersect1d(a.times, b.times, assume_unique=True, return_indices=True)
     unequal = ~np.isclose(a.values[first], b.values[second], rtol=0.01)
-    if placed:
-        return not len(first) or bool(unequal.mean() > 0.5)
     return bool(
         len(first) >= 5 and unequal.mean() > 0.5 and 2 * overlap >= max(np.ptp(a.times), np.ptp(b.times))
     )

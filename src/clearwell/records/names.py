@@ -9,7 +9,7 @@ from functools import lru_cache
 from clearwell.errors import ClearwellError
 
 _AMOUNT = (
-    r"(?:[mμuknc]?(?:g|l|m|mol|eq|s|v|a|pa|bar)|n?m\^?[23]|[km]?wh?|t|lbs?|gal|mgal|ft3?|d|days?|h|hrs?|min|sec"
+    r"(?:[mμuknc]?(?:g|l|m|mol|eq|s|v|a|pa|bar)|n?m\^?[23]|[km]?wh?|t|lbs?|gal|mgal|ft3?|d|days?|j|h|hrs?|min|sec"
     r"|cfu|mpn|[μu]mhos?|km|万?(?:吨|m3|立方米)|毫克|千克|公斤|升|米|度|天|日|小时|个)"
 )
 _SPECIES = r"(?:(?<=[gl])[ _-]?(?:as )?(?:n|p|o2|cl2|caco3|tss|vss|mlss))?"
@@ -67,6 +67,7 @@ def words(name: str) -> str:
 
 def find_name(name: str, names: Sequence[str], source: str = "the table") -> str | None:
     """The one of `names` that `name` means, regardless of case, spacing or unit. Two are an error."""
+    name = str(name)  # a frame's columns may be named by numbers
     if name in names:
         return name
     forms: tuple[Callable[[str], str], ...] = (fold, key, stem)
@@ -81,7 +82,7 @@ def find_name(name: str, names: Sequence[str], source: str = "the table") -> str
 
 def match_name(name: str, names: Sequence[str], source: str = "the table") -> str:
     """As `find_name`, but a name that is absent is an error, with a suggestion."""
-    found = find_name(name, names, source)
+    found = find_name(name := str(name), names, source)
     if found is not None:
         return found
     stems = {stem(other): other for other in names}

@@ -64,8 +64,7 @@ def read_numbers(field: Field, decimal: str | None, separator: str, context: Con
     if decimal is None:
         decimal = max(proofs, key=proofs.__getitem__, default=None)
         decimal = decimal or (_assumed_mark(doubtful, field.name, separator, context) if doubtful else ".")
-    units = Counter(value.unit for value in read if value and value.unit)
-    unit = field.unit or max(units, key=units.__getitem__, default="")
+    unit = field.unit or _typed_unit(read, np.bincount(places).tolist(), cells.count())
     read = [
         value if _fits(text, value, decimal, proofs, unit) else None
         for text, value in zip(texts, read, strict=True)
@@ -73,6 +72,16 @@ def read_numbers(field: Field, decimal: str | None, separator: str, context: Con
     values[rows] = np.array([value.number(decimal) if value else np.nan for value in read])[places]
     flags[rows] = np.array([value.flag if value else 0 for value in read], np.uint8)[places]
     return Numbers(values, flags, unit, rows[np.array([value is None for value in read])[places]])
+
+
+def _typed_unit(read: list[Value | None], counts: list[int], total: int) -> str:
+    """The unit that cells give. A letter after only some of the numbers, as in 21 D, is a status flag."""
+    units: Counter[str] = Counter()
+    for value, count in zip(read, counts, strict=True):
+        if value and value.unit:
+            units[value.unit] += count
+    unit = max(units, key=units.__getitem__, default="")
+    return "" if len(unit) == 1 and unit.isalpha() and 2 * units[unit] <= total else unit
 
 
 def _finite(numbers: pl.Series) -> Floats:

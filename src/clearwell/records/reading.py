@@ -17,8 +17,9 @@ from clearwell.records.grid import Block
 from clearwell.records.joining import combine
 from clearwell.records.layout import read_block
 from clearwell.records.names import listed, match_name, stem
-from clearwell.records.sources import blocks_of
+from clearwell.records.sources import Loaded, blocks_of
 from clearwell.records.table import Column, Flag, Habits, Table
+from clearwell.records.timing import NO_TIME_COLUMN
 from clearwell.records.vocabulary import SUMMARY_SHEET, says
 
 _CONVENTIONS = ("day_first", "year_first", "decimal")  # what one file or sheet can settle for another
@@ -110,6 +111,8 @@ def read(
     decisions = dict.fromkeys(decision for context in (*contexts, whole) for decision in context.decisions)
     if day_first is not None:
         habits = replace(habits, day_first=day_first)
+    if not tables[0].timed:  # so a later file keeps its rows as they stand, even if it has dates
+        habits = replace(habits, time=NO_TIME_COLUMN)
     return Table(columns, tables[0].timed, whole.place, _habits(habits, contexts), tuple(decisions))
 
 
@@ -126,6 +129,8 @@ def local_zone() -> str:
 def _place(source: Any) -> str:
     if isinstance(source, Table):
         return source.source
+    if isinstance(source, Loaded):
+        return source.name
     return Path(source).name or str(source) if isinstance(source, str | os.PathLike) else "the frame"
 
 

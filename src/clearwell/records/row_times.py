@@ -13,10 +13,11 @@ from clearwell.records.dates import calendar, complete, day_numbers
 from clearwell.records.factors import factorize
 from clearwell.records.grid import Block, Field, Kind
 from clearwell.records.names import fold, listed
+from clearwell.records.pointed import respelled
 from clearwell.records.spellings import Day, read_part
 from clearwell.records.times import NO_TIME, Stamps, read_clocks, read_stamps
 from clearwell.records.timing import NO_TIME_COLUMN, Timing, titled_period
-from clearwell.records.vocabulary import SITE, TAG, says
+from clearwell.records.vocabulary import DATE_HINT, PARTS, SITE, TAG, says
 
 
 def read_times(block: Block, timing: Timing, context: Context) -> Ints:
@@ -28,6 +29,8 @@ def read_times(block: Block, timing: Timing, context: Context) -> Ints:
     period, places = titled_period(block), None
     if timing.date:
         cells = _filled(timing.date.cells, clock or key)
+        if context.time or any(says(timing.date.name, hint) for hint in (DATE_HINT, PARTS["month"])):
+            cells = respelled(cells, context)
         if isinstance(cells.dtype, pl.Categorical) or (key and cells.dtype == pl.String):
             cells, places = factorize(cells)  # each time comes once for every tag
         stamps = _from_dates(cells, timing, period, context)
@@ -93,7 +96,7 @@ def _with_merged_dates(stamps: Stamps, blank: Bools, context: Context) -> Stamps
 def _from_parts(block: Block, timing: Timing, period: Day, context: Context) -> Floats:
     parts, count = timing.parts, len(block.rows)
     finest = next(
-        filter(None, (timing.clock, *map(parts.get, ("hour", "day", "day of year", "month")))), None
+        filter(None, (timing.clock, *map(parts.get, ("hour", "day", "day of year", "week", "month")))), None
     )
     given = {part: _numbers(_filled(found.cells, finest)) for part, found in parts.items()}
     years = given.get("year", np.zeros(count))
@@ -102,6 +105,10 @@ def _from_parts(block: Block, timing: Timing, period: Day, context: Context) -> 
         first = complete(years, np.ones(count), np.ones(count), period, context)
         days = first + given["day of year"] - 1
         return np.where((days >= first) & (days < first + 366), np.floor(days), np.nan)
+    if "week" in given:
+        fourth = day_numbers(years, np.ones(count), np.full(count, 4.0))  # of January, always in ISO week 1
+        context.say("each week stands at its Monday.")
+        return np.asarray(fourth - (fourth + 3) % 7 + 7 * (given["week"] - 1))
     if "day" in given or "month" in given or "year" in given:
         months = given.get("month", np.full(count, 0.0 if "day" in given else 1.0))
         return complete(years, months, given.get("day", np.ones(count)), period, context)

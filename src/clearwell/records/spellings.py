@@ -30,7 +30,9 @@ MONTHS = {
 }
 _TRIMMINGS = re.compile(
     r"^(?:'|d-)|\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?|^(?:mo|di|mi|do|fr|sa|so)\b\.?"
-    r"|(?:星期|周)[一二三四五六日天]|(?<=\d)(?:st|nd|rd|th)\b|\b(?:de|of|at)\b|[(),]"
+    r"|(?:星期|周)[一二三四五六日天]|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:de|of|at|à|um)\b|[(),]"
+    r"|^(?:(?:mon|diens|donners|frei|sams|sonn)tag|mittwoch|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)\b"
+    r"|^(?:lunes|martes|miércoles|jueves|viernes|sábado|domingo)\b"
 )
 _CHINESE = re.compile(r"(?:(\d{4}|\d\d) ?年 ?)?(?:(\d\d?) ?月份? ?)?(?:(\d\d?) ?[日号]?)?")
 _NUMBERS = re.compile(r"(\d{1,4})([-/._ ]) ?(\d{1,4})(?:[-/._ ] ?(\d{1,4}))?(\.?)")
@@ -40,11 +42,13 @@ _NAMED = re.compile(r"(?:(\d{1,4})[-/. ]*)?([^\W\d_]{3,})[-/.' ]*(\d{1,4})?(?:[-
 CLOCK_START = r"(?:^|\s+|[t_日:-])(?:(?:上午|下午|凌晨|晚上)\s*)?\d{1,2}(?::\d|时|点|h\d\d|\s?[ap]\.?m).*$"
 
 _FULL_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{8})[ t]"
+CLOCK_FIRST = r"^(\d{1,2}:[\d:]+(?: ?[ap]m)?),? (\d+[-/.]\S+)$"
 # Rare spellings of a time, and how each is put as a usual one.
 REWRITES = (
     (_FULL_DATE + r"(\d{1,2})$", "${1} ${2}:00"),
     (_FULL_DATE + r"(\d{1,2})[.-]?(\d\d)[.-]?(\d\d)?(z?)$", "${1} ${2}:${3}:${4}${5}"),
-    (r"^(\d{1,2}:[\d:]+(?: ?[ap]m)?),? (\d+[-/.]\S+)$", "${2} ${1}"),
+    (_FULL_DATE + r"(\d{1,2})时? ?[~至] ?(\d{1,2})时?$", "${1} ${2}:00~${3}:00"),
+    (CLOCK_FIRST, "${2} ${1}"),
     (r"^(.*) (\d\d:\d\d:\d\d)(?: [a-z]+)? (\d{4})$", "${1} ${3} ${2}"),
 )
 
@@ -95,8 +99,8 @@ def read_date(text: str) -> Readings:
 
 
 def read_part(text: str) -> float:
-    """A part of a date, written as 3, 3月 or March; or NaN."""
-    match = re.fullmatch(r"(\d{1,20}(?:[.,]\d+)?) ?[年月日号时分秒]?份?", fold(text))
+    """A part of a date, written as 3, 3., 3月 or March; or NaN."""
+    match = re.fullmatch(r"(\d{1,20}(?:[.,]\d+)?) ?[年月周日号时分秒.]?份?", fold(text))
     return float(match[1].replace(",", ".")) if match else MONTHS.get(fold(text).rstrip("."), math.nan)
 
 

@@ -35,6 +35,11 @@ _VERDICTS = {
     Verdict.ABOVE: r"t|>|over ?range|超量程|超测量?上限",
     Verdict.BELOW: r"<|nd|未检出",
 }
+# Marks that are beyond doubt only under one name.
+_OWN_MARKS = {
+    "validity": {"0": Verdict.BAD, "1": Verdict.GOOD},
+    **{name: {"u": Verdict.BELOW, "uj": Verdict.BELOW, "j": Verdict.GOOD} for name in ("qualifier", "qual")},
+}
 _OPC_GOOD = range(192, 220)
 
 
@@ -46,7 +51,7 @@ def verdict(text: str) -> Verdict:
 
 def is_status(field: Field) -> bool:
     """Whether a field judges other numbers. A pump's status of 0 or 1, or on or off, is a measurement."""
-    if not says(field.name, STATUS):
+    if not says(field.name, STATUS) and key(field.name) != "opcquality":
         if field.kind is Kind.NUMBER or not field.sample:
             return False
         marks = {fold(cell) for cell in field.sample}
@@ -57,7 +62,7 @@ def is_status(field: Field) -> bool:
         codes = {cell.removesuffix(".0") for cell in field.sample}
         coded = all(code.isdecimal() for code in codes) and len(codes) <= 8
         return coded and (
-            "192" in codes or bool(re.fullmatch(r"(?:opc )?quality|qc|质量码?", words(field.name)))
+            "192" in codes or bool(re.fullmatch(r"(?:opc )?quality|qc|validity|质量码?", words(field.name)))
         )
     if not field.sample:  # "Quality index" is a measurement that is still to come
         return bool(re.search(rf"(?:{STATUS.pattern})(?: \d+)?$", words(field.name)))
@@ -74,6 +79,8 @@ def verdicts(field: Field) -> tuple[Codes, list[str]]:
     for k, number in numbers.items():
         if classic or number >= 1 << 30:  # OPC UA sets one of the top two bits
             found[k] = Verdict.GOOD if number in _OPC_GOOD else Verdict.BAD
+    own = _OWN_MARKS.get(words(field.name).rpartition(" ")[2], {})
+    found = [own.get(fold(text), meaning) for text, meaning in zip(texts, found, strict=True)]
     unknown = [text for text, meaning in zip(texts, found, strict=True) if meaning is Verdict.UNKNOWN]
     return np.array(found, np.uint8)[places], unknown
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from clearwell.records.context import Context
 from clearwell.records.grid import Block, Field, Kind, kind
 from clearwell.records.names import find_name, fold, is_unit
-from clearwell.records.spellings import REWRITES, Day, date_part, period_of, read_part
+from clearwell.records.spellings import CLOCK_FIRST, Day, date_part, period_of, read_part
 from clearwell.records.vocabulary import (
     DATE_HINT,
     DURATION,
@@ -22,7 +22,14 @@ from clearwell.records.vocabulary import (
 
 NO_TIME_COLUMN = "none"
 
-_RANGES = {"year": (0, 2199), "month": (1, 12), "day": (1, 31), "day of year": (1, 367), "hour": (0, 24)}
+_RANGES = {
+    "year": (0, 2199),
+    "month": (1, 12),
+    "week": (1, 53),
+    "day": (1, 31),
+    "day of year": (1, 367),
+    "hour": (0, 24),
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,10 @@ def find_timing(block: Block, context: Context) -> Timing | None:
         parts["day"], date = date, None
     if date and "year" not in parts:  # beside whole dates, Mo is a metal, HR a humidity, and Tag no day
         parts = {part: f for part, f in parts.items() if not re.fullmatch("(?i)mo|hr|tag", f.name)}
+    if date and "month" in parts and parts["month"].name == "MES":  # French for suspended solids
+        del parts["month"]
+    if "week" in parts and (date or not _is_weekly(parts)):
+        del parts["week"]
     if "hour" not in parts:
         parts = {part: f for part, f in parts.items() if part not in ("minute", "second")}
     timed = date or clock or chosen or _give_dates(parts, block)
@@ -72,16 +83,24 @@ def _parts(block: Block) -> dict[str, Field]:
     parts: dict[str, Field] = {}
     for part, pattern in PARTS.items():
         for found in (f for f in block.fields if says(f.name, pattern)):
-            if _within(found, *_RANGES.get(part, (0, 60))):
+            if _within(found, *_RANGES.get(part, (0, 60))) and (
+                part not in ("month", "week") or _is_whole(found)
+            ):
                 parts.setdefault(part, found)
             elif part == "day" and "year" in parts and _within(found, *_RANGES["day of year"]):
                 parts["day of year"] = found
     return parts
 
 
+def _is_weekly(parts: dict[str, Field]) -> bool:
+    """Whether a year and the number of a week are all that date the rows, with one row a week."""
+    weeks = parts["week"].cells
+    return parts.keys() == {"year", "week"} and not (weeks == weeks.shift()).any()
+
+
 def _give_dates(parts: dict[str, Field], block: Block) -> bool:
     """Whether parts date the rows. Alone, a day may count an experiment's days, and a month be a class."""
-    if "day of year" in parts or ("month" in parts and ("day" in parts or "year" in parts)):
+    if parts.keys() & {"day of year", "week"} or ("month" in parts and ("day" in parts or "year" in parts)):
         return True
     if "day" in parts:
         return bool(titled_period(block).month) or says(parts["day"].name, TIME)
@@ -107,7 +126,7 @@ def _within(found: Field, low: float, high: float) -> bool:
 
 
 def _is_whole(found: Field) -> bool:
-    return not any(re.search(r"\.\d*[1-9]", cell) for cell in found.sample)
+    return not any(re.search(r"[.,]\d*[1-9]", cell) for cell in found.sample)
 
 
 def _is_numbered_date(found: Field) -> bool:
@@ -139,7 +158,7 @@ def _is_timelike(found: Field, *, leading: bool) -> bool:
 
 def _is_clock(found: Field) -> bool:
     times = [cell for cell in found.sample[:30] if kind(cell) is Kind.TIME]
-    alone = [cell for cell in times if not date_part(cell) and not re.search(REWRITES[2][0], fold(cell))]
+    alone = [cell for cell in times if not date_part(cell) and not re.search(CLOCK_FIRST, fold(cell))]
     return found.kind is Kind.TIME and 2 * len(alone) > len(times)
 
 

@@ -13,12 +13,14 @@ LARGEST = 1e100  # a number beyond it stands for infinity, and its square would 
 _MISSING = re.compile(
     r"[-–—−_/\\?*.x×]*|#+|#[\w/ ]+[!?]|#n/?[av]|err:\d+|n\.?[/ ]?[ams]\.?|nat"
     r"|[+-]?(?:nan|inf|infinity|∞)|null|none|nil|<na>|\(null\)"
-    r"|missing|no (?:data|sample|result|value|flow)|not (?:measured|sampled|tested|analy[sz]ed|available)"
+    r"|missing|no (?:(?:good )?data|sample|result|value|flow)"
+    r"|not (?:measured|sampled|tested|analy[sz]ed|available)"
     r"|bad(?: \w+)?|error|pending|i/o timeout|comm fail|calc failed|scan off|shutdown|pt created|not connect"
     r"|intf shut|configure|k\.?a\.?|未检测?|未测|未监测|未取样|未采样|缺测|缺失|无|无数据|停产|停运|故障"
 )
 _NOT_DETECTED = re.compile(
-    r"n\.?d\.?|n\.n\.?|bdl|bql|not detected|non-?detect|未检出|低于检出限|<\s*(?:m?dl|lo[dqr]|m?rl|bg|检出限)"
+    r"n\.?d\.?|n\.n\.?|bdl|bql|not detected|non-?detect|未检出|低于检出限"
+    r"|<\s*(?:m?dl|lo[dqr]|l[dq]|m?rl|bg|nw?g|检出限)"
 )
 _SWITCHES = dict.fromkeys(("true", "on", "running", "运行"), 1.0)
 _SWITCHES |= dict.fromkeys(("false", "off", "stopped", "停止"), 0.0)
@@ -27,6 +29,13 @@ _CELL = re.compile(
     r"(?P<power>e[-+]?\d{1,3})?\s*(?P<rest>.*)",
     re.ASCII,
 )
+# Letters after a number. U and J are American laboratories' undetected and estimated; N and T are HJ 212's.
+_QUALIFIERS = {
+    spelling: flag
+    for letters, flag in (("lu", Flag.BELOW), ("jn", Flag.MEASURED))
+    for letter in letters
+    for spelling in (letter, f"({letter})")
+} | {"(t)": Flag.ABOVE}
 _SPELLINGS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,'’ ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?"),
@@ -57,7 +66,9 @@ class Value(NamedTuple):
 
 def read_value(text: str) -> Value | None:
     """What `text` says, or None if it cannot be read."""
-    text = fold(text).removeprefix("'")
+    if not text.isascii():  # folding would make 103 of 10³
+        text = re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", text)
+    text = re.sub(r"(?<=\d) ?[×x*] ?10\^?(?=[-−]?\d)", "e", fold(text).removeprefix("'")).replace("e−", "e-")
     if text.startswith('="') and text.endswith('"'):  # how exports keep a spreadsheet from changing a cell
         text = text[2:-1]
     match = _CELL.fullmatch(text) if len(text) <= 64 else None
@@ -70,8 +81,10 @@ def read_value(text: str) -> Value | None:
 
     side, digits, unit = match["side"] or "", match["digits"], match["rest"]
     flag = Flag.MEASURED if not side else Flag.ABOVE if side[0] in ">≥" else Flag.BELOW
-    if unit in ("l", "(l)"):
-        flag, unit = Flag.BELOW, ""
+    if unit in _QUALIFIERS:
+        flag, unit = _QUALIFIERS[unit] or flag, ""
+    elif re.fullmatch(r"\([fmsdcb]\)", unit):
+        return Value(math.nan, math.nan)
     marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(digits)]
     if not marks or (unit and not is_unit(unit)):
         return None

@@ -11,7 +11,7 @@ def _whole(pattern: str) -> re.Pattern[str]:
 
 _WHEN = (
     r"date|time|datetime|timestamp|date ?/? ?time|time stamp|datum|zeit|uhrzeit|zeitstempel|zeitpunkt|fecha"
-    r"|hora|heure|horodatage|tijd|dt|ts"
+    r"|hora|heure|horodatage|horodate|tijd|dt|ts"
 )
 TIME = _whole(
     r"(?:(?:sampl\w*|collect\w*|local|utc|record\w*|reading|log|event|data|obs\w*|start|measure\w*) ?)?"
@@ -28,6 +28,7 @@ LATER = re.compile(r"report|analy[sz]|receiv|enter|export|modif|updat|creat|报�
 PARTS = {
     "year": _whole(r"year|yr|yyyy|jahr|año|ano|année|jaar|年份?|年度"),
     "month": _whole(r"month|mon|mo|monat|mes|mois|maand|年?月份?"),
+    "week": _whole(r"week(?: no| number)?|wk|kw|(?:kalender)?woche|semaine|semana|周次?"),
     "day": _whole(r"day|dd|dy|day of month|tag|d[ií]a|jour|dag|日"),
     "day of year": _whole(r"doy|day ?of ?year|julian(?: day| date)?|jday|yday"),
     "hour": _whole(r"hour|hr|hh|hour of day|hour ending|stunde|时|小时"),
@@ -53,7 +54,7 @@ PLACE = re.compile(
 TAG = _whole(
     r"(?:tag|point|variable|var|parameter|param|analyte|determinand|characteristic|signal|sensor|channel|item"
     r"|metric|measurement|test|pollutant|constituent|node)s? ?(?:name|id|code|label|path|index)?|name|key"
-    r"|messstelle|(?:监测|检测|分析)?(?:项目|因子|指标|参数|变量|标签|位号|测点|污染物)(?:名称?|编码)?|点名|名称"
+    r"|messstelle|paramètre|parámetro|(?:监测|检测|分析)?(?:项目|因子|指标|参数|变量|标签|位号|测点|污染物)(?:名称?|编码)?|点名|名称"
 )
 SITE = _whole(
     r"(?:(?:sampl\w*|monitoring) )?(?:site|station|location|plant|point|stream|outfall|works)"
@@ -62,7 +63,7 @@ SITE = _whole(
 )
 VALUE = _whole(
     r"(?:(?:measured|result|reading|numeric|tag|var|float|data) ?)?(?:value|val|result|reading)|wert"
-    r"|messwert|valor|valeur|concentration|result measure value"
+    r"|messwert|ergebnis|valor|resultado|valeur|résultat|concentration|result measure value"
     r"|(?:监测|检测|测量|分析|实时|数)?(?:值|结果)|浓度"
 )
 UNIT = _whole(r"(?:\w+ )?units?|uom|einheit|unidad|unité|(?:计量)?单位")
