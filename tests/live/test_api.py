@@ -83,6 +83,15 @@ def test_daily_results_beside_hourly_inputs_give_what_predict_gives(tmp_path):
         assert_same(client.predictions("s"), as_records(fitted.predict(table(rest))))
 
 
+def test_the_latest_daily_summary_of_a_fast_signal_can_be_corrected(tmp_path):
+    frame = with_daily_results()[: 24 * 66]
+    table = clearwell.read(frame.drop("y"), frame.select("time", "y").drop_nulls())
+    with running(tmp_path, {"s": clearwell.fit(table, "y", model="linear")}) as client:
+        client.send_to("s", [{"time": f"2024-03-{day}", "values": {"a": day}} for day in (10, 11)])
+        client.send_to("s", {"time": "2024-03-11", "values": {"a": 50}})
+        assert client.service.station("s").sensor.engine.history[1].bins.measured[-2:].tolist() == [10, 50]
+
+
 def test_a_prediction_is_stored_before_the_last_input_is_acknowledged(client):
     station = client.service.station("cod")
     client.send_to("cod", {"time": "2025-01-07T07:00", "values": {"COD": 25}})

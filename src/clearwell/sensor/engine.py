@@ -105,7 +105,7 @@ class Engine:
         summaries = (
             grid.dated
             and column.dated
-            and np.ptp(np.concatenate([stored[: len(times) == 1], times])) >= DAY - 1
+            and (len(times) > 1 or (stored % DAY == 1).any() or np.ptp(np.append(stored, times)) >= DAY - 1)
         )
         if not (signal.dated or summaries):
             return column
