@@ -21,6 +21,7 @@ from clearwell import simulate
 
 YEAR = 8760  # hours
 TIMED = 300  # steps, for each latency
+BY_THE_HOUR = 3000  # of the year; the rest comes by the minute
 SIGNALS = 6
 
 
@@ -105,13 +106,11 @@ def restart(folder: Path, name: str, row: pl.DataFrame, when: str) -> Result:
 
 
 def rate(service: Served, name: str, frame: pl.DataFrame, rows: int, what: str) -> Result:
+    before, count = service.about(name)["refits"], SIGNALS * len(frame)
     seconds = sum(service.post(name, body) for body in bodies(frame, rows))
-    note = (
-        f"{SIGNALS * len(frame):,} readings in batches of {SIGNALS * rows:,}, predictions and refits included"
-    )
-    return Result(
-        f"Batches, {what}", SIGNALS * len(frame) / seconds / 1000, unit="thousand readings/s", note=note
-    )
+    refits = service.about(name)["refits"] - before
+    note = f"{count:,} readings, {SIGNALS * rows:,} a batch; predictions and {refits} refits included"
+    return Result(f"Batches, {what}", count / seconds / 1000, unit="thousand readings/s", note=note)
 
 
 def by_the_minute(hours: pl.DataFrame) -> pl.DataFrame:
@@ -120,8 +119,10 @@ def by_the_minute(hours: pl.DataFrame) -> pl.DataFrame:
     return minutes.with_columns((pl.exclude("Time") * pl.Series(noise)).round(3))[1:]
 
 
-def memory(folder: Path, model: bytes, row: pl.DataFrame, what: str) -> Result:
-    """Every sensor has predicted. Linux reports the peak."""
+def memory(folder: Path, model: bytes, row: pl.DataFrame, what: str) -> Iterator[Result]:
+    """Every sensor has predicted. Only Linux reports the peak."""
+    if sys.platform != "linux":
+        return
     folder.mkdir()
     files = [folder / f"s{number}.cwm" for number in range(100)]
     for file in files:
@@ -130,13 +131,17 @@ def memory(folder: Path, model: bytes, row: pl.DataFrame, what: str) -> Result:
         for file in files:
             service.post(file.stem, bodies(row)[0])
         peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]
-    return Result(f"Peak memory of 100 sensors, {what}", int(peak) * 1024 / 1e6, unit="MB")
+    yield Result(f"Peak memory of 100 sensors, {what}", int(peak) * 1024 / 1e6, unit="MB")
+
+
+def long_ago(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without blanks, so that each row completes a step, and moved back, since the future is refused."""
+    return frame.fill_null(strategy="forward").with_columns(pl.first().dt.offset_by("-208w"))
 
 
 def outfall() -> tuple[clearwell.Sensor, pl.DataFrame]:
     """A forecast that has learned from a year of hours, and the hours after it."""
-    hours = simulate.outfall(hours=3 * YEAR).fill_null(strategy="forward")[: -YEAR // 2]
-    hours = hours.with_columns(pl.col("Time") - pl.duration(weeks=208))  # the future would be refused
+    hours = long_ago(simulate.outfall(hours=2 * YEAR + 3 * TIMED))
     return clearwell.fit(hours[:YEAR], "COD", horizon="1h", limit=35), hours[YEAR:]
 
 
@@ -144,28 +149,30 @@ def a_year_of_service(folder: Path, sensor: clearwell.Sensor, hours: pl.DataFram
     data, year = folder / "data", TIMED + 1 + YEAR
     sensor.save(model := folder / "cod.cwm")
     with served(data, model) as (service, _):
-        yield from latency(service, "cod", hours[:TIMED], "new service")
-    yield restart(data, "cod", hours[TIMED], "new service")
+        yield from latency(service, "cod", hours[:TIMED], "hourly forecast, new")
+    yield restart(data, "cod", hours[TIMED], "hourly forecast, new")
     with served(data) as (service, _):
         yield rate(
-            service, "cod", hours[TIMED + 1 : TIMED + 721], 240, "hourly readings: a prediction for each row"
+            service, "cod", hours[TIMED + 1 : BY_THE_HOUR], 240, "hourly readings: a prediction for each row"
         )
-        minutes = by_the_minute(hours[TIMED + 720 : year])
+        minutes = by_the_minute(hours[BY_THE_HOUR - 1 : year])
         yield rate(service, "cod", minutes, 10_080, "minute readings into hourly steps")
-        yield from latency(service, "cod", hours[year : year + TIMED], "a year of minutes stored")
-    yield restart(data, "cod", hours[year + TIMED], "a year of minutes stored")
+        yield from latency(service, "cod", hours[year : year + TIMED], "hourly forecast, a year stored")
+    yield restart(data, "cod", hours[year + TIMED], "hourly forecast, a year stored")
 
 
-def many_sensors(folder: Path, sensor: clearwell.Sensor, hours: pl.DataFrame) -> Iterator[Result]:
-    days = simulate.laboratory(days=366).fill_null(strategy="forward")
-    daily = clearwell.fit(days[:365], "BOD5", "COD,SS,Ammonia,pH")
-    yield memory(folder / "daily", daily.to_bytes(), days[365], "each on a year of days")
-    yield memory(folder / "hourly", sensor.to_bytes(), hours[0], "each on a year of hours")
+def daily_sensors(folder: Path) -> Iterator[Result]:
+    days = long_ago(simulate.laboratory(days=365 + TIMED))
+    sensor = clearwell.fit(days[:365], "BOD5", "COD,SS,Ammonia,pH")
+    sensor.save(model := folder / "bod.cwm")
+    with served(folder / "bod", model) as (service, _):
+        yield from latency(service, "bod", days[365:], "daily BOD5")
+    yield from memory(folder / "daily", sensor.to_bytes(), days[365], "each on a year of days")
 
 
 def run() -> Iterator[Result]:
     sensor, hours = outfall()
-    with TemporaryDirectory() as folder:
-        yield from a_year_of_service(Path(folder), sensor, hours)
-        if sys.platform == "linux":
-            yield from many_sensors(Path(folder), sensor, hours)
+    with TemporaryDirectory() as name:
+        yield from daily_sensors(folder := Path(name))
+        yield from a_year_of_service(folder, sensor, hours)
+        yield from memory(folder / "hourly", sensor.to_bytes(), hours[0], "each on a year of hours")

@@ -1,6 +1,7 @@
 """Grace periods, slow refits, faults and new models."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -84,6 +85,16 @@ def test_during_a_slow_refit_readings_are_accepted_and_other_sensors_predict(tmp
         assert len(client.predictions("bod")) == 3
         release.set()
         assert_same(client.predictions("cod"), wanted)
+
+
+def test_senders_side_by_side_each_get_their_readings_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(stations, "CHECKPOINT_AFTER", 1e-9)
+    with running(tmp_path, dict.fromkeys("abc", sensor("cod"))) as client, ThreadPoolExecutor(6) as pool:
+        for row in readings(later("cod", 25)):
+            tags = [{"time": row["time"], "values": {name: value}} for name, value in row["values"].items()]
+            list(pool.map(client.send_to, "aabbcc", tags * 3))
+        for name in "abc":
+            assert_same(client.predictions(name), expected("cod", 25))
 
 
 def test_a_step_that_the_model_cannot_predict_does_not_stop_later_ones(tmp_path, monkeypatch):
