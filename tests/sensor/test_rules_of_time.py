@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import clearwell
 from clearwell import Sensor
-from clearwell.sensor import training
+from clearwell.sensor import track, training
 from tests.plants import assert_same, plant, with_values
 
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
@@ -95,11 +95,13 @@ def test_one_row_at_a_time_gives_the_same_predictions(case):
 
 def test_forgetting_old_rows_changes_no_prediction(monkeypatch):
     monkeypatch.setattr(training, "WINDOW", 700)
+    monkeypatch.setattr(track, "_KEPT", 650)
     frame = plant(3600, gaps=0.05)
     sensor = clearwell.fit(frame[:900], "y", delay="3d", model="linear")
     whole = sensor.predict(frame[900:])
     assert_same(pl.concat(sensor.update(block) for block in frame[900:].iter_slices(300)), whole)
-    assert len(sensor.engine.history[0].bins) < 1300
+    assert len(sensor.engine.history[0].bins) < 1400
+    assert len(sensor.engine.tracks[0].ledger) < 750
 
 
 def test_the_scores_come_from_rows_that_no_tuning_saw():

@@ -89,9 +89,7 @@ class Engine:
             series.since(newest_then - longest.horizon - signal.delay, longest.reach(signal))
             for signal, series in zip(self.task.signals, self.history, strict=True)
         )
-        tracks = tuple(
-            replace(t, ledger=t.ledger[np.searchsorted(t.ledger.times, oldest) :]) for t in self.tracks
-        )
+        tracks = tuple(track.trimmed(view) for track, view in zip(self.tracks, views, strict=True))
         return replace(self, history=history, tracks=tracks)
 
     def placed(self, signal: Signal, column: Column) -> Column:

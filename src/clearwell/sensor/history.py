@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
 from clearwell.records import (
@@ -30,7 +31,7 @@ class Bins(Columnar):
     measured: Floats  # the mean of all readings, which is what a score is held to
     usable: Floats  # the mean of the sound ones; NaN if there is none
     faults: Codes  # the `Fault` of the last reading
-    counts: Ints
+    counts: NDArray[np.int32]
     above: Bools  # a reading was over range, so `measured` is a lower bound
 
 
@@ -45,7 +46,7 @@ class Series:
     @classmethod
     def empty(cls, signal: Signal) -> Self:
         times, values, codes = np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint8)
-        bins = Bins(times, values, values, codes, times, np.empty(0, bool))
+        bins = Bins(times, values, values, codes, times.astype(np.int32), np.empty(0, bool))
         return cls(Column(signal.name, times, values, codes, signal.unit), bins)
 
     @cached_property
@@ -129,4 +130,4 @@ def _binned(stamps: Ints, raw: Column, faults: Codes) -> Bins:
     _, usable, _ = bin_means(stamps, np.where(faults == Fault.NONE, raw.values, np.nan))
     ends = np.cumsum(counts)
     above = np.logical_or.reduceat(raw.flags == Flag.ABOVE, ends - counts)
-    return Bins(times, measured, usable, faults[ends - 1], counts, above)
+    return Bins(times, measured, usable, faults[ends - 1], counts.astype(np.int32), above)

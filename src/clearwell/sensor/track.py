@@ -20,6 +20,7 @@ from clearwell.sensor.training import Training, member_predictions, window
 # So the data alone fixes what a prediction reads, however the rows are cut into blocks.
 _STRIDE = 64
 _BATCH = 2048  # the most rows predicted at once
+_KEPT = 3000  # results in the ledger: more than blend weights and intervals read
 
 
 def view_for(members: tuple[Member, ...], history: History, task: Task, horizon: int) -> View:
@@ -66,6 +67,11 @@ class Track:
             advance(end - done)
             done = end
         return track
+
+    def trimmed(self, view: View) -> Self:
+        """This track with the ledger of only its latest known results."""
+        oldest = view.result_times[max(int(view.known(self.ledger.times[-1:])[0]) - _KEPT, 0)]
+        return replace(self, ledger=self.ledger[np.searchsorted(self.ledger.times, oldest) :])
 
     def oldest_needed(self, view: View) -> int:
         """The time of the oldest result that a later refit can learn from."""
