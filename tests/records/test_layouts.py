@@ -1,5 +1,6 @@
 from datetime import date
 
+import numpy as np
 import pytest
 
 from clearwell.errors import ClearwellError
@@ -215,3 +216,14 @@ def test_a_large_file_is_read_like_a_small_one(text, monkeypatch, huge):
     table = text("Export", "", "Tag;Time;Value;Quality", *rows, "", "End", saved_as="gb18030")
     expected = [None if k == 7 else k + 0.5 for k in range(10_000)]
     assert table.to_polars().drop("time").to_dict(as_series=False) == {"流量": expected, "COD": expected}
+
+
+@pytest.mark.parametrize("tags_per_time", [1, 4])
+def test_a_huge_long_file_is_read_whether_or_not_its_times_repeat(text, monkeypatch, tags_per_time):
+    monkeypatch.setattr("clearwell.records.delimited._HUGE", 0)
+    counts = np.arange(100_000)
+    stamps = np.datetime64("2024-01-01", "us") + counts // tags_per_time * np.timedelta64(1501, "ms")
+    rows = (f"AI{k % 4},{stamp},{k}" for k, stamp in enumerate(stamps.astype(str).tolist()))
+    column = text("tag,time,value", *rows).column("AI1")
+    np.testing.assert_array_equal(column.times, stamps[1::4].astype(np.int64))
+    np.testing.assert_array_equal(column.values, counts[1::4])

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from itertools import islice
+from itertools import islice, zip_longest
 
 import charset_normalizer
 import polars as pl
@@ -126,9 +126,9 @@ def _read_large(data: bytes, separator: str, head: list[list[str]]) -> pl.DataFr
     # One column more than the head has shows any later row that is too long.
     schema: dict[str, pl.DataType] = {str(k): pl.String() for k in range(max(map(len, head)) + 1)}
     if len(data) > _HUGE:  # tags, qualities and times repeat, and as text would take most of the memory
-        kinds = [kind(cell) for cell in head[-1]] + [Kind.BLANK] * len(schema)
-        for name, found in zip(schema, kinds, strict=False):
-            if found is not Kind.NUMBER:
+        for name, cell in zip_longest(schema, head[-1], fillvalue=""):
+            again = data.find(cell.encode(), data.find(cell.encode()) + 1) >= 0
+            if again and kind(cell) is not Kind.NUMBER:
                 schema[name] = pl.Categorical(pl.Categories.random())
     quoted = b'"' in data and any(f'{before}"'.encode() in data for before in (separator, "\n", "\r"))
     return pl.read_csv(

@@ -31,7 +31,7 @@ def read_times(block: Block, timing: Timing, context: Context) -> Ints:
         cells = _filled(timing.date.cells, clock or key)
         if context.time or any(says(timing.date.name, hint) for hint in (DATE_HINT, PARTS["month"])):
             cells = respelled(cells, context)
-        if isinstance(cells.dtype, pl.Categorical) or (key and cells.dtype == pl.String):
+        if isinstance(cells.dtype, pl.Categorical) or (key and _repeats(cells)):
             cells, places = factorize(cells)  # each time comes once for every tag
         stamps = _from_dates(cells, timing, period, context)
         if places is not None and len(timing.fields) > 1:
@@ -57,6 +57,15 @@ def read_times(block: Block, timing: Timing, context: Context) -> Ints:
         return times[places]
     _tell_strays(block, times, context)
     return times
+
+
+def _repeats(cells: pl.Series) -> bool:
+    """Whether texts are worth reading once each. A historian may stamp every reading on its own."""
+    if cells.dtype != pl.String:
+        return False
+    return len(cells) < 100_000 or bool(
+        2 * cells.to_frame().select(pl.all().approx_n_unique()).item() < len(cells)
+    )
 
 
 def _from_dates(cells: pl.Series, timing: Timing, period: Day, context: Context) -> Stamps:

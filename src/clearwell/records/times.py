@@ -121,8 +121,10 @@ def _folded(cells: pl.Series) -> pl.Series:
 
 def _from_datetimes(cells: pl.Series) -> Stamps:
     zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
-    times = cells.dt.epoch("us")
-    days, clocks = (part.cast(float).to_numpy(writable=True) for part in (times // DAY, times % DAY))
+    days, clocks = (
+        part.astype(float) for part in np.divmod(cells.dt.epoch("us").fill_null(0).to_numpy(), DAY)
+    )
+    days[cells.is_null().to_numpy()] = np.nan
     return Stamps(days, clocks, np.full(len(days), 0.0 if zoned else np.nan))
 
 
@@ -214,6 +216,8 @@ def _clocks(texts: pl.Series) -> tuple[Floats, Floats]:
 
 def _snapped(clocks: Floats) -> Floats:
     """Spreadsheets add up hours in floating point, and so arrive at 07:59:59.999 among whole minutes."""
-    minutes = np.round(clocks / MINUTE) * MINUTE
-    misses = np.abs(clocks - minutes)
-    return clocks if (misses > SECOND / 50).any() else minutes
+    for part in (clocks[:100], clocks):  # the first few mostly tell, and take no memory
+        minutes = np.round(part / MINUTE) * MINUTE
+        if (np.abs(part - minutes) > SECOND / 50).any():
+            return clocks
+    return minutes
