@@ -227,3 +227,18 @@ def test_a_huge_long_file_is_read_whether_or_not_its_times_repeat(text, monkeypa
     column = text("tag,time,value", *rows).column("AI1")
     np.testing.assert_array_equal(column.times, stamps[1::4].astype(np.int64))
     np.testing.assert_array_equal(column.values, counts[1::4])
+
+
+def test_a_month_in_two_panels_is_one_table(text, contents):
+    table = text("2024年1月", "日期,COD,日期,COD", "1,31,3,33", "2,32,4,34", ",,5,35")
+    assert contents(table) == {
+        "time": [f"2024-01-0{day}" for day in range(1, 6)],
+        "COD": [31, 32, 33, 34, 35],
+    }
+
+
+@pytest.mark.parametrize("place", ["Tank", "Site ID"])
+def test_numbered_places_are_not_averaged(text, contents, place):
+    rows = (f"2024-01-2{day},{tank},{tank}.{day}" for day in (1, 2) for tank in (1, 2))
+    found = contents(text(f"Date,{place},DO", *rows))
+    assert found == {"time": ["2024-01-21", "2024-01-22"], "1 DO": [1.1, 1.2], "2 DO": [2.1, 2.2]}

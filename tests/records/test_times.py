@@ -289,3 +289,14 @@ def test_after_a_table_without_times_dated_rows_stay_as_they_stand(text, content
     habits = text("COD,SS", "1,2", "3,4").habits
     later = text("Date,COD", "2024-01-21,30", "2024-01-20,40", "2024-01-20,50", habits=habits)
     assert contents(later) == {"COD": [30, 40, 50]}
+
+
+def test_the_year_turns_between_monthly_sheets(workbook, contents):
+    sheets = {f"{month}月": [["日期", "COD"], [1, 30], [2, 40]] for month in (11, 12, 1, 2)}
+    found = contents(read(workbook(**sheets), year=2023))["time"]
+    assert found[::2] == ["2023-11-01", "2023-12-01", "2024-01-01", "2024-02-01"]
+
+
+def test_a_minimum_is_no_minute(text, contents):
+    found = contents(text("Date,Hour,Min,Max", "2024-01-20,8,25,40"))
+    assert found == {"time": ["2024-01-20 08:00"], "Min": [25], "Max": [40]}

@@ -12,7 +12,7 @@ from clearwell.records.factors import Places, factorize
 from clearwell.records.grid import Block, Field, Kind
 from clearwell.records.names import fold, listed, split_unit
 from clearwell.records.status import is_status, subject
-from clearwell.records.vocabulary import REMARK, SITE, TAG, UNIT, VALUE, says
+from clearwell.records.vocabulary import BASIN, REMARK, SITE, TAG, UNIT, VALUE, says
 
 
 def split(block: Block, times: Ints, context: Context) -> Iterator[tuple[Block, Ints]]:
@@ -73,6 +73,9 @@ def _keys(block: Block, times: Ints, context: Context) -> list[Field]:
         ]
         keys = [f for f in texts if says(f.name, SITE) and f.cells.drop_nulls().n_unique() > 1]
         keys += [f for f in sorted(tags, key=lambda f: f not in texts)[:1] if f not in keys]
+    texts += [
+        f for f in block.fields if f.kind is Kind.NUMBER and (says(f.name, SITE) or says(f.name, BASIN))
+    ]
     if len(texts) == len(keys) and all(field in keys for field in texts):
         return keys
 

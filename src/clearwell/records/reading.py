@@ -143,14 +143,24 @@ def _parts(source: Any, context: Context) -> list[_Part]:
     if isinstance(source, Table):
         context.decisions.extend(source.decisions)
         return [_Part(context.at(context.place), label, source.names, 0, table=replace(source, source=label))]
-    parts = []
+    parts: list[_Part] = []
+    year = context.year
     for block, own in blocks_of(source, context):
         names = [field.name for field in block.fields]
-        parts.append(
-            _Part(own, label if own.place == context.place else block.origin.sheet, names, len(block.rows))
-        )
+        part = _Part(own, label if own.place == context.place else block.origin.sheet, names, len(block.rows))
+        parts.append(replace(part, context=replace(own, year=year)))
         parts[-1].read(block, context.habits)
+        if year and _starts_a_year(parts):
+            year += 1
+            parts[-1] = replace(part, context=replace(own, year=year))
+            parts[-1].read(block, context.habits)
     return parts
+
+
+def _starts_a_year(parts: list[_Part]) -> bool:
+    """Whether the last of a file's tables is a January after a December, and no return to the first month."""
+    months = [part.context.learned.get("month", 0) for part in parts]
+    return months[-2:] == [12, 1] and 1 not in months[:-1]
 
 
 def _worth_keeping(parts: list[_Part], context: Context) -> list[_Part]:

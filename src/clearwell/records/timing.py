@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from clearwell.records.context import Context
 from clearwell.records.grid import Block, Field, Kind, kind
@@ -72,6 +73,8 @@ def find_timing(block: Block, context: Context) -> Timing | None:
         del parts["month"]
     if "week" in parts and (date or not _is_weekly(parts)):
         del parts["week"]
+    if any(fold(found.name) == "max" for found in block.fields):
+        parts = {part: f for part, f in parts.items() if fold(f.name) != "min"}
     if "hour" not in parts:
         parts = {part: f for part, f in parts.items() if part not in ("minute", "second")}
     timed = date or clock or chosen or _give_dates(parts, block)
@@ -193,6 +196,8 @@ def _merit(found: Field) -> tuple[bool, ...]:
 
 def side_by_side(block: Block) -> list[Block]:
     """A trend export gives each signal a time column of its own. Each such group is a block."""
+    if panels := _panels(block):
+        return panels
     starts = [k for k, found in enumerate(block.fields) if found.kind is Kind.TIME and not _is_clock(found)]
     stops = [*starts[1:], len(block.fields)]
     groups = [block.fields[start:stop] for start, stop in zip(starts, stops, strict=False)]
@@ -206,3 +211,18 @@ def side_by_side(block: Block) -> list[Block]:
         return [block]
     alike = len({len(group) for group in groups}) == 1 or all(says(group[0].name, TIME) for group in groups)
     return [replace(block, fields=group) for group in groups] if alike else [block]
+
+
+def _panels(block: Block) -> list[Block]:
+    """A month folded to fit a page has days 1 to 15, and the same columns again for the later days."""
+    names = [re.sub(r" \(\d\)$", "", found.name) for found in block.fields]
+    count = names.count(names[0]) if names else 0
+    if count < 2 or names != names[: len(names) // count] * count:
+        return []
+    width = len(names) // count
+    days = [[day for cell in f.sample if 1 <= (day := read_part(cell)) <= 31] for f in block.fields[::width]]
+    dated = says(names[0], TIME) or says(names[0], PARTS["day"])
+    if not (dated and all(days) and all(max(a) < min(b) for a, b in pairwise(days))):
+        return []
+    fields = [replace(found, name=name) for found, name in zip(block.fields, names, strict=True)]
+    return [replace(block, fields=fields[start : start + width]) for start in range(0, len(fields), width)]

@@ -61,6 +61,7 @@ SITE = _whole(
     r"(?: name| id| code)?"
     r"|(?:采样|取样|监测)?(?:点位?|地点|位置|站点|排口|排放口|断面)(?:名称)?|厂名"
 )
+BASIN = _whole(r"(?:tank|basin|reactor|train|line|filter|becken)(?: no| nr| id| number)?|\w{0,3}池号")
 VALUE = _whole(
     r"(?:(?:measured|result|reading|numeric|tag|var|float|data) ?)?(?:value|val|result|reading)|wert"
     r"|messwert|ergebnis|valor|resultado|valeur|résultat|concentration|result measure value"
