@@ -56,6 +56,10 @@ def test_update_lets_a_sensor_go_on_from_new_rows_alone():
     assert json.loads(run("predict sensor.cwm newer.csv --json").stdout)[0]["time"] == "2024-03-11T00:00:00"
 
 
+def test_a_repeated_list_option_adds_up():
+    assert json.loads(run(f"{FIT} --inputs b --inputs a --json").stdout)["inputs"] == ["b", "a"]
+
+
 def test_advice_says_that_it_is_for_a_person():
     run(FIT)
     assert "advice to a person" in run("advise sensor.cwm new.csv --want a=55").stdout
@@ -70,6 +74,9 @@ def test_advice_says_that_it_is_for_a_person():
         (f"{FIT} --out nowhere/s.cwm", "Cannot write"),
         (f"{FIT} --out .", "Cannot write"),
         (f"{FIT} --out old.csv", "would replace the input"),
+        (f"{FIT} --out new.csv", "is not a model file"),
+        ("update sensor.cwm new.csv --out old.csv", "is not a model file"),
+        ("predict sensor.cwm new.csv --out p.xlsx", "Use p.csv"),
         (f"{FIT} --out s.html", "the report's name"),
         ("predict sensor.cwm new.csv --out sensor.cwm", "would replace the input"),
         ("predict old.csv new.csv", "not a Clearwell model file"),

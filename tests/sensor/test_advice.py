@@ -27,6 +27,12 @@ def test_the_advised_dose_is_the_one_that_gave_that_residual(timed, trained):
         assert advice.status == "ok"
 
 
+def test_a_row_without_a_date_stands_for_now():
+    sensor = clearwell.fit(log(2), "dose", ["residual", "demand"], model="linear")
+    advice = sensor.advise(pl.DataFrame({"demand": [40.0, 55.0]}), "residual", 0.5)
+    assert advice.dose == pytest.approx(3.1, abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("slope", "column", "wanted", "message"),
     [

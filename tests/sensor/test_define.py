@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -45,6 +47,12 @@ def test_names_may_hold_commas_and_at_signs():
     assert [(signal.name, signal.delay) for signal in task.inputs] == [("COD, total", 2 * DAY), ("EC@25", 0)]
 
 
+def test_python_values_serve_as_options():
+    task = task_of(plant(), inputs=np.array(["a", "b"]), horizon=[timedelta(days=2), "1d"])
+    assert (len(task.inputs), task.horizons) == (2, (DAY, 2 * DAY))
+    assert task_of(plant(), delay=timedelta(hours=36)).target.delay == 36 * HOUR
+
+
 def test_the_steps_follow_the_data():
     hourly, minutes = plant(200, "1h"), plant(6000, "1min")
     assert task_of(plant()).grid == DAYS
@@ -75,6 +83,8 @@ def test_the_steps_follow_the_data():
         (plant(), {"model": "svr", "settings": {"C": -1}}, "C must be"),
         (plant(), {"model": "gru", "settings": {"window": 0}}, "window must be"),
         (plant(), {"settings": {"C": 1}}, "auto has no settings"),
+        (plant(), {"limit": "10"}, "finite"),
+        (plant(), {"horizon": 1}, "not a duration"),
         (plant(), {"seed": -1}, "--seed"),
         (plant().drop("time"), {"delay": "1d"}, "has no times"),
         (plant().drop("time"), {"model": "gru"}, "has no times"),

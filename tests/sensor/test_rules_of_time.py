@@ -93,6 +93,15 @@ def test_one_row_at_a_time_gives_the_same_predictions(case):
     assert_same(pl.concat(sensor.update(rows[i : i + 1]) for i in range(len(rows))), whole)
 
 
+def test_blank_rows_change_no_other_forecast():
+    frame = plant(140, "1h")
+    blanked = frame.with_columns(pl.when(~pl.int_range(140).is_between(110, 112)).then(pl.exclude("time")))
+    sensor = clearwell.fit(frame[:100], "y", horizon="2h", model="linear")
+    with_blanks, without = sensor.predict(blanked[100:]), sensor.predict(blanked[100:].drop_nulls())
+    assert with_blanks["prediction"].count() == 40
+    assert_same(with_blanks[13:], without[10:])
+
+
 def test_forgetting_old_rows_changes_no_prediction(monkeypatch):
     monkeypatch.setattr(training, "WINDOW", 700)
     monkeypatch.setattr(track, "_KEPT", 650)

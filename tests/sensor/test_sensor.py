@@ -79,14 +79,49 @@ def test_a_mistyped_result_does_not_widen_the_interval_for_long(sensor, frame):
     assert typo["upper"] - typo["lower"] < 1.5 * (clean["upper"] - clean["lower"])
 
 
-def test_a_mistyped_year_cannot_put_later_rows_in_the_past(frame):
-    late = pl.concat([frame[:50], frame[50:53].with_columns(pl.col("time").dt.offset_by("1y"))])
-    with pytest.raises(ClearwellError, match="leap from 2024-02-19 to 2025-02-20"):
-        clearwell.fit(late[:51], "y", model="linear")
-    sensor = clearwell.fit(late[:50], "y", model="linear")
-    with pytest.raises(ClearwellError, match="leap from 2024-02-19 to 2025-02-20"):
-        sensor.update(late[50:52])
-    assert sensor.update(late[50:])["prediction"].count() == 3
+@pytest.mark.parametrize("slip", ["1mo", "10y"])
+def test_a_mistyped_date_cannot_put_later_rows_in_the_past(frame, slip):
+    stray = frame[50:51].with_columns(pl.col("time").dt.offset_by(slip))
+    updated = clearwell.fit(frame[:50], "y", model="last-value")
+    expected = updated.predict(frame[50:56])
+    assert updated.update(stray)["prediction"].count() == 1
+    for sensor in (updated, clearwell.fit(pl.concat([frame[:50], stray]), "y", model="last-value")):
+        rows = pl.concat(sensor.update(row) for row in frame[50:56].iter_slices(1))
+        assert_same(rows, expected, ["time", "prediction", "status"])
+
+
+@pytest.mark.parametrize("back", [1, 12])
+def test_a_corrected_input_is_predicted_again(frame, back):
+    sensor = clearwell.fit(frame[:50], "y", model="linear")
+    sensor.update(with_values(frame, "a", 70 - back, 500)[50:70])
+    rows = sensor.predict(frame[50:70])
+    assert set(rows["status"]) == {"ok"}
+    assert (rows["prediction"] - rows["measured"]).abs().max() < 9
+
+
+def test_a_corrected_result_is_unlearned_at_once(frame):
+    sensor = clearwell.fit(with_values(frame, "y", 40, 17_000)[:50], "y", model="linear")
+    assert_same(
+        sensor.predict(frame[:51])[-1:],
+        clearwell.fit(frame[:50], "y", model="linear").predict(frame[50:51]),
+        ["prediction"],
+    )
+
+
+def test_rows_that_await_their_results_are_predicted_with_a_real_status(frame):
+    sheet = with_values(frame, "y", slice(55, None), np.nan)[:60]
+    rows = clearwell.fit(sheet, "y", delay="5d", model="linear").predict(sheet)
+    assert rows["status"][54:].to_list() == ["training", *["ok"] * 5]
+
+
+@pytest.mark.parametrize("options", [{"delay": "2d"}, {"horizon": "1d"}])
+def test_a_sample_taken_minutes_late_keeps_its_day(frame, options):
+    minutes = pl.Series([480] * 50 + [490, 470, 510])
+    rows = frame[:53].with_columns(pl.col("time") + pl.duration(minutes=minutes))
+    rows = with_values(rows, "a", 51, np.nan)
+    predicted = clearwell.fit(rows[:50], "y", model="linear", **options).predict(rows[50:])
+    assert predicted["issued" if "horizon" in options else "time"].dt.day().to_list() == [20, 21, 22]
+    assert predicted["status"].to_list() == ["ok", "input missing (a)", "ok"]
 
 
 def test_a_missing_input_widens_the_interval_and_is_named(sensor, frame):

@@ -10,7 +10,7 @@ from clearwell.cli.fit import fit
 from clearwell.cli.options import ReadOptions, TaskOptions
 from clearwell.cli.serve import Port, require_extra, serve_simulated
 
-_TASK = TaskOptions("BOD5", "COD,SS,Ammonia,pH", delay="5d")
+_TASK = TaskOptions("BOD5", ["COD", "SS", "Ammonia", "pH"], delay="5d")
 
 
 def demo(
@@ -33,7 +33,7 @@ def demo(
             write_csv(table(), stream)
     tell(f"Wrote a simulated plant's laboratory sheet, outfall readings and dosing log to {out}.")
     sheet, model = out / "simulated-laboratory.csv", out / "simulated-bod5.cwm"
-    options = f"--target {_TASK.target} --inputs {_TASK.inputs} --delay {_TASK.delay}"
+    options = f"--target {_TASK.target} --inputs {','.join(_TASK.inputs or ())} --delay {_TASK.delay}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
     fit([sheet], _TASK, out=model, reading=ReadOptions())
     if live:

@@ -14,6 +14,7 @@ from clearwell.cli.options import (
     Seed,
     Settings,
     TaskOptions,
+    check_model_output,
     check_output,
     parse_settings,
 )
@@ -44,7 +45,7 @@ def fit(
     from clearwell.report import write_report
     from clearwell.report.verdict import verdicts
 
-    check_output(out, files)
+    check_model_output(out, files)
     report = out.with_suffix(".html")
     if out.suffix.lower() == ".html":
         raise ClearwellError(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from clearwell.cli.console import show, show_json, show_table, tell
-from clearwell.cli.options import Every, Files, Json, ReadOptions, check_output
+from clearwell.cli.options import Every, Files, Json, ReadOptions, check_csv_output
 
 
 def inspect(
@@ -27,7 +27,7 @@ def inspect(
     from clearwell.records.summary import summarize
 
     if out:
-        check_output(out, files)
+        check_csv_output(out, files)
     table = reading.read(files)
     shown = table.joined(every) if every else table
     found = findings(table, target)

@@ -64,13 +64,13 @@ class TaskOptions:
 
     target: Annotated[str, _option(metavar="COL", help="The column to predict.")]
     inputs: Annotated[
-        str | None,
+        list[str] | None,
         _option(metavar="A,B@5d", help="The columns to use; B@5d is known 5 days late. Default: all."),
     ] = None
     delay: Annotated[
         str | None, _option(metavar="5d", help="How long a result takes. Default: 5d for BOD, else 1d.")
     ] = None
-    horizon: Annotated[str | None, _option(metavar="1h,6h", help="Forecast this far ahead.")] = None
+    horizon: Annotated[list[str] | None, _option(metavar="1h,6h", help="Forecast this far ahead.")] = None
     every: Every = None
     limit: Annotated[float | None, _option(metavar="X", help="Give each value's chance of being over X.")] = (
         None
@@ -121,6 +121,28 @@ def _value(text: str) -> object:
         with suppress(ValueError):
             return number(text)
     return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def check_model_output(out: Path, inputs: Iterable[Path]) -> None:
+    """As `check_output`, and an existing file of another kind is not replaced by a model."""
+    check_output(out, inputs)
+    if out.exists() and out.suffix.lower() != ".cwm":
+        from clearwell.sensor import load
+
+        try:
+            load(out)
+        except ClearwellError:
+            raise ClearwellError(
+                f"{out} exists and is not a model file. Choose an --out that ends in .cwm."
+            ) from None
+
+
+def check_csv_output(out: Path, inputs: Iterable[Path]) -> None:
+    check_output(out, inputs)
+    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".cwm", ".html"):
+        raise ClearwellError(
+            f"--out {out}: the table is written as CSV, which Excel opens. Use {out.stem}.csv."
+        )
 
 
 def check_output(out: Path, inputs: Iterable[Path]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, tell
-from clearwell.cli.options import Files, Json, ModelFile, ReadOptions, check_output
+from clearwell.cli.options import Files, Json, ModelFile, ReadOptions, check_csv_output, check_model_output
 
 if TYPE_CHECKING:
     from clearwell.records import Table
@@ -30,7 +30,7 @@ def predict(
     from clearwell.sensor.output import as_records
 
     if out:
-        check_output(out, [model, *files])
+        check_csv_output(out, [model, *files])
     sensor, table = open_with(model, files, reading)
     frame = sensor.predict(table)
     if frame.is_empty():
@@ -57,8 +57,10 @@ def update(
 ) -> None:
     """Let a sensor learn from new rows and results, and save it."""
     out = out or model
-    check_output(out, files)
+    check_model_output(out, files)
     sensor, table = open_with(model, files, reading)
+    if not table.find(sensor.task.target.name):
+        tell(f'{table.source} has no column "{sensor.task.target.name}", so it brings no results.')
     before = sensor.engine.history[0].bins
     sensor.update(table)
     sensor.save(out)

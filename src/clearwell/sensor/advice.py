@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
-from clearwell.records import Column, match_name
+from clearwell.records import Column, Table, match_name
+from clearwell.records.bins import Grid
 from clearwell.sensor.engine import NEVER, Engine
 from clearwell.sensor.output import predictions
 from clearwell.sensor.rows import Rows
 from clearwell.sensor.scores import long_run_variance
-from clearwell.sensor.supply import Supply
+from clearwell.sensor.supply import Supply, matched
 from clearwell.sensor.training import window
 
 CAUTION = (
@@ -34,7 +36,7 @@ class Advice:
     caution: str = CAUTION
 
 
-def advise(engine: Engine, supply: Supply, column: str, wanted: float) -> Advice:
+def advise(engine: Engine, table: Table, column: str, wanted: float) -> Advice:
     """For the conditions of the last row that has any. If it is already past, for the next step after it."""
     task, track = engine.task, engine.tracks[0]
     if task.forecasts:
@@ -62,7 +64,7 @@ def advise(engine: Engine, supply: Supply, column: str, wanted: float) -> Advice
             f'No advice: the data does not show "{dose}" rising with "{name}". That is usual where operators '
             "dose more when the residual is low. Records of planned dose changes are needed."
         )
-    ask = _Question.latest(engine, supply)
+    ask = _Question.latest(engine, table)
     if not ask.answer(place, high).dose > ask.answer(place, low).dose:
         raise ClearwellError(
             f'No advice: under these conditions the sensor\'s "{dose}" does not rise with "{name}".'
@@ -96,24 +98,29 @@ class _Question:
     step: int
     conditions: Floats
 
-    @staticmethod
-    def latest(engine: Engine, supply: Supply) -> "_Question":
+    @classmethod
+    def latest(cls, engine: Engine, table: Table) -> Self:
         task = engine.task
-        inputs = {name: column for name, column in supply.readings.items() if name != task.target.name}
-        given = Engine.empty(task).absorbed(inputs).waiting()
-        if not len(given):
+        inputs = {name: c for name, c in matched(table, task).items() if name != task.target.name}
+        # A row without a date stands for now, and is binned by its number alone.
+        given = Engine.empty(task if table.timed else replace(task, grid=Grid(), timed=False))
+        if table.timed:
+            engine = engine.absorbed(Supply.of(table, engine).readings)
+        rows = given.absorbed(inputs)
+        last = rows.waiting()[-1:]
+        if not len(last):
             raise ClearwellError(
                 "The file has no value of any input. Give a row with the present conditions."
             )
-        engine = engine.absorbed(supply.readings if task.timed else inputs)
-        conditions = np.concatenate([series.measured_at(given[-1:]) for series in engine.history[1:]])
-        step = (
-            int(given[-1])
-            if given[-1] > engine.clock
-            else engine.clock + max(task.grid.every, task.target.spacing)
+        conditions = np.concatenate(
+            [s.measured_at(last) for s in (engine if table.timed else rows).history[1:]]
         )
         waiting = engine.waiting()
-        return _Question(engine.issued(waiting[waiting < step]) if task.timed else engine, step, conditions)
+        new = table.timed and last[0] > engine.clock
+        step = int(
+            last[0] if new else max([engine.clock, *waiting]) + max(task.grid.every, task.target.spacing)
+        )
+        return cls(engine.issued(waiting[waiting < step]), step, conditions)
 
     def answer(self, place: int, wanted: float) -> Advice:
         task, steps = self.engine.task, np.array([self.step])

@@ -12,6 +12,7 @@ from clearwell.errors import ClearwellError
 from clearwell.kernels import intervals
 from clearwell.records import Table
 from clearwell.records.clock import format_duration
+from clearwell.sensor.blocks import confirmed
 from clearwell.sensor.columnar import Columnar
 from clearwell.sensor.define import Request, define
 from clearwell.sensor.engine import Engine, one_blas_thread
@@ -47,7 +48,8 @@ class Backtest:
     """A table's history, ready to replay with any members. All are scored on the same rows."""
 
     engine: Engine
-    steps: Ints
+    steps: Ints  # of the training period
+    closed: int  # the table's last finished step
     assumptions: list[str]
     scored_share: float = SCORED_SHARE
 
@@ -55,9 +57,8 @@ class Backtest:
     def prepare(cls, table: Table, request: Request, scored_share: float = SCORED_SHARE) -> Self:
         task, assumptions = define(table, request)
         supply = Supply.of(table, Engine.empty(task))
-        supply.check_last_dates(Engine.empty(task), table.source)
         engine = Engine.empty(task).absorbed(supply.readings)
-        steps = supply.steps[supply.steps <= min(supply.closed, engine.waiting()[-1])]
+        steps = engine.waiting()
         if len(steps) > MOST_STEPS:
             raise ClearwellError(
                 f"{len(steps):,} steps are over the limit of {MOST_STEPS:,}. Use --every 1h."
@@ -68,7 +69,9 @@ class Backtest:
                 f'{table.source}: "{task.target.name}" has {results} usable results, and a sensor needs '
                 f"at least {FEWEST_RESULTS}. Add more rows{', or shorten --every' if request.every else ''}."
             )
-        return cls(engine, steps, assumptions, scored_share)
+        # Rows after the last result teach nothing yet, so the finished sensor predicts them like new ones.
+        end = min(supply.closed, confirmed(engine.history[0].bins.times, task)[-1])
+        return cls(engine, steps[steps <= end], supply.closed, assumptions, scored_share)
 
     def run(self, members: tuple[Member, ...], horizon: int) -> tuple[Track, Scored]:
         """Replay from half-way to the scored rows, to know some errors; tune again; then score the rest."""

@@ -3,8 +3,10 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from numbers import Real
 
 import numpy as np
 
@@ -52,8 +54,8 @@ class Request:
         if len(self.horizons) > MOST_HORIZONS:
             raise ClearwellError(f"--horizon: give at most {MOST_HORIZONS} horizons.")
         for option, value in (("--limit", self.limit), ("--floor", self.floor)):
-            if value is not None and not math.isfinite(value):
-                raise ClearwellError(f"{option} must be a finite number, not {value}.")
+            if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
+                raise ClearwellError(f"{option} must be a finite number, not {value!r}.")
         if self.limit is not None and self.floor is not None and self.floor >= self.limit:
             raise ClearwellError(f"--floor {self.floor:g} must be below --limit {self.limit:g}.")
 
@@ -100,18 +102,26 @@ def define(table: Table, request: Request) -> tuple[Task, list[str]]:
     return task, _assumptions(task, table) + notes
 
 
-def _listed(items: str | Sequence[str]) -> list[str]:
-    parts = (
-        next(csv.reader([" ".join(items.splitlines())], skipinitialspace=True))
-        if isinstance(items, str)
-        else items
-    )
-    return [str(part).strip() for part in parts if str(part).strip()]
+def _listed(items: object, whole: Callable[[str], object] = lambda text: False) -> list[str]:
+    """One item or several, each split at its commas unless it is `whole` as it stands."""
+    parts = []
+    for item in items if isinstance(items, Iterable) and not isinstance(items, str) else [items]:
+        text = " ".join(_spelled(item).splitlines())
+        parts += (
+            [text] if whole(text) else next(csv.reader([text.replace("，", ",")], skipinitialspace=True), [])
+        )
+    return [part.strip() for part in parts if part.strip()]
 
 
-def _positive(text: str, option: str) -> int:
-    if not (length := parse_duration(text, option)):
-        raise ClearwellError(f'{option}: "{text}" is no time at all. Give a longer one, such as 1h or 5d.')
+def _spelled(value: object) -> str:
+    return format_duration(value // timedelta(microseconds=1)) if isinstance(value, timedelta) else str(value)
+
+
+def _positive(duration: object, option: str) -> int:
+    if not (length := parse_duration(_spelled(duration), option)):
+        raise ClearwellError(
+            f'{option}: "{duration}" is no time at all. Give a longer one, such as 1h or 5d.'
+        )
     return length
 
 
@@ -128,11 +138,8 @@ def _useless(column: Column) -> str:
 
 def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column, int]:
     """Each input with its delay."""
-    given = request.inputs or ()
     inputs = {}
-    for word in _listed(
-        given.replace("，", ",") if isinstance(given, str) and given not in table.names else given
-    ):
+    for word in _listed(request.inputs, lambda text: table.find(text.rpartition("@")[0] or text)):
         name, at, delay = word.rpartition("@")
         if not at or word in table.names:
             name, delay = word, ""
@@ -170,6 +177,12 @@ def _grid(target: Column, inputs: list[Column], request: Request) -> Grid:
     fast = [_filled(column) for column in inputs if not column.dated]
     times = np.unique(np.concatenate([own, *fast]))
     step, result_step = _usual_gap(times), _usual_gap(own)
+    if request.horizon and result_step > DAY - 4 * HOUR:
+        return DAYS
+    if (
+        step > HOUR and not request.horizon
+    ):  # grab samples: one taken minutes late must not move to the next step
+        return Grid()
     if step < HOUR and result_step > 4 * step:  # fast signals beside slow results
         return Grid(_rounded(min(result_step, HOUR)))
     phases, counts = np.unique(times % step, return_counts=True)
@@ -193,7 +206,8 @@ def _rounded(step: int) -> int:
 
 def _signal(column: Column, grid: Grid, delay: int) -> Signal:
     stamps = np.unique(grid.stamps(_filled(column), dated=column.dated))
-    return Signal(column.name, column.unit, delay, _usual_gap(stamps), column.dated)
+    daily = column.dated or (grid.dated and len(stamps) > 0.9 * len(_filled(column)))
+    return Signal(column.name, column.unit, delay, _usual_gap(stamps), daily)
 
 
 def _assumptions(task: Task, table: Table) -> list[str]:

@@ -76,7 +76,11 @@ class Engine:
     def refit_due(self, steps: Ints) -> bool:
         """Whether issuing the sorted `steps` takes a refit, which can be slow."""
         views = ((track, track.view(self.history, self.task)) for track in self.tracks)
-        return any((v.known(steps[-1:] + t.horizon) >= t.training.next_refit(v)).any() for t, v in views)
+        return len(steps) > 0 and any(
+            track.training.outdated(view)
+            or view.known(steps + track.horizon)[-1] >= track.training.next_refit(view)
+            for track, view in views
+        )
 
     def trimmed(self) -> Self:
         """This engine without the past that no later prediction or refit can read."""
@@ -105,7 +109,7 @@ class Engine:
             and column.dated
             and (len(times) > 1 or (stored % DAY == 1).any() or np.ptp(np.append(stored, times)) >= DAY - 1)
         )
-        if not (signal.dated or summaries):
+        if not (self.task.timed and (signal.dated or summaries)):
             return column
         moved = replace(column, times=np.where(times % DAY, times, times + (1 if grid.dated else DAY)))
         return moved.select(Columnar.latest_rows(moved.times))

@@ -47,7 +47,7 @@ def fit(
     tracks, validations = zip(*(_validated(backtest, members, ahead) for ahead in task.horizons), strict=True)
     engine = replace(backtest.engine, tracks=tracks, clock=int(backtest.steps[-1]))
     origin = _origin(table, backtest, name_of(model), seed)
-    return Sensor(engine.trimmed(), table.habits, origin, validations, engine.clock)
+    return Sensor(engine.trimmed(), table.habits, origin, validations, backtest.closed)
 
 
 def _validated(backtest: Backtest, members: tuple[Member, ...], horizon: int) -> tuple[Track, Validation]:

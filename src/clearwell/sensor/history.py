@@ -91,6 +91,11 @@ class Series:
         tail = raw.select(np.arange(keep, len(stamps)))
         return type(self)(tail, self.bins.overridden_by(bins), detection)
 
+    def without(self, steps: Ints, task: Task) -> Self:
+        """This series with no reading in any of `steps`."""
+        kept = ~np.isin(task.grid.stamps(self.tail.times, dated=False), steps)
+        return replace(self, tail=self.tail.select(kept), bins=self.bins[~np.isin(self.bins.times, steps)])
+
     def since(self, time: int, span: int) -> Self:
         """Only what is needed to look up any time from `time` on, with the `span` before the value found."""
         times, _ = self.sound

@@ -36,12 +36,15 @@ class Ledger(Columnar):
         """The next entries: the members' predictions for `rows`, blended, with intervals and doubts."""
         task, target = view.task, view.history[0]
         half_life = _HALF_LIFE if task.timed else _UNTIMED_HALF_LIFE
-        past = self[np.flatnonzero(~np.isnan(target.usable_at(self.times)))]
+        past = self[
+            np.flatnonzero(~np.isnan(target.usable_at(self.times)) & (self.doubts & Doubt.BLIND == 0))
+        ]
         memory = max(intervals.MEMORY, blending.HALF_LIVES * half_life)
         past = past[max(int(np.searchsorted(past.times, rows.times[0] - view.lag, "right")) - memory, 0) :]
         times = np.concatenate([past.times, rows.times])
         actual = target.usable_at(times)
-        scored = np.flatnonzero(~np.isnan(actual))
+        flags = result_doubts(view, rows)
+        scored = np.flatnonzero(~np.isnan(actual) & (np.append(past.doubts, flags) & Doubt.BLIND == 0))
         known = np.searchsorted(times[scored], rows.times - view.lag, "right")
         new = slice(len(past), None)
 
@@ -61,7 +64,7 @@ class Ledger(Columnar):
         bounds[new, intervals.LOWER] = bounds[new, intervals.LOWER].clip(min=training.lowest)
 
         drifting = task.timed & (bounds[new, intervals.SURGE] > _DRIFT)
-        flags = result_doubts(view, rows) | (drifting * Doubt.DRIFTING).astype(np.uint8)
+        flags |= (drifting * Doubt.DRIFTING).astype(np.uint8)
         return type(self)(rows.times, members, weights, blended[new], bounds[new], states, flags)
 
 

@@ -105,7 +105,7 @@ class View:
                 series.sound, due, signal.spacing * np.arange(self.lags), spans
             )
             then[:, i] = np.hstack(_look(series.sound, due - gap, np.arange(1), spans[1:2])[:2])
-            overdue = ages[:, i] // signal.spacing
+            overdue = self.task.overdue(signal, ages[:, i])
             if self.task.timed:  # an overdue value gives way to the moving mean
                 faded = means[:, i, 1] + 0.5**overdue * (past[:, i, 0] - means[:, i, 1])
                 past[:, i, 0] = np.where(overdue > 0, faded, past[:, i, 0])

@@ -1,6 +1,7 @@
 """Errors, and whether one model's are really smaller than another's."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,14 +48,21 @@ def long_run_variance(values: Floats, overlap: int = 1) -> float:
     return float(covariances[0] + 2 * sum((1 - k / (lags + 1)) * covariances[k] for k in range(1, lags + 1)))
 
 
-def paired_p_value(losses: Floats, other_losses: Floats, overlap: int = 1) -> float:
+def paired_p_value(
+    losses: Floats, other_losses: Floats, overlap: int = 1, repeats: Sequence[Floats] = ()
+) -> float:
     """Diebold and Mariano's (1995) two-sided test of equal mean loss, on rows in time order.
 
-    `overlap` is the number of rows that one delay or horizon spans.
+    `overlap` is the number of rows that one delay or horizon spans. Where the losses are means over seeds,
+    each of `repeats` holds one mean loss for each seed. Their scatter adds to the doubt, as in Welch's test.
     """
     differences = losses - other_losses
-    variance = long_run_variance(differences, overlap)
+    # Each source of doubt: its share of the mean difference's variance, and its degrees of freedom.
+    over_rows = max(long_run_variance(differences, overlap), 0) / len(differences)
+    doubts = [(over_rows, max(len(differences) / overlap - 1, 1))]
+    doubts += [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in repeats if len(each) > 1]
+    variance = sum(part for part, _ in doubts)
     if variance <= 0:
         return 1.0 if len(differences) < 2 or not differences.any() else 0.0
-    statistic = differences.mean() / math.sqrt(variance / len(differences))
-    return float(2 * stdtr(max(len(differences) / overlap - 1, 1), -abs(statistic)))
+    freedom = 1 / sum((part / variance) ** 2 / count for part, count in doubts)
+    return float(2 * stdtr(freedom, -abs(differences.mean()) / math.sqrt(variance)))

@@ -30,6 +30,7 @@ class Doubt(IntFlag):
     NO_RECENT_RESULT = 1
     DRIFTING = 2
     RESULT_FAULTY = 4
+    BLIND = 8  # a forecast from a blank row, which teaches nothing, since a file may leave that row out
 
 
 _INPUT_WORDS = {
@@ -53,7 +54,7 @@ def input_states(view: View, rows: Rows, ranges: Floats) -> Codes:
     now = rows.inputs[:, :, 0]
     states[(now < ranges[0] - margin) | (now > ranges[1] + margin)] = InputState.OUTSIDE
     for i, (signal, series) in enumerate(zip(view.task.inputs, view.history[1:], strict=True)):
-        overdue = rows.input_ages[:, i] // signal.spacing
+        overdue = view.task.overdue(signal, rows.input_ages[:, i])
         # A delayed input falls on the laboratory's days off without anything being wrong.
         states[(overdue < 0) | (overdue > (_STALE if signal.delay else 0)), i] = InputState.MISSING
         if view.task.timed:
@@ -71,7 +72,11 @@ def result_doubts(view: View, rows: Rows) -> Codes:
     spacing = view.task.target.spacing
     faulty = view.history[0].fault_at(rows.times - view.lag, spacing) != Fault.NONE
     late = rows.result_age > _STALE * spacing
-    return np.asarray(late * Doubt.NO_RECENT_RESULT + faulty * Doubt.RESULT_FAULTY, np.uint8)
+    prompt = np.array([not signal.delay for signal in view.task.inputs], bool)
+    blind = view.task.forecasts & (rows.result_age != 0) & (rows.input_ages[:, prompt] != 0).all(axis=1)
+    return np.asarray(
+        late * Doubt.NO_RECENT_RESULT + faulty * Doubt.RESULT_FAULTY + blind * Doubt.BLIND, np.uint8
+    )
 
 
 def in_words(task: Task, states: Codes, doubts: Codes) -> list[str]:

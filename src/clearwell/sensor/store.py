@@ -71,6 +71,10 @@ def pack(fields: Mapping[str, object]) -> bytes:
 
 def unpack(content: bytes, source: str, build: Callable[..., T]) -> T:
     """`build` called with the stored fields. `source` names the file in an error."""
+    if not content.startswith(b"PK"):
+        raise ClearwellError(
+            f"{source} is damaged, or is not a Clearwell model file. Give one that `fit` wrote."
+        )
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > LARGEST:

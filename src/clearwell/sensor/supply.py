@@ -9,11 +9,8 @@ import numpy as np
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
 from clearwell.records import Column, Table
-from clearwell.records.clock import DAY, format_time
 from clearwell.sensor.engine import NEVER, Engine
 from clearwell.sensor.task import Signal, Task
-
-_LEAP, _CONFIRMING = 300 * DAY, 3
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,12 @@ class Supply:
             )
         readings = matched(table, task)
         if not task.timed:
-            rows, first = (
-                np.unique(np.concatenate([c.times for c in table.columns])),
-                max(engine.clock + 1, 0),
-            )
-            readings = {
-                n: replace(c, times=first + np.searchsorted(rows, c.times)) for n, c in readings.items()
-            }
+            if table.timed:
+                raise ClearwellError(
+                    f"{table.source} was sorted by its times, but this sensor takes rows in order. "
+                    'Give it the file itself, or read it with time="none".'
+                )
+            readings = {n: replace(c, times=c.times + max(engine.clock + 1, 0)) for n, c in readings.items()}
         instants = {s: engine.placed(s, readings[s.name]).times for s in task.signals if s.name in readings}
         steps = np.unique(np.concatenate([np.unique(grid.stamps(t, dated=False)) for t in instants.values()]))
         # Beside fast signals, a dated value does not show that its day is over.
@@ -48,17 +44,8 @@ class Supply:
         ]
         return cls(readings, steps, max(ends, default=NEVER) - grid.lead)
 
-    def check_last_dates(self, engine: Engine, source: str) -> None:
-        """Refuse a row or two far beyond the rest: a mistyped year would put every later row in the past."""
-        steps = np.append(engine.clock, self.steps[self.steps > engine.clock])[-_CONFIRMING:]
-        steps = steps[steps != NEVER]
-        gaps = np.diff(steps)
-        if engine.task.timed and len(gaps) and gaps.max() > max(_LEAP, 10 * engine.task.target.spacing):
-            before, after = steps[gaps.argmax() :][:2]
-            raise ClearwellError(
-                f"{source}: the times leap from {format_time(before)} to {format_time(after)}. Correct that "
-                f"date if it is mistyped. If it is right, give at least {_CONFIRMING} rows from then on."
-            )
+    def inputs(self, task: Task) -> dict[str, Column]:
+        return {name: column for name, column in self.readings.items() if name != task.target.name}
 
 
 def matched(table: Table, task: Task) -> dict[str, Column]:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from clearwell.arrays import Ints
 from clearwell.records.bins import Grid
 from clearwell.records.clock import format_duration
 from clearwell.records.names import split_unit
@@ -15,7 +18,7 @@ class Signal:
     unit: str
     delay: int  # a value sampled at t is known from t + delay
     spacing: int  # the usual time between its values, after binning
-    dated: bool  # its values stood for calendar days in training
+    dated: bool  # each value stood for a calendar day in training
 
     @property
     def label(self) -> str:
@@ -46,6 +49,11 @@ class Task:
     def lag(self, horizon: int) -> int:
         """How much older than the predicted time the newest usable result is."""
         return horizon + self.target.delay
+
+    def overdue(self, signal: Signal, ages: Ints) -> Ints:
+        """The values that `signal` has missed at each age; -1 before its first."""
+        slack = signal.spacing // 8 if self.grid.every == 1 else 0  # sampling times wander
+        return np.where(ages < 0, -1, (ages + slack) // signal.spacing)
 
     def describe(self) -> str:
         """The kind of sensor, in a few words."""

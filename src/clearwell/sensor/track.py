@@ -53,6 +53,8 @@ class Track:
     def advanced(self, view: View, times: Ints, advance: Advance) -> Self:
         """This track after predicting `times`, which follow all that it has predicted."""
         track, known, done = self, view.known(times), 0
+        if self.training.outdated(view):
+            track = self.refitted(view, view.count(self.training.cutoff), tune=False)
         while done < len(times):
             due = track.training.next_refit(view)
             if known[done] >= due:
@@ -67,6 +69,12 @@ class Track:
             advance(end - done)
             done = end
         return track
+
+    def rewound(self, view: View, time: int) -> Self:
+        """This track before it predicted `time`, knowing no result that was still unknown then."""
+        track = replace(self, ledger=self.ledger[: np.searchsorted(self.ledger.times, time)])
+        count = view.count(time - view.lag)
+        return track.refitted(view, count, tune=False) if count < view.count(self.training.cutoff) else track
 
     def trimmed(self, view: View) -> Self:
         """This track with the ledger of only its latest known results."""

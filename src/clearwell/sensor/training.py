@@ -1,5 +1,6 @@
 """A refit: what is learned at it, and when the next one is due."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -24,6 +25,7 @@ class Training:
     members: tuple[Member, ...]
     cutoff: int
     rows: int
+    digest: int  # of those results
     tuned_cutoff: int
     tuned_rows: int
     ranges: Floats  # (2, inputs): each input's lowest and highest value
@@ -43,6 +45,7 @@ class Training:
             members,
             cutoff,
             len(known),
+            _digest(view, count),
             before.tuned_cutoff if before else cutoff,
             before.tuned_rows if before else len(known),
             np.stack([np.fmin.reduce(now), np.fmax.reduce(now)]),
@@ -55,6 +58,10 @@ class Training:
         """The number of known results at which the next refit is due: sooner while refits are cheap."""
         growth = min(max(0.03, self.rows / 40_000), 0.15) if view.task.timed else 0.2
         return view.count(self.cutoff) + max(round(growth * self.rows), 1)
+
+    def outdated(self, view: View) -> bool:
+        """Whether a result from the time that it learned has since been corrected, or has come late."""
+        return self.digest != _digest(view, view.count(self.cutoff))
 
     def needs_tuning(self, view: View, count: int) -> bool:
         """Settings are searched again once as many results are new as the last search had."""
@@ -74,6 +81,10 @@ def member_predictions(
     return np.column_stack(
         [m.predict(rows, recent[first:], (seen - first).clip(min=0)) for m, first in pairs]
     )
+
+
+def _digest(view: View, count: int) -> int:
+    return zlib.crc32(view.history[0].sound[1][max(count - window(view.task), 0) : count].tobytes())
 
 
 def _influence(members: tuple[Member, ...], weights: Floats, known: Rows, lag: int) -> Floats:
