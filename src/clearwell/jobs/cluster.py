@@ -19,7 +19,7 @@ try:
 except ImportError as error:
     raise ClearwellError(
         "--scheduler needs Dask, which comes with the extra `fleet`. In Clearwell's own folder, run: "
-        'pip install ".[fleet]"'
+        'python -m pip install ".[fleet]"'
     ) from error
 
 CONNECTING = 5  # seconds

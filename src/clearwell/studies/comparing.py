@@ -9,13 +9,14 @@ from clearwell.records import Table, findings, read
 from clearwell.records.clock import format_duration
 from clearwell.sensor.backtest import Backtest
 from clearwell.sensor.define import Request
+from clearwell.sensor.task import Task
 from clearwell.studies import frames, sections
 from clearwell.studies.comparison import Comparison, Contest, hold
 from clearwell.studies.entry import MOST_ENTRIES, Entry
 from clearwell.studies.protocols import Replay
 from clearwell.studies.study import Study
 
-SOUND = (
+_SOUND = (
     "The past is replayed as it happened: each model sees the inputs and the results known at the time, and "
     "is refitted as results arrive. So is the straight line, linear."
 )
@@ -52,11 +53,11 @@ def compare(
         f"{f'{format_duration(horizon)} ahead: ' if horizon else ''}{sections.leader(comparison)}"
         for horizon, comparison in zip(defined.horizons, comparisons, strict=True)
     ]
-    text = f"{SOUND if defined.timed else _UNTIMED} {sections.TEST}"
+    text = f"{sound_protocol(defined)} {sections.TEST}"
     return Study(
         f"Models of {defined.target.label}",
         f"Compared on {table.source}, as a {defined.describe()}.",
-        leaders + few_tested(comparisons[0]),
+        leaders + cautions(comparisons[0]),
         [sections.results(comparison, text, ranked=True) for comparison in comparisons],
         frames.summary(comparisons),
         frames.runs(comparisons),
@@ -71,14 +72,20 @@ def compare(
     )
 
 
+def sound_protocol(task: Task) -> str:
+    return _SOUND if task.timed else _UNTIMED
+
+
 def assumptions(table: Table, backtest: Backtest) -> list[str]:
     checks = [f"Check: {finding.message}" for finding in findings(table, backtest.engine.task.target.name)]
     return [*table.decisions, *backtest.assumptions, *checks]
 
 
-def few_tested(comparison: Comparison) -> list[str]:
-    count = len(comparison.protocol.times)
-    return [f"Only {count} results could be tested, and so few prove little."] * (count < _FEW_TESTED)
+def cautions(comparison: Comparison) -> list[str]:
+    contest, count = comparison.contest, len(comparison.protocol.times)
+    few = [f"A test on only {count} results proves little."] * (count < _FEW_TESTED)
+    alone = contest.runs == 1 and any(entry.seeded for entry in contest.entries)
+    return few + ["With one run, a seed's luck cannot be told from a real difference."] * alone
 
 
 def _name(horizon: int) -> str:

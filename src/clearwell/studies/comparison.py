@@ -130,10 +130,14 @@ class Comparison:
         return sorted((s for s in self.standings.values() if s.runs), key=lambda s: s.scores.rmse)
 
     def p_value(self, one: Standing, other: Standing) -> float:
-        """Of the test that the two have the same mean squared error."""
+        """Of the test that the two have the same mean squared error, over rows and over seeds."""
         if one is other or not (one.runs and other.runs):
             return math.nan
-        return paired_p_value(one.losses, other.losses, overlap(self.protocol.times, self.protocol.view.lag))
+        repeats = [np.array([scores.rmse**2 for scores in standing.each]) for standing in (one, other)]
+        if one.outcomes.keys() == other.outcomes.keys() and not (one.failures or other.failures):
+            repeats = [repeats[0] - repeats[1]]  # a shared seed may have given both the same luck
+        span = overlap(self.protocol.times, self.protocol.view.lag)
+        return paired_p_value(one.losses, other.losses, span, repeats)
 
 
 def hold(workers: Workers, *contests: Contest) -> list[Comparison]:

@@ -14,7 +14,7 @@ from clearwell.report.page import number
 from clearwell.sensor.define import Request
 from clearwell.sensor.scores import Scores
 from clearwell.studies import sections
-from clearwell.studies.comparing import SOUND
+from clearwell.studies.comparing import sound_protocol
 from clearwell.studies.comparison import CHANCE, Comparison, Contest, Standing, hold, mean_scores
 from clearwell.studies.entry import Entry
 from clearwell.studies.protocols import FitOnce, Protocol, Replay, Split
@@ -67,7 +67,6 @@ class Paper:
     more: Callable[
         ["Bench", Comparison, Comparison], Iterable[Section]
     ]  # given the printed and the sound one
-    columns: sections.Columns = field(default_factory=dict)  # more for the printed protocol's table
     rules: Callable[[Protocol], dict[str, Floats]] = lambda protocol: {}  # more baselines
 
 
@@ -97,8 +96,8 @@ def main_sections(paper: Paper, printed: Comparison, sound: Comparison) -> list[
     return [
         _claims(paper, printed, sound),
         _side_by_side(paper, printed, sound),
-        sections.results(printed, paper.protocol, paper.columns),
-        sections.results(sound, f"{SOUND} {defaults}"),
+        sections.results(printed, f"{paper.protocol} The line is ordinary least squares, fitted once."),
+        sections.results(sound, f"{sound_protocol(sound.protocol.view.task)} {defaults}"),
     ]
 
 
@@ -166,7 +165,7 @@ def training_rmse(standing: Standing) -> str:
 
 def swept(comparisons: Sequence[Comparison], title: str, text: str, extra: sections.Columns) -> Section:
     """Sweeps, each a comparison of its own, as one table."""
-    columns = {"RMSE": sections.rmse, "Seconds": lambda s: sections.fixed(s.seconds, 2), **extra}
+    columns = {"RMSE": sections.rmse, "Seconds": lambda s: sections.fixed(s.seconds, 3), **extra}
     standings = [standing for comparison in comparisons for standing in comparison.entered]
     baselines = [comparisons[0].line, comparisons[0].naive]
     notes = [note for comparison in comparisons for note in sections.failures(comparison)]

@@ -10,7 +10,7 @@ from clearwell.records.context import counted
 from clearwell.sensor.backtest import Backtest
 from clearwell.sensor.define import Request
 from clearwell.studies import frames, sections
-from clearwell.studies.comparing import assumptions
+from clearwell.studies.comparing import assumptions, cautions
 from clearwell.studies.comparison import check_runs
 from clearwell.studies.paper import Bench, Paper, claims_held, main_sections
 from clearwell.studies.papers import PAPERS, whale
@@ -72,7 +72,7 @@ def reproduce(
     return Study(
         chosen.title,
         f"After {chosen.citation}. Run on {origin}, with {counted(bench.runs, 'seed')} from {seed}.",
-        [*findings, _NOT_PUBLIC],
+        [*findings, *cautions(main[0]), _NOT_PUBLIC],
         parts,
         frames.summary(bench.held),
         frames.runs(bench.held),

@@ -14,8 +14,9 @@ Columns = Mapping[str, Callable[[Standing], str]]
 
 TEST = (
     "RMSE is the mean ± the standard deviation over seeds. A difference in RMSE is followed by the p-value "
-    "of Diebold and Mariano's paired test, which allows for errors that run in streaks. The p-values are not "
-    "corrected for the number of models, so expect one in twenty to fall below 0.05 by chance."
+    "of Diebold and Mariano's paired test, which allows for errors that run in streaks and for the scatter "
+    "between seeds. The p-values are not corrected for the number of models, so expect one in twenty to fall "
+    "below 0.05 by chance."
 )
 
 _CLOSE_UP = 120  # results
@@ -23,9 +24,7 @@ _MOST_LINES = 3
 _MOST_DOTTED = 40  # models
 
 
-def results(
-    comparison: Comparison, text: str, extra: Columns | None = None, *, ranked: bool = False
-) -> Section:
+def results(comparison: Comparison, text: str, *, ranked: bool = False) -> Section:
     """The full table of one comparison, with its plots."""
     columns: Columns = {
         "RMSE": rmse,
@@ -33,12 +32,11 @@ def results(
         "MRE": lambda s: percent(s.scores.mean_relative, 1),
         "MaxRE": lambda s: percent(s.scores.largest_relative, 1),
         "R²": lambda s: fixed(s.scores.r2, 3),
-        "Seconds": lambda s: fixed(s.seconds, 2),
+        "Seconds": lambda s: fixed(s.seconds, 3),
         **{
             f"Against {rival.label}": partial(difference, comparison, other=rival)
             for rival in (comparison.naive, comparison.line)
         },
-        **(extra or {}),
     }
     standings = list(comparison.standings.values())
     if ranked:
@@ -56,8 +54,10 @@ def sheet(standings: Sequence[Standing], columns: Columns) -> Sheet:
 def curves(standings: Sequence[Standing], xlabel: str, ylabel: str, caption: str) -> list[Figure]:
     """The histories of those that have one."""
     drawn = {standing.label: history for standing in standings if (history := standing.history).any()}
-    chart = charts.curves(list(drawn.values()), xlabel, ylabel, log=True)
-    return [Figure(chart, caption, list(drawn))] if drawn else []
+    if not drawn:
+        return []
+    wide = any(history.max() > 10 * history.min() for history in drawn.values())
+    return [Figure(charts.curves(list(drawn.values()), xlabel, ylabel, log=wide), caption, list(drawn))]
 
 
 def rmse(standing: Standing) -> str:

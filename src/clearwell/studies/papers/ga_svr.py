@@ -12,6 +12,7 @@ from clearwell.models.bp import PRINTED
 from clearwell.report.page import number
 from clearwell.sensor.define import Request
 from clearwell.sensor.scores import Scores
+from clearwell.sensor.task import Signal, Task
 from clearwell.studies import sections
 from clearwell.studies.comparison import Comparison
 from clearwell.studies.paper import Bench, Claim, Model, Paper
@@ -45,15 +46,18 @@ _MONTH = {
 }
 
 
+def _cod(task: Task) -> Signal | None:
+    """The first input that is named like COD."""
+    return next((signal for signal in task.inputs if _COD.search(signal.name)), None)
+
+
 def _rules(protocol: Protocol) -> dict[str, Floats]:
-    """The rule, from the first input that is named like COD."""
     view = protocol.view
-    for signal, series in zip(view.task.inputs, view.history[1:], strict=True):
-        if _COD.search(signal.name):
-            wait = view.horizon + signal.delay * isinstance(protocol, Replay)
-            cod = latest(view, series, protocol.times - wait)
-            return {_RULE: np.where(np.isnan(cod), protocol.rules[MEAN], _SHARE_OF_COD * cod)}
-    return {}
+    if not (signal := _cod(view.task)):
+        return {}
+    wait = view.horizon + signal.delay * isinstance(protocol, Replay)
+    cod = latest(view, view.history[view.task.signals.index(signal)], protocol.times - wait)
+    return {_RULE: np.where(np.isnan(cod), protocol.rules[MEAN], _SHARE_OF_COD * cod)}
 
 
 def _more(bench: Bench, printed: Comparison, sound: Comparison) -> Iterator[Section]:
@@ -68,9 +72,11 @@ def _more(bench: Bench, printed: Comparison, sound: Comparison) -> Iterator[Sect
         "0.1.",
         None,
         sections.curves([tuned], "Generation", "Best MAE", "The median run, on the standardised target."),
-        found
-        + [f"No input is named like COD, so the rule {_RULE} is left out."] * (_RULE not in sound.standings),
+        found,
     )
+    cod = _cod(bench.sound.view.task)
+    note = f'It reads "{cod.name}".' if cod else "No input is named like COD, so the rule is left out."
+    yield Section(f"The rule {_RULE}", "The paper's rule of thumb for BOD5.", notes=[note])
     yield ten_days()
 
 

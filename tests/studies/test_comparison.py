@@ -1,0 +1,31 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from clearwell.studies.comparison import Comparison, Standing
+from clearwell.studies.protocols import Run
+
+ROWS = 200
+
+
+def p_value(errors, other_errors):
+    """Of two models, given each run's errors."""
+    protocol = SimpleNamespace(times=np.arange(ROWS), view=SimpleNamespace(lag=1))
+    standings = [
+        Standing("", np.zeros(ROWS), {seed: Run(np.ones(ROWS) * error, 0) for seed, error in enumerate(each)})
+        for each in (errors, other_errors)
+    ]
+    return Comparison(SimpleNamespace(protocol=protocol), {}).p_value(*standings)
+
+
+def test_a_lead_on_every_row_is_no_surer_than_the_seeds_allow():
+    ours, theirs = np.array([1.0, 1.6, 0.7]), np.array([1.3, 1.2, 1.1, 1.5])
+    assert p_value(ours, theirs) == pytest.approx(stats.ttest_ind(ours**2, theirs**2, equal_var=False).pvalue)
+    assert p_value(ours, theirs[:3]) == pytest.approx(stats.ttest_rel(ours**2, theirs[:3] ** 2).pvalue)
+    assert p_value(ours, [1.3]) == pytest.approx(stats.ttest_1samp(ours**2, 1.3**2).pvalue)
+
+
+def test_runs_that_err_in_opposite_directions_do_not_cancel():
+    assert p_value([1.0, -1.0], [1.0]) == 1
