@@ -45,6 +45,8 @@ def test_names_may_hold_commas_and_at_signs():
     frame = plant().rename({"a": "COD, total", "b": "EC@25"})
     task = task_of(frame, inputs='"COD, total@2d", EC@25')
     assert [(signal.name, signal.delay) for signal in task.inputs] == [("COD, total", 2 * DAY), ("EC@25", 0)]
+    task = task_of(frame.rename({"EC@25": "EC,in@25"}), inputs=["cod, total@2d", "EC,in@25"])
+    assert [signal.name for signal in task.inputs] == ["COD, total", "EC,in@25"]
 
 
 def test_python_values_serve_as_options():

@@ -138,8 +138,14 @@ def _useless(column: Column) -> str:
 
 def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column, int]:
     """Each input with its delay."""
+
+    def whole(text: str) -> object:
+        return text in table.names or table.find(text.rpartition("@")[0] or text)
+
     inputs = {}
-    for word in _listed(request.inputs, lambda text: table.find(text.rpartition("@")[0] or text)):
+    for word in _listed(
+        request.inputs, lambda text: text in table.names or table.find(text.rsplit("@", 1)[0])
+    ):
         name, at, delay = word.rpartition("@")
         if not at or word in table.names:
             name, delay = word, ""
