@@ -171,7 +171,7 @@ REFUSED = [
     (beside_good(time='"2026-06-01T13:00"'), "is in the future: it is now 2026-06-01 12:00 in Asia/Shanghai"),
     *(
         (beside_good(value=v), "not a finite number")
-        for v in ("NaN", "-Infinity", "1e999", "9" * 400, '"inf"')
+        for v in ("NaN", "-Infinity", "1e999", "9" * 400, '"inf"', '"NaN"')
     ),
     *((beside_good(value=v), "must be a number") for v in ("true", "[1]", "{}")),
     (beside_good(value='"high"'), '"high" is not a value'),
@@ -247,3 +247,48 @@ def test_health_metrics_and_the_description(client):
         "time",
         "values",
     ]
+
+
+def test_marks_for_not_measured_are_blanks(client):
+    client.send_to("cod", GOOD)
+    for mark in ("", " ", "Bad", "-", "/", "#N/A"):
+        assert client.send_to("cod", GOOD | {"values": {"COD": mark}})["stored"] == 0
+    assert client.get("/api/sensors/cod/readings.csv").text.split()[-1] == "2025-01-07T07:00:00,25.0,1000.0"
+
+
+@pytest.mark.parametrize("start", ["2024-03-22", "2024-10-18"], ids=["forward", "back"])
+def test_no_reading_is_lost_when_the_clocks_change(tmp_path, start):
+    frame = plant(235, "1h", start=start).with_columns(pl.col("time").dt.replace_time_zone("UTC"))
+    table, rest = clearwell.read(frame[:205], timezone="Europe/Madrid"), frame[205:]
+    fitted = clearwell.fit(table, "y", horizon="1h,3h", model="linear")
+    with running(tmp_path, {"s": fitted}) as client:
+        for row in readings(rest):
+            assert [client.send_to("s", row)["stored"] for _ in "12"] == [3, 0]
+        assert_same(client.predictions("s"), as_records(fitted.predict(rest)))
+        exported = pl.read_csv(client.get("/api/sensors/s/readings.csv").content, try_parse_dates=True)
+    local = rest["time"].dt.convert_time_zone("Europe/Madrid").dt.replace_time_zone(None)
+    assert exported.select("time", "y").rows() == list(zip(local, rest["y"], strict=True))
+
+
+@pytest.mark.parametrize("day", [3, 12], ids=["a day that is predicted", "a day without readings"])
+def test_a_withdrawn_result_is_as_if_it_had_never_come(tmp_path, day):
+    rows = readings(later("bod", 30).fill_null(strategy="forward"))
+    wrong = rows[day]["time"]
+    del rows[3]["values"][BOD], rows[12]
+    with running(tmp_path, dict.fromkeys(("plain", "mistaken"), sensor("bod"))) as client:
+        client.send_to("plain", rows)
+        client.send_to("mistaken", [*rows[:5], {"time": f"{wrong}T08:30", "values": {BOD: 400}}])
+        answers = [client.delete("/api/sensors/mistaken/results", params={"time": wrong}) for _ in "12"]
+        assert [answer.json() for answer in answers] == [{"withdrawn": 1}, {"withdrawn": 0}]
+        client.service.station("mistaken").accept({"time": f"{wrong}T08:30", "values": {BOD: 400}}, old=True)
+        client.send_to("mistaken", rows[5:])
+        assert_same(client.predictions("mistaken"), client.predictions("plain"))
+        plain, mistaken = (client.get(f"/api/sensors/{name}/readings.csv") for name in ("plain", "mistaken"))
+    assert mistaken.text == plain.text
+
+
+def test_withdrawing_one_reading_leaves_the_rest_of_its_step(client):
+    values = {"06:20": 20, "06:40": 90, "07:00": 30, "08:00": 25}
+    client.send_to("cod", [{"time": f"2025-01-07T{t}", "values": {"COD": v}} for t, v in values.items()])
+    client.delete("/api/sensors/cod/results", params={"time": "2025-01-07T06:40"})
+    assert client.service.station("cod").archive.results(0)["measured"].to_list() == [25, 25]

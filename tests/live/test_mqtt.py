@@ -137,6 +137,8 @@ def test_source_times_and_quality_are_honoured_and_bad_messages_passed_over(brok
         assert (first["issued"], second["issued"]) == ("2025-01-07T07:00:00", "2025-01-07T08:00:00")
         assert ("input missing (Flow" in first["status"], "missing" in second["status"]) == (True, False)
         assert client.get("/health").status_code == 200
+        publish("plant/flow", {"time": "2025-01-07T09:00", "value": 5000, "quality": "T"})
+        eventually(lambda: "09:00:00,,>5000.0" in client.get("/api/sensors/cod/readings.csv").text)
 
 
 def test_a_bare_number_takes_its_arrival_time_unless_it_is_an_old_retained_one(broker, tmp_path):

@@ -85,6 +85,9 @@ def test_from_a_chinese_workbook_to_a_live_sensor_and_its_successor(page, tmp_pa
         exported = pl.read_csv(download.value.path())
         assert (download.value.suggested_filename, len(exported)) == (f"{name}-predictions.csv", 20)
         assert exported.drop_nulls("measured").select("time", "measured").rows() == [("2025-05-02", 251.5)]
+        page.get_by_label("Day of sampling").fill("2025-05-02")
+        page.get_by_role("button", name="Withdraw").click()
+        expect(page.get_by_text("The result for 2025-05-02 is withdrawn")).to_be_visible()
 
         page.get_by_role("link", name="New sensor", exact=True).click()
         page.wait_for_url("**/new")
@@ -179,3 +182,20 @@ def test_a_model_file_can_be_dropped_and_put_live(tmp_path):
             client.post(f"{draft}/live", data={"name": "outfall"}).headers["location"] == "/sensors/outfall"
         )
         assert client.get(draft).status_code == 404
+
+
+def test_a_daily_result_is_corrected_and_withdrawn_whatever_time_of_day_it_was_sent_with(tmp_path):
+    def enter(**form):
+        return words(client.post("/sensors/bod/result", data={"time": day, **form}, follow_redirects=True))
+
+    rows = readings(later("bod", 3).drop(BOD).fill_null(strategy="forward"))
+    day = rows[0]["time"]
+    with running(tmp_path, {"bod": sensor("bod")}) as client:
+        client.send_to("bod", [*rows, {"time": f"{day}T08:30", "values": {BOD: 100}}])
+        assert f"{day} 08:30 100 " in words(client.get("/sensors/bod"))
+        assert re.search(f"for {day} is saved. It replaces 100.* {day} &lt;8 Inputs", enter(value="<8"))
+        assert client.predictions("bod")[0]["measured"] == 4
+        assert "is not a result" in enter(value="-")
+        assert re.search(f"for {day} is withdrawn.*None has come yet", enter(withdraw=1))
+        assert client.predictions("bod")[0]["measured"] is None
+        assert "No result has been entered" in enter(withdraw=1)

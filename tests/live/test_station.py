@@ -159,3 +159,12 @@ def test_what_cannot_go_live_is_refused(tmp_path):
             with pytest.raises(ClearwellError, match=reason):
                 service.install(name, model)
         assert list(service.stations) == ["cod"]
+
+
+def test_repeating_a_row_with_a_blank_does_not_prolong_its_grace(tmp_path):
+    clock = rig.Clock()
+    with running(tmp_path, {"cod": sensor("cod")}, 'grace = "10min"', clock) as client:
+        for minute in ("01", "06", "11"):
+            clock.set(f"2025-01-07T07:{minute}")
+            client.send_to("cod", {"time": "2025-01-07T07:00", "values": {"COD": 25, "Flow": None}})
+        assert len(after_tending(client, "cod")) == 1

@@ -16,7 +16,7 @@ from starlette.concurrency import run_in_threadpool
 
 from clearwell.live import database
 from clearwell.live.archive import as_predictions
-from clearwell.live.readings import from_json
+from clearwell.live.readings import from_json, sampling_times
 from clearwell.live.station import Station
 from clearwell.live.web import ThisSite, ThisStation, download
 from clearwell.records import parse_time, write_csv
@@ -57,6 +57,7 @@ router = APIRouter(prefix="/api", responses={"4XX": {"model": Refusal}, 507: {"m
 
 _READINGS = {"application/json": {"schema": {"type": "array", "items": Reading.model_json_schema()}}}
 
+Sampled = Annotated[str, Query(description="Its time of sampling or, for a daily result, its date.")]
 Since = Annotated[str | None, Query(description="Only those for this time or later.")]
 Until = Annotated[str | None, Query(description="Only those for this time or earlier.")]
 Last = Annotated[int | None, Query(ge=1, le=10**9, description="Only this many, the newest.")]
@@ -108,6 +109,14 @@ async def post_readings(station: ThisStation, request: Request) -> Response:
         return Response(json.dumps(answer), media_type="application/json")  # escapes any name that was sent
 
     return await run_in_threadpool(accept)
+
+
+@router.delete("/sensors/{name}/results")
+def withdraw_result(station: ThisStation, time: Sampled) -> dict[str, int]:
+    """Withdraw a result that was given under the wrong time. Predictions already issued stay."""
+    count = station.withdraw(*sampling_times(time, station.sensor))
+    station.settle()
+    return {"withdrawn": count}
 
 
 @router.get("/sensors/{name}/predictions", responses={200: {"model": list[Prediction]}})

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
-from clearwell.live.database import Database
+from clearwell.live.database import MEASURED, Database
 from clearwell.records import Column, Flag
-from clearwell.records.clock import format_duration
+from clearwell.records.clock import SECOND, format_duration
 from clearwell.records.names import distinct
 from clearwell.sensor import Sensor
 from clearwell.sensor.engine import NEVER, Readings
@@ -24,6 +24,7 @@ _COLUMNS = {
     **dict.fromkeys(("issued", "horizon"), pl.Int64),
     **dict.fromkeys(("measured", "chance_over_limit", "chance_under_floor", "last_value"), pl.Float64),
 }
+_READING = {"t": pl.Int64, "value": pl.Float64, "flag": pl.UInt8}
 _OPTIONAL = ("issued", "chance_over_limit", "chance_under_floor")
 
 
@@ -58,18 +59,23 @@ class Archive:
         query = "SELECT coalesce(max(step), ?) FROM predictions WHERE sensor = ?"
         return int(self.database.few(query, NEVER, self.id)[0][0])
 
-    def results(self, first: int = NEVER, *, newest: int = -1) -> pl.DataFrame:
-        query = "SELECT time, measured FROM results WHERE sensor = ? AND time >= ? ORDER BY time DESC LIMIT ?"
-        rows = self.database.many(query, self.id, first, newest)
-        return pl.DataFrame(rows[::-1], {"time": pl.Int64, "measured": pl.Float64}, orient="row")
+    def results(self, first: int) -> pl.DataFrame:
+        """The target's mean in each step from `first` on."""
+        query = "SELECT time, measured FROM results WHERE sensor = ? AND time >= ? ORDER BY time"
+        rows = self.database.many(query, self.id, first)
+        return pl.DataFrame(rows, {"time": pl.Int64, "measured": pl.Float64}, orient="row")
 
-    def newest_readings(self) -> dict[str, tuple[int, float | None]]:
+    def newest_readings(self, count: int = 1) -> dict[str, list[tuple[int, str]]]:
+        """Each signal's latest readings, newest first, as they were given: with their own times and flags."""
         rows = self.database.many(
-            """SELECT name, time, value FROM signals JOIN readings ON signal = id
-               AND time = (SELECT max(time) FROM readings WHERE signal = id) WHERE sensor = ?""",
-            self.id,
+            f"""SELECT name, time, value, flag FROM signals JOIN readings ON signal = id AND time IN (
+                    SELECT time FROM readings WHERE signal = id AND {MEASURED} ORDER BY time DESC LIMIT ?
+                ) WHERE sensor = ? ORDER BY time DESC""",
+            *(count, self.id),
         )
-        return {name: (time, value) for name, time, value in rows}
+        frame = pl.DataFrame(rows, {"name": pl.String, **_READING}, orient="row")
+        frame = frame.with_columns(pl.col("value").round_sig_figs(7))
+        return frame.select("name", "t", _spelled().str.strip_suffix(".0")).rows_by_key("name")
 
     def unknown(self, readings: Readings) -> dict[str, Column]:
         """Those of `readings` whose times have no stored value."""
@@ -90,13 +96,14 @@ class Archive:
         time, *names = distinct(["time", *(name for _, name in signals)])
         wide = pl.DataFrame(schema={time: pl.Int64})
         for (signal, _), name in zip(signals, names, strict=True):
-            rows = self.database.many("SELECT time, value, flag FROM readings WHERE signal = ?", signal)
-            frame = pl.DataFrame(rows, {"t": pl.Int64, "value": pl.Float64, "flag": pl.UInt8}, orient="row")
+            query = f"SELECT time, value, flag FROM readings WHERE signal = ? AND {MEASURED}"
+            frame = pl.DataFrame(self.database.many(query, signal), _READING, orient="row")
             cells = _spelled() if frame["flag"].sum() else pl.col("value")
             wide = wide.join(
                 frame.select(pl.col("t").alias(time), cells.alias(name)), time, "full", coalesce=True
             )
-        return wide.sort(time).cast({time: _TIME})
+        early = pl.col(time) % SECOND == SECOND - 1  # see `readings.reading_time`
+        return wide.sort(time).with_columns((pl.col(time) + early).cast(_TIME))
 
     def models(self) -> list[Model]:
         """The newest, which is in use, comes first."""

@@ -12,6 +12,7 @@ from clearwell.errors import ClearwellError
 from clearwell.files import make_folder
 
 FILE = "clearwell.db"
+MEASURED = "(value IS NOT NULL OR flag)"  # true of each stored reading but a withdrawn one
 
 _APPLICATION = int.from_bytes(b"Clwl")
 

@@ -3,12 +3,14 @@
 import json
 import sqlite3
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from clearwell.live.database import Database
+from clearwell.arrays import Ints
+from clearwell.live.database import MEASURED, Database
 from clearwell.live.readings import column_of
 from clearwell.live.replay import Event, Outcome, State
 from clearwell.records import Column, Flag
@@ -29,6 +31,8 @@ _ISSUED = (
     *("step", "horizon", "prediction", "lower", "upper", "status", "issued"),
     *("chance_over_limit", "chance_under_floor", "last_value"),
 )
+
+_Row = tuple[int, float | None, int]  # a stored reading's time, value and flag
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,24 @@ class Journal:
                 self._write_event(db, number, Event(news))
         return count, bool(news)
 
+    def withdraw(self, first: int, last: int, task: Task, number: int) -> int:
+        """Take back the results sampled from `first` to `last`, as event `number`. Gives their count.
+
+        Each leaves a blank, so that a source's standing value does not bring it back.
+        """
+        target, where = task.target, f"WHERE signal = ? AND time BETWEEN ? AND ? AND {MEASURED}"
+        with self.database.writing() as db:
+            id = self._signal_ids(db)[target.name]
+            if times := [
+                time for (time,) in db.execute(f"SELECT time FROM readings {where}", [id, first, last])
+            ]:
+                db.execute(f"UPDATE readings SET value = NULL, flag = 0 {where}", [id, first, last])
+                left = _in_steps(db, id, _steps(np.array(times), target, task), target, task)
+                self._write_event(
+                    db, number, Event({target.name: column_of(target.name, left)}, withdraws=True)
+                )
+        return len(times)
+
     def add_event(self, event: Event, number: int) -> None:
         with self.database.writing() as db:
             self._write_event(db, number, event)
@@ -107,8 +129,11 @@ class Journal:
         """Steps up to the last one stored stay as they were issued, whatever a replay or a new model says."""
         if outcome.issued is None and not len(outcome.results):
             return
-        results = zip(outcome.result_times.tolist(), outcome.results.tolist(), strict=True)
+        times, gone = outcome.result_times, np.isnan(outcome.results)
+        results = zip(times[~gone].tolist(), outcome.results[~gone].tolist(), strict=True)
         with self.database.writing() as db:
+            for time in times[gone].tolist():
+                db.execute("DELETE FROM results WHERE sensor = ? AND time = ?", [self.id, time])
             db.executemany(
                 """INSERT INTO results VALUES (?, ?, ?) ON CONFLICT (sensor, time)
                    DO UPDATE SET measured = excluded.measured WHERE measured != excluded.measured""",
@@ -184,25 +209,32 @@ def _store(db: sqlite3.Connection, id: int, sent: Column, signal: Signal, task: 
     blank = np.isnan(sent.values) & (sent.flags == Flag.MEASURED)
     rows = zip(sent.times.tolist(), sent.values.tolist(), sent.flags.tolist(), blank.tolist(), strict=True)
     new = np.array([not skip and db.execute(_STORE_READING, (id, *row)).rowcount > 0 for *row, skip in rows])
-    column, grid = sent.select(new | blank), task.grid
-    if newest is None or grid.every == 1 or sent.times[0] >= newest:
+    column = sent.select(new | blank)
+    if newest is None or sent.times[0] >= newest:
         return int(new.sum()), column
-
-    def stamps(of: Column) -> list[int]:
-        instants = of.times + DAY * (signal.dated & (of.times % DAY == 0))
-        return list(grid.stamps(instants, dated=False).tolist())
-
     # The engine forgets old raw readings, so a late one goes to it with the rest of its step.
-    (current,) = stamps(column_of(signal.name, [(newest, 0, 0)]))
+    steps = _steps(sent.times[new], signal, task)
+    late = steps[steps < _steps(np.array([newest]), signal, task)]
     merged = {row[0]: row for row in zip(column.times.tolist(), column.values, column.flags, strict=True)}
-    for stamp in {stamp for stamp in stamps(sent.select(new)) if stamp < current}:
-        end = stamp + grid.lead
-        near = _between(db, id, end - grid.every - DAY * signal.dated, end)
-        merged |= {r[0]: r for r, s in zip(near, stamps(column_of("", near)), strict=True) if s == stamp}
+    merged |= {row[0]: row for row in _in_steps(db, id, late, signal, task)}
     return int(new.sum()), column_of(signal.name, [merged[time] for time in sorted(merged)])
 
 
-def _between(db: sqlite3.Connection, id: int, first: int, last: int) -> list[tuple[int, float | None, int]]:
+def _steps(times: Ints, signal: Signal, task: Task) -> Ints:
+    return task.grid.stamps(times + DAY * (signal.dated & (times % DAY == 0)), dated=False)
+
+
+def _in_steps(db: sqlite3.Connection, id: int, steps: Ints, signal: Signal, task: Task) -> list[_Row]:
+    """The stored readings that fall in `steps`, oldest first."""
+    rows: list[_Row] = []
+    for step in np.unique(steps).tolist():
+        end = step + task.grid.lead
+        near = _between(db, id, end - task.grid.every - DAY * signal.dated, end)
+        rows += compress(near, _steps(np.array([row[0] for row in near], np.int64), signal, task) == step)
+    return rows
+
+
+def _between(db: sqlite3.Connection, id: int, first: int, last: int) -> list[_Row]:
     query = "SELECT time, value, flag FROM readings WHERE signal = ? AND time BETWEEN ? AND ? ORDER BY time"
     return db.execute(query, [id, first, last]).fetchall()
 

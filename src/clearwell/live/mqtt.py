@@ -162,11 +162,13 @@ class MqttFeed(Feed):
                 f'The message has no "{field}". Check this topic\'s column, and value_field.'
             )
         quality = fields.get(settings.quality_field)
-        good = quality is None or str(quality).casefold() in [str(word).casefold() for word in settings.good]
-        values = {
-            name: (int(v) if isinstance(v, bool) else v) if good else None for name, v in values.items()
-        }
-        return {"time": _iso(time), "values": values}
+        return {"time": _iso(time), "values": {name: self._value(v, quality) for name, v in values.items()}}
+
+    def _value(self, value: object, quality: object) -> object:
+        if quality is None or str(quality).casefold() in [str(w).casefold() for w in self._settings.good]:
+            return int(value) if isinstance(value, bool) else value
+        over_range = quality == "T" and value not in (None, "")  # as Chinese online monitors flag it
+        return f">{str(value).lstrip('>')}" if over_range else None
 
 
 def _iso(time: object) -> object:

@@ -1,21 +1,27 @@
 """The overview, each sensor's page, and signing in."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Form, Request
+import numpy as np
+from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from clearwell.errors import ClearwellError
 from clearwell.live.guard import COOKIE
+from clearwell.live.readings import is_blank, sampling_times
 from clearwell.live.station import Station
 from clearwell.live.summary import PERIODS, Latest, Period
 from clearwell.live.web import Site, ThisSite, ThisStation, templates, to_page_of
+from clearwell.records.clock import format_time
 from clearwell.report import sensor_report
 from clearwell.sensor import Sensor
+from clearwell.sensor.engine import NEVER
 
 router = APIRouter(include_in_schema=False)
 
 Text = Annotated[str, Form()]
+Time = Annotated[int | None, Query(gt=NEVER, lt=-NEVER)]
 
 _SIGNED_IN = 90 * 86_400  # seconds
 
@@ -32,9 +38,12 @@ def sensor_page(
     station: ThisStation,
     period: str | None = None,
     horizon: int | None = None,
-    saved: bool = False,
+    saved: Time = None,
+    replaced: float | None = None,
+    withdrawn: Time = None,
 ) -> Response:
-    return _sensor_page(site, station, Period.of(station, period, horizon), saved=saved)
+    shown = Period.of(station, period, horizon)
+    return _sensor_page(site, station, shown, saved=saved, replaced=replaced, withdrawn=withdrawn)
 
 
 @router.get("/sensors/{name}/trend.svg")
@@ -53,14 +62,16 @@ def report(station: ThisStation) -> Response:
 
 
 @router.post("/sensors/{name}/result")
-def enter_result(site: ThisSite, station: ThisStation, time: Text = "", value: Text = "") -> Response:
+def enter_result(
+    site: ThisSite, station: ThisStation, time: Text = "", value: Text = "", withdraw: Text = ""
+) -> Response:
     try:
-        station.accept({"time": time, "values": {station.sensor.task.target.name: value}})
+        done = _withdrawn(station, time) if withdraw else _saved(station, time, value)
     except ClearwellError as error:
         shown = Period.of(station, None, None)
         return _sensor_page(site, station, shown, 422, error=str(error), typed={"time": time, "value": value})
     station.settle()
-    return to_page_of(station, "?saved=1#result")
+    return to_page_of(station, f"?{urlencode(done)}#result")
 
 
 @router.post("/sensors/{name}/restore")
@@ -96,6 +107,28 @@ def report_style() -> Response:
     return Response(templates().get_template("style.css").render(), media_type="text/css")
 
 
+def _saved(station: Station, time: str, value: str) -> dict[str, float]:
+    """Store a result. A daily one replaces all of its day's, whatever time of day they were sent with."""
+    sensor = station.sensor
+    if is_blank(value):
+        raise ClearwellError(f'"{value}" is not a result. To take one back, choose Withdraw.')
+    first, last = sampling_times(time, sensor)
+    (before,) = sensor.engine.history[0].measured_at(np.array([first]))
+    stored = station.accept({"time": time, "values": {sensor.task.target.name: value}}).stored
+    changed = station.withdraw(first + 1, last) + stored
+    replaces = changed and sensor.task.grid.dated and not np.isnan(before)
+    return {"saved": first} | ({"replaced": float(before)} if replaces else {})
+
+
+def _withdrawn(station: Station, time: str) -> dict[str, float]:
+    first, last = sampling_times(time, station.sensor)
+    if not station.withdraw(first, last):
+        raise ClearwellError(
+            f"No result has been entered or sent for {format_time(first)}. Check the time of sampling."
+        )
+    return {"withdrawn": first}
+
+
 def _sensor_page(site: Site, station: Station, period: Period, status: int = 200, **form: object) -> Response:
     return site.page(
         "station.html",
@@ -105,8 +138,7 @@ def _sensor_page(site: Site, station: Station, period: Period, status: int = 200
         newest=Latest.of(station),
         period=period,
         periods=PERIODS,
-        readings=station.archive.newest_readings(),
-        results=station.archive.results(newest=5).reverse().rows(),
+        readings=station.archive.newest_readings(5),
         models=station.archive.models(),
-        **{"error": "", "saved": False, "typed": {}} | form,
+        **{"error": "", "saved": None, "replaced": None, "withdrawn": None, "typed": {}} | form,
     )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.records import Column, Flag, Table, find_name, match_name, parse_time, parse_value
-from clearwell.records.clock import EPOCH, HOUR, MINUTE, format_time, zone
+from clearwell.records.clock import DAY, EPOCH, HOUR, MINUTE, format_time, zone
 from clearwell.records.names import split_unit
 from clearwell.sensor import Sensor
 from clearwell.sensor.supply import matched
@@ -26,6 +27,7 @@ CLOCK_SKEW = 10 * MINUTE  # how far ahead of this machine's clock a reading may 
 _SHAPE = '{"time": "2025-03-04T08:30", "values": {"COD": 412}}'
 _LARGEST_VALUE = 1e30
 _MOST_REASONS = 10
+_TICK = timedelta(microseconds=1)
 _BLANK = math.nan, Flag.MEASURED
 
 
@@ -38,7 +40,27 @@ class Batch:
 def plant_time(instant: float, timezone: str) -> int:
     """What the plant's wall clock shows `instant` seconds after 1970 began in UTC."""
     local = datetime.fromtimestamp(instant, zone(timezone)).replace(tzinfo=None)
-    return (local - EPOCH) // timedelta(microseconds=1)
+    return (local - EPOCH) // _TICK
+
+
+def reading_time(text: str, sensor: Sensor) -> int:
+    """The time under which a reading is stored.
+
+    When the clocks go back, an hour comes twice. A reading whose offset puts it in the first is stored a
+    microsecond early: it stays in its step, and the second hour's reading joins it instead of replacing it.
+    """
+    time, place = parse_time(text, sensor.habits.timezone), zone(sensor.habits.timezone)
+    local = EPOCH + time * _TICK
+    first, second = place.utcoffset(local), place.utcoffset(local.replace(fold=1))
+    if first is None or first == second or sensor.task.grid.every == 1 or not time % DAY:
+        return time
+    return time - (parse_time(text, "UTC") == time - first // _TICK)
+
+
+def sampling_times(text: str, sensor: Sensor) -> tuple[int, int]:
+    """The first and last time of the results that `text` names. A daily result's date names its whole day."""
+    time = reading_time(text, sensor)
+    return time, time + (DAY - 1) * (sensor.task.target.dated and not time % DAY)
 
 
 def from_json(body: bytes) -> Any:
@@ -63,7 +85,7 @@ def checked(rows: object, sensor: Sensor, now: float) -> Batch:
     reasons = []
     for number, row in enumerate(rows, 1):
         try:
-            time = parse_time(row["time"], timezone)
+            time = reading_time(row["time"], sensor)
             if time > latest:
                 raise ClearwellError(
                     f"{format_time(time)} is in the future: it is now "
@@ -72,10 +94,10 @@ def checked(rows: object, sensor: Sensor, now: float) -> Batch:
                 )
             for name, value in (row["values"] or {pacer: None}).items():
                 signal = signals.get(name) if row["values"] else pacer
-                if signal and value is None:
-                    cells[signal].setdefault(time, _BLANK)
+                if signal and (cell := _value(name, value, sensor.habits.decimal)):
+                    cells[signal][time] = cell
                 elif signal:
-                    cells[signal][time] = _value(name, value, sensor.habits.decimal)
+                    cells[signal].setdefault(time, _BLANK)
         except ClearwellError as error:
             reasons.append(f"Reading {number}: {error}" if len(rows) > 1 else str(error))
     _refuse(reasons)
@@ -119,11 +141,19 @@ def _check_unit(name: str, task: Task) -> None:
     matched(Table((column,), source="The reading"), task)
 
 
+def is_blank(text: str) -> bool:
+    """Whether `text` says "not measured", as "" and "Bad" do. A program's NaN is more likely a fault."""
+    number, flag = parse_value(text, ".")
+    return math.isnan(number) and flag == Flag.MEASURED and not re.search("(?i)nan|inf", text)
+
+
 def _shaped(row: object) -> bool:
     return isinstance(row, dict) and isinstance(row.get("time"), str) and isinstance(row.get("values"), dict)
 
 
-def _value(name: str, value: object, decimal: str | None) -> tuple[float, Flag]:
+def _value(name: str, value: object, decimal: str | None) -> tuple[float, Flag] | None:
+    if value is None or (isinstance(value, str) and is_blank(value)):
+        return None
     number, flag = value, Flag.MEASURED
     if isinstance(value, str):
         # Whatever the plant's files do, a program's text writes a decimal point.

@@ -23,12 +23,13 @@ class Event:
 
     readings: Readings = field(default_factory=dict)
     closes: int = NEVER
+    withdraws: bool = False  # the readings are results, and all that is left of their steps
 
     def to_json(self) -> str:
         readings = {
             n: [c.times.tolist(), c.values.tolist(), c.flags.tolist()] for n, c in self.readings.items()
         }
-        return json.dumps({"readings": readings, "closes": self.closes}, separators=(",", ":"))
+        return json.dumps(vars(self) | {"readings": readings}, separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -37,7 +38,7 @@ class Event:
             name: Column(name, np.array(times, np.int64), np.array(values, float), np.array(flags, np.uint8))
             for name, (times, values, flags) in stored["readings"].items()
         }
-        return cls(readings, stored["closes"])
+        return cls(**stored | {"readings": readings})
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Outcome:
 
     issued: pl.DataFrame | None  # the rows of `predictions.csv`, with `step`, `horizon` and `last_value`
     result_times: Ints
-    results: Floats
+    results: Floats  # NaN where one is withdrawn
     problem: str = ""  # why the issued rows hold no prediction
 
 
@@ -69,6 +70,10 @@ class State:
         }
         begun = max([self.begun, *(int(sent[s][-1]) for s, _ in before.pacers() if s in sent)])
         supplied = np.unique(np.concatenate([np.array(self.open, np.int64), *sent.values()]))
+        if event.withdraws:
+            target, *inputs = before.history
+            before = replace(before, history=(target.without(sent[sensor.task.target], sensor.task), *inputs))
+            supplied = supplied[supplied <= begun]
         engine = before.absorbed(event.readings)
         due = np.union1d(supplied, engine.waiting())
         due = due[(due > engine.clock) & (due <= max(engine.ready(), begun - 1, event.closes))]
@@ -82,7 +87,7 @@ class State:
         shown = due[np.isin(due, supplied) | (due > sensor.reported)]
         times = np.union1d(sent.get(sensor.task.target, shown), np.add.outer(shown, sensor.task.horizons))
         measured = engine.history[0].measured_at(times)
-        known = ~np.isnan(measured)
+        known = ~np.isnan(measured) | event.withdraws
         issued = _rows(engine, shown, sensor.origin.last) if len(shown) else None
         state = type(self)(
             replace(sensor, engine=engine.trimmed(), reported=max(sensor.reported, engine.clock)),

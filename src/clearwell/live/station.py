@@ -15,6 +15,7 @@ from clearwell.live.readings import checked, plant_time
 from clearwell.live.replay import Event, State
 from clearwell.records.clock import HOUR, MINUTE, SECOND
 from clearwell.sensor import Sensor
+from clearwell.sensor.engine import NEVER
 
 PATIENCE = 2.0  # seconds that a request waits for one refit
 CHECKPOINT_AFTER = 2.0  # seconds of work, which is then the most that a restart has to repeat
@@ -46,7 +47,7 @@ class Station:
         self._journal, self._around = journal, around
         self._changed = threading.Condition()  # guards the state, all below, and the journal's events
         self._last_event = journal.last_event()
-        self._last_arrival = around.clock()
+        self._last_arrival, self._newest_sent = around.clock(), NEVER
         self._working = self._stopped = False
         self._refit_since: float | None = None  # these two are on the monotonic clock
         self._retry_at = 0.0
@@ -96,9 +97,20 @@ class Station:
             if logged:
                 self.stored += stored
                 self._last_event += 1
-                self._last_arrival = self._around.clock()
+                newest = max(int(column.times[-1]) for column in columns.values())
+                if stored or newest > self._newest_sent:  # a repeated blank does not prolong a grace period
+                    self._last_arrival = self._around.clock()
+                    self._newest_sent = max(newest, self._newest_sent)
                 self._wake()
         return Receipt(stored, batch.ignored)
+
+    def withdraw(self, first: int, last: int) -> int:
+        """Take back the results sampled from `first` to `last`, and count them."""
+        with self._changed:
+            if count := self._journal.withdraw(first, last, self.sensor.task, self._last_event + 1):
+                self._last_event += 1
+                self._wake()
+        return count
 
     def settle(self) -> bool:
         """Wait until all that is stored has been applied. False if a slow refit or a fault holds that up."""

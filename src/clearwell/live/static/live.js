@@ -61,7 +61,7 @@ function showWhole(frame) {
 }
 
 addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 if (document.body.dataset.refresh) keepFresh(Number(document.body.dataset.refresh));
