@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 
 for function in (demo, inspect, fit, predict, update, advise, compare, reproduce, serve, fleet):
-    app.command()(command(function))
+    app.command(short_help=function.__doc__)(command(function))
 
 
 def _show_version(wanted: bool) -> None:
