@@ -31,8 +31,14 @@ def test_a_search_shows_its_convergence_and_few_rows_prove_little():
 
 def test_the_headline_says_which_baseline_is_not_beaten():
     headlines = [verdicts(clearwell.fit(plant(), "y", model=m))[0].headline for m in ("last-value", "linear")]
-    assert headlines[0].endswith("does not beat the last known value or a straight line.")
+    assert "does not beat the last known value or a straight line." in headlines[0]
     assert headlines[1].endswith("beats the last known value, but does not beat a straight line.")
+
+
+def test_beating_the_baselines_on_pure_noise_is_not_praised():
+    sensor = clearwell.fit(plant(200).with_columns(y=plant(200, seed=1)["a"]), "y")
+    assert "follows hardly any of the variation" in verdicts(sensor)[0].headline
+    assert 'class="verdict good"' not in sensor_report(sensor, "noise")
 
 
 def test_ten_years_of_hours_make_a_small_chart():

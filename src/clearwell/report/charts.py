@@ -17,6 +17,8 @@ INK, BLUE, RED = "#1d2a35", "#1668a8", "#b3372b"
 COLOURS = (BLUE, "#e08a1e", "#3d9970", RED, "#7b5ea7", "#62b6cb", "#8c6d4f", "#d684b5", "#8a9499", "#b5b33a")
 
 _MOST_POINTS = 1500
+_TICKS = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks a year to a second apart
+_FIRST_TICKS = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "clearwell",
@@ -165,7 +167,10 @@ def _time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
         return np.asarray(times + 1, np.float64)
     locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    formatter = dates.ConciseDateFormatter(
+        locator, formats=_TICKS, zero_formats=_FIRST_TICKS, show_offset=False
+    )  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(formatter)
     return times / DAY
 
 

@@ -15,6 +15,7 @@ from clearwell.sensor.validation import Validation
 
 _FEW_SCORED = 30
 _CHANCE = 0.05
+_LEAST_R2 = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Verdict:
     grade: Literal["good", "mixed", "poor"]  # it beats both baselines, one, or neither
     headline: str
     sentences: tuple[str, ...]
+    weak: bool  # whatever it beats, it follows little of the variation or was hardly tested
 
     @classmethod
     def of(cls, task: Task, validation: Validation) -> Self:
@@ -37,6 +39,8 @@ class Verdict:
         ahead = f", {format_duration(validation.horizon)} ahead," if task.forecasts else ""
         typical = f"{task.target.label}{ahead} is typically off by {number(errors.mae)}{unit}."
         headline = f"{typical} The sensor {', but '.join(claims)}."
+        if flat := not errors.r2 > _LEAST_R2:
+            headline += " It follows hardly any of the variation: a well-chosen constant would do as well."
         period = f" from {format_time(rows.times[0])} to {format_time(rows.times[-1])}" if task.timed else ""
         sentences = [
             *(_against(task, validation, name, theirs) for name, theirs in baselines.items()),
@@ -47,7 +51,9 @@ class Verdict:
             sentences.insert(
                 0, f"Only {len(rows)} results could be tested, and so few prove little. Fit again with more."
             )
-        return cls(("poor", "mixed", "good")[len(beaten)], headline, (*sentences, *_limits(task, validation)))
+        sentences += _limits(task, validation)
+        weak = flat or len(rows) < _FEW_SCORED
+        return cls(("poor", "mixed", "good")[len(beaten)], headline, tuple(sentences), weak)
 
 
 def verdicts(sensor: Sensor) -> list[Verdict]:
