@@ -168,3 +168,27 @@ def test_repeating_a_row_with_a_blank_does_not_prolong_its_grace(tmp_path):
             clock.set(f"2025-01-07T07:{minute}")
             client.send_to("cod", {"time": "2025-01-07T07:00", "values": {"COD": 25, "Flow": None}})
         assert len(after_tending(client, "cod")) == 1
+
+
+def test_a_new_model_with_longer_steps_leaves_earlier_predictions_their_own_results(tmp_path):
+    frame = plant(700, "1h")[1:]
+    with running(tmp_path, {"s": rig.fitted(frame[:600], target="y", horizon="1h")}) as client:
+        client.send_to("s", readings(frame[600:660]))
+        before = client.predictions("s")
+        client.service.install("s", rig.fitted(frame[:600], target="y", horizon="6h", every="6h"))
+        client.send_to("s", readings(frame[660:672]))
+        *earlier, first, _ = client.predictions("s")
+    assert [row["measured"] for row in earlier] == [row["measured"] for row in before]
+    assert first["measured"] == pytest.approx(frame["y"][666:672].mean())
+
+
+@pytest.mark.parametrize(("name", "kept"), [("Flow", True), ("Flow (L/s)", False)])
+def test_a_new_model_has_the_stored_readings_unless_its_unit_is_another(tmp_path, name, kept):
+    frame, task = PLANTS["cod"]
+    new = rig.fitted(frame[:TRAINED].rename({"Flow (m3/h)": name, rig.COD: "COD"}), **task)
+    with running(tmp_path, {"cod": sensor("cod")}) as client:
+        client.send_to("cod", readings(later("cod", 5)))
+        station = client.service.install("cod", new)
+        station.settle()
+        flows = station.sensor.engine.history[1].bins.measured
+    assert flows[-5:].tolist() == frame["Flow (m3/h)"][: TRAINED + 5 * kept][-5:].to_list()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
-from clearwell.live.database import MEASURED, Database
+from clearwell.live.database import MEASURED, MODEL_IN_USE, Database
 from clearwell.records import Column, Flag
 from clearwell.records.clock import SECOND, format_duration
 from clearwell.records.names import distinct
@@ -60,8 +60,9 @@ class Archive:
         return int(self.database.few(query, NEVER, self.id)[0][0])
 
     def results(self, first: int) -> pl.DataFrame:
-        """The target's mean in each step from `first` on."""
-        query = "SELECT time, measured FROM results WHERE sensor = ? AND time >= ? ORDER BY time"
+        """The target's mean in each of the present model's steps from `first` on."""
+        query = f"""SELECT time, measured FROM results
+                    WHERE sensor = ?1 AND grid = (SELECT grid {MODEL_IN_USE}) AND time >= ? ORDER BY time"""
         rows = self.database.many(query, self.id, first)
         return pl.DataFrame(rows, {"time": pl.Int64, "measured": pl.Float64}, orient="row")
 
@@ -131,6 +132,7 @@ class Archive:
                        chance_over_limit, chance_under_floor, last_value
                 FROM predictions AS p
                 LEFT JOIN results AS r ON r.sensor = p.sensor AND r.time = step + horizon
+                    AND r.grid = (SELECT grid FROM models WHERE sensor = p.sensor AND number = p.model)
                 WHERE p.sensor = ? AND {condition} ORDER BY step DESC, horizon DESC LIMIT ?""",
             *(self.id, *values, newest),
         )

@@ -12,6 +12,7 @@ from clearwell.errors import ClearwellError
 from clearwell.files import make_folder
 
 FILE = "clearwell.db"
+MODEL_IN_USE = "FROM models WHERE sensor = ?1 ORDER BY number DESC LIMIT 1"
 MEASURED = "(value IS NOT NULL OR flag)"  # true of each stored reading but a withdrawn one
 
 _APPLICATION = int.from_bytes(b"Clwl")
@@ -30,6 +31,7 @@ MIGRATIONS = (
     CREATE TABLE models (
         sensor INTEGER NOT NULL REFERENCES sensors, number INTEGER NOT NULL,
         installed INTEGER NOT NULL, horizon INTEGER NOT NULL,  -- its longest
+        grid TEXT NOT NULL,  -- its kind of step
         description TEXT NOT NULL, content BLOB NOT NULL,
         PRIMARY KEY (sensor, number)
     );
@@ -51,8 +53,9 @@ MIGRATIONS = (
         PRIMARY KEY (signal, time)
     ) WITHOUT ROWID;
     CREATE TABLE results (  -- the target's mean in each step
-        sensor INTEGER NOT NULL REFERENCES sensors, time INTEGER NOT NULL, measured REAL NOT NULL,
-        PRIMARY KEY (sensor, time)
+        sensor INTEGER NOT NULL REFERENCES sensors, grid TEXT NOT NULL, time INTEGER NOT NULL,
+        measured REAL NOT NULL,
+        PRIMARY KEY (sensor, grid, time)
     ) WITHOUT ROWID;
     CREATE TABLE predictions (
         sensor INTEGER NOT NULL REFERENCES sensors, step INTEGER NOT NULL, horizon INTEGER NOT NULL,

@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
-from clearwell.live.database import MEASURED, Database
-from clearwell.live.readings import column_of
+from clearwell.live.database import MEASURED, MODEL_IN_USE, Database
+from clearwell.live.readings import column_of, same_signal
 from clearwell.live.replay import Event, Outcome, State
 from clearwell.records import Column, Flag
-from clearwell.records.clock import DAY, format_time
-from clearwell.records.names import key
+from clearwell.records.clock import DAY, format_duration, format_time
 from clearwell.sensor import Sensor
 from clearwell.sensor.engine import NEVER, Readings
 from clearwell.sensor.task import Signal, Task
@@ -70,10 +69,11 @@ class Journal:
         """Make `sensor` the model as event `number`, followed by the stored readings that it has not seen."""
         content, state, origin = sensor.to_bytes(), State(sensor, number), sensor.origin
         description = f"{origin.model}, from {origin.source}, up to {format_time(origin.last)}"
+        grid = "days" if sensor.task.grid.dated else format_duration(sensor.task.grid.every)
         with self.database.writing() as db:
             db.execute(
-                "INSERT INTO models SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5 FROM models WHERE sensor = ?1",
-                [self.id, now, max(sensor.task.horizons), description, content],
+                "INSERT INTO models SELECT ?1, count(*) + 1, ?, ?, ?, ?, ? FROM models WHERE sensor = ?1",
+                [self.id, now, max(sensor.task.horizons), grid, description, content],
             )
             db.execute(
                 "UPDATE sensors SET running = 1, file_digest = coalesce(?, file_digest) WHERE id = ?",
@@ -132,20 +132,19 @@ class Journal:
         times, gone = outcome.result_times, np.isnan(outcome.results)
         results = zip(times[~gone].tolist(), outcome.results[~gone].tolist(), strict=True)
         with self.database.writing() as db:
+            model, grid = db.execute(f"SELECT number, grid {MODEL_IN_USE}", [self.id]).fetchone()
             for time in times[gone].tolist():
-                db.execute("DELETE FROM results WHERE sensor = ? AND time = ?", [self.id, time])
+                db.execute(
+                    "DELETE FROM results WHERE (sensor, grid, time) = (?, ?, ?)", [self.id, grid, time]
+                )
             db.executemany(
-                """INSERT INTO results VALUES (?, ?, ?) ON CONFLICT (sensor, time)
+                """INSERT INTO results VALUES (?, ?, ?, ?) ON CONFLICT (sensor, grid, time)
                    DO UPDATE SET measured = excluded.measured WHERE measured != excluded.measured""",
-                [(self.id, *result) for result in results],
+                [(self.id, grid, *result) for result in results],
             )
             if (frame := outcome.issued) is None:
                 return
-            last, model = db.execute(
-                """SELECT (SELECT max(step) FROM predictions WHERE sensor = ?1),
-                          (SELECT max(number) FROM models WHERE sensor = ?1)""",
-                [self.id],
-            ).fetchone()
+            (last,) = db.execute("SELECT max(step) FROM predictions WHERE sensor = ?", [self.id]).fetchone()
             columns = [_plain(frame, name) for name in _ISSUED]
             db.executemany(
                 f"INSERT INTO predictions VALUES (?, {'?, ' * len(_ISSUED)}?)",
@@ -178,12 +177,14 @@ class Journal:
     def _name_signals(self, db: sqlite3.Connection, task: Task) -> None:
         """A signal that is only spelled differently in a new model keeps its readings."""
         ids, names = self._signal_ids(db), [signal.name for signal in task.signals]
-        spare = {key(name): number for name, number in ids.items() if name not in names}
-        for name in names:
-            if name not in ids:
-                db.execute(
-                    "REPLACE INTO signals VALUES (?, ?, ?)", [spare.pop(key(name), None), self.id, name]
-                )
+        spare = {name: number for name, number in ids.items() if name not in names}
+        new = [name for name in names if name not in ids]
+        for name in new:
+            old = [other for other in spare if same_signal(other, name)]
+            clear = len(old) == 1 and sum(same_signal(old[0], other) for other in new) == 1
+            db.execute(
+                "REPLACE INTO signals VALUES (?, ?, ?)", [spare[old[0]] if clear else None, self.id, name]
+            )
 
     def _catch_up(self, db: sqlite3.Connection, sensor: Sensor, number: int) -> None:
         ids = self._signal_ids(db)

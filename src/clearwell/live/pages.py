@@ -66,6 +66,8 @@ def enter_result(
     site: ThisSite, station: ThisStation, time: Text = "", value: Text = "", withdraw: Text = ""
 ) -> Response:
     try:
+        if not time:
+            raise ClearwellError("Say when the sample was taken.")
         done = _withdrawn(station, time) if withdraw else _saved(station, time, value)
     except ClearwellError as error:
         shown = Period.of(station, None, None)

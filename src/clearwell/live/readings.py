@@ -15,7 +15,7 @@ import numpy as np
 from clearwell.errors import ClearwellError
 from clearwell.records import Column, Flag, Table, find_name, match_name, parse_time, parse_value
 from clearwell.records.clock import DAY, EPOCH, HOUR, MINUTE, format_time, zone
-from clearwell.records.names import split_unit
+from clearwell.records.names import key, split_unit, stem
 from clearwell.sensor import Sensor
 from clearwell.sensor.supply import matched
 from clearwell.sensor.task import Task
@@ -127,6 +127,12 @@ def signals_named(names: tuple[str, ...], task: Task) -> dict[str, str]:
     if names and not found:
         match_name(names[0], own, "This sensor")  # raises, with a suggestion
     return found
+
+
+def same_signal(name: str, other: str) -> bool:
+    """Whether two models' names differ only in their spelling, or in that one omits the unit."""
+    omitted = not (split_unit(name)[1] and split_unit(other)[1])
+    return key(name) == key(other) or (omitted and stem(name) == stem(other))
 
 
 @lru_cache(maxsize=8192)

@@ -13,9 +13,9 @@ from clearwell.errors import ClearwellError
 from clearwell.live.archive import UnknownError
 from clearwell.live.database import Database, StorageError
 from clearwell.live.journal import Journal
-from clearwell.live.readings import plant_time
+from clearwell.live.readings import plant_time, same_signal
 from clearwell.live.station import Station, Surroundings
-from clearwell.records.names import key, listed
+from clearwell.records.names import listed
 from clearwell.sensor import Sensor, load
 from clearwell.sensor.engine import one_blas_thread
 
@@ -145,7 +145,7 @@ def checked_name(name: str) -> str:
 
 
 def _check_successor(name: str, old: Sensor, new: Sensor) -> None:
-    if key(old.task.target.name) != key(new.task.target.name):
+    if not same_signal(old.task.target.name, new.task.target.name):
         raise ClearwellError(
             f'"{name}" has a history of "{old.task.target.name}", and the new model predicts '
             f'"{new.task.target.name}". Give the new sensor another name.'

@@ -90,12 +90,9 @@ class Period:
             spacing = station.sensor.task.target.spacing
             name = next((name for name, length in PERIODS.items() if length >= 60 * spacing), "year")
         first = max(station.archive.last_step() - PERIODS[name], NEVER)
-        rows = station.archive.issued(first).filter(pl.col("horizon") == horizon).drop("measured")
-        return cls(
-            name,
-            horizon,
-            rows.join(station.archive.results(first), "time", "full", coalesce=True).sort("time"),
-        )
+        rows = station.archive.issued(first).filter(pl.col("horizon") == horizon)
+        unpredicted = station.archive.results(first).join(rows, "time", "anti")
+        return cls(name, horizon, pl.concat([rows, unpredicted], how="diagonal").sort("time"))
 
     @property
     def scored(self) -> pl.DataFrame:
