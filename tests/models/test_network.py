@@ -133,3 +133,11 @@ def test_every_invalid_setting_is_refused_by_name(model, wrong):
     for name in model.get_params():
         with pytest.raises(ClearwellError, match=f"{name} must be"):
             clone(model).set_params(**{name: wrong}).fit(*rows_for(model, 20))
+
+
+@pytest.mark.parametrize("kind", [WaveletNetwork, RecurrentNetwork])
+def test_a_network_that_is_widened_after_its_fit_asks_for_another(kind):
+    model = kind(epochs=2)
+    X, y = rows_for(model, 20)
+    with pytest.raises(ClearwellError, match="Fit it again"):
+        model.fit(X, y).set_params(hidden=300).predict(X)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import NoReturn, Self, TypeGuard
 
@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 
+_ROUNDING = 1e-12  # of a value's size: means of one steady reading differ by less
+
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn regressor that can be stored without pickle.
@@ -23,22 +25,25 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     tuples or dicts of these.
     """
 
-    def _training_rows(self, X: ArrayLike, y: ArrayLike, *, allow_nd: bool = False) -> tuple[Floats, Floats]:
+    def check_settings(self) -> None:
+        """Refuse, by name, a setting that would be wrong with any rows. `fit` does this first."""
+        raise NotImplementedError
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        self.check_settings()
         if _is_clean(X, 2) and _is_clean(y, 1) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
             return X, y.copy()
-        rows, target = validate_data(
-            self, X, y, dtype=np.float64, order="C", y_numeric=True, allow_nd=allow_nd
-        )
+        rows, target = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
         return np.require(rows, requirements="W"), np.array(target, dtype=np.float64)
 
-    def _query_rows(self, X: ArrayLike, *, allow_nd: bool = False) -> Floats:
+    def _query_rows(self, X: ArrayLike) -> Floats:
         unnamed = not hasattr(self, "feature_names_in_")
         if unnamed and _is_clean(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):
             return X
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, order="C", reset=False, allow_nd=allow_nd)
+        rows = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         return np.asarray(np.require(rows, requirements="W"))
 
     def _generator(self) -> np.random.Generator:
@@ -53,9 +58,13 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.held_back, Integral):
             self._require_integer("held_back", 1, count - 1)
             return count - int(self.held_back)
-        if not (isinstance(self.held_back, float) and 0 < self.held_back < 1):
+        return min(max(round(count * (1 - float(self.held_back))), 1), count - 1)
+
+    def _require_held_back(self) -> None:
+        if isinstance(self.held_back, Integral):
+            self._require_integer("held_back", 1)
+        elif not (isinstance(self.held_back, float | np.floating) and 0 < self.held_back < 1):
             self._refuse("held_back", "a share between 0 and 1, or a whole number of rows")
-        return min(max(round(count * (1 - self.held_back)), 1), count - 1)
 
     def _require_number(self, name: str, low: float, high: float = math.inf, *, above: bool = False) -> None:
         value = getattr(self, name)
@@ -110,6 +119,14 @@ class Scale:
         least, most = values.min(axis=0), values.max(axis=0)
         factor = np.where(most > least, (most - least) / (high - low), 1.0)
         return cls(np.asarray((least + most - (low + high) * factor) / 2), factor)
+
+    def ignoring_constants(self, inputs: Floats) -> Self:
+        """Map to 0, whatever it holds later, each column of `inputs` that varies only by rounding.
+
+        Nothing can be learned from such a column, so a later change in it must not move a prediction.
+        """
+        least, most = inputs.min(axis=0), inputs.max(axis=0)
+        return replace(self, factor=np.where(most - least > _ROUNDING * np.abs(most), self.factor, np.inf))
 
     def apply(self, values: Floats) -> Floats:
         return (values - self.offset) / self.factor

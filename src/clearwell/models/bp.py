@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from clearwell.arrays import Bools, Floats
+from clearwell.arrays import Floats
 from clearwell.kernels.networks.conjugate import descend, new_descent
 from clearwell.kernels.networks.engine import Rows, errors, tiled
 from clearwell.kernels.networks.graph import Graph, Network, Op
@@ -28,19 +28,21 @@ class _Trained(Regressor):
 
     hidden: Any
 
-    def _check_training(self) -> tuple[int, ...]:
-        """Check them, and return `hidden` as one width per layer."""
+    def check_settings(self) -> None:
         self._require_integer("epochs", 1, MOST_EPOCHS)
         self._require_number("goal", 0)
         self._require_number("penalty", 0, 1e6)
         self._require_choice("centred", (True, False))
-        widths = self.hidden if isinstance(self.hidden, list | tuple) else [self.hidden]
+        widths = self._widths()
         whole = all(isinstance(width, Integral) and not isinstance(width, bool) for width in widths)
         if not (whole and 1 <= len(widths) <= _MOST_LAYERS and 1 <= min(widths) <= max(widths) <= MOST_UNITS):
             self._refuse(
                 "hidden", f"a width from 1 to {MOST_UNITS}, or a list of up to {_MOST_LAYERS} of them"
             )
-        return tuple(map(int, widths))
+
+    def _widths(self) -> tuple[int, ...]:
+        """`hidden`, as one width per layer."""
+        return tuple(np.atleast_1d(np.asarray(self.hidden, dtype=object)).tolist())
 
 
 class BPNetwork(_Trained, NetworkRegressor):
@@ -85,11 +87,11 @@ class BPNetwork(_Trained, NetworkRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.widths_ = self._check_training()
         inputs, target = self._training_rows(X, y)
+        self.widths_ = tuple(map(int, self._widths()))
         self._learn_scales(inputs, target)
         graph = self._graph(inputs.shape[1], self.widths_)
-        start, rows = self._start(graph, inputs), self._tiled(inputs, target)
+        start, rows = self._start(graph), self._tiled(inputs, target)
         weights, losses = self._descend(graph.network(rows.size), start, rows, "Training the BP network")
         self._require_convergence(losses, weights)
         self.weights_, self.history_, self.n_iter_ = weights, losses[1:].copy(), len(losses) - 1
@@ -113,24 +115,24 @@ class BPNetwork(_Trained, NetworkRegressor):
                 return Scale(np.asarray(values.mean(axis=0)), Scale.to_range(values, -1, 1).factor)
             return Scale.to_range(values, 0.2, 0.8)
 
-        self.x_scale_ = scale(X)
+        self.x_scale_ = scale(X).ignoring_constants(X)
         self._scale_target(y, scale(y))
 
     def _tiled(self, X: Floats, y: Floats) -> Rows:
         return tiled(self._scaled(X), self.y_scale_.apply(y))
 
-    def _start(self, graph: Graph, X: Floats) -> Floats:
+    def _start(self, graph: Graph) -> Floats:
         if self.initial_weights is None:
             draws = self._generator().uniform(-1, 1, graph.weight_count)
-            return self._nguyen_widrow(graph, np.ptp(X, axis=0) > 0, draws)
+            return self._nguyen_widrow(graph, draws)
         start, count = np.asarray(self.initial_weights), graph.weight_count
         if start.dtype.kind not in "fi" or start.shape != (count,) or not np.isfinite(start).all():
             self._refuse("initial_weights", f"a list of {count} numbers for these widths and inputs")
         return start.astype(np.float64)
 
-    def _nguyen_widrow(self, graph: Graph, varies: Bools, draws: Floats) -> Floats:
+    def _nguyen_widrow(self, graph: Graph, draws: Floats) -> Floats:
         """From uniform draws in [-1, 1], weights that spread each layer's units over its inputs' range."""
-        weights = draws[: graph.weight_count].copy()
+        weights, varies = draws[: graph.weight_count].copy(), np.isfinite(self.x_scale_.factor)
         # How far from 0 a unit responds; the middle and half-width of the inputs, and then of the units.
         active, middle, half, later_half = (2, 0.0, 1.0, 1.0) if self.centred else (4, 0.5, 0.3, 0.5)
         for layer in graph.layers[:-1]:
@@ -218,17 +220,16 @@ class SearchedBPNetwork(_Trained):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        widths = self._check_training()
-        self._check_search()
         inputs, target = self._training_rows(X, y)
         self.seed_ = int(self._generator().integers(2**31))
         trainer, (training, scored) = self._network(), self._split(len(inputs))
         if self.search == "widths":
             trainer._learn_scales(inputs[training], target[training])
             rows = [trainer._tiled(inputs[part], target[part]) for part in (training, scored)]
-            found = self._search_widths(trainer, np.ptp(inputs[training], axis=0) > 0, *rows)
+            found = self._search_widths(trainer, *rows)
             self.best_params_: dict[str, Any] = {"hidden": tuple(map(int, found.x))}
         else:
+            widths = tuple(map(int, self._widths()))
             trainer._learn_scales(inputs, target)  # weights mean something only on the winner's scale
             found = self._search_weights(trainer, widths, trainer._tiled(inputs[scored], target[scored]))
             self.best_params_ = {"hidden": widths, "initial_weights": found.x}
@@ -249,7 +250,8 @@ class SearchedBPNetwork(_Trained):
         shared = {name: getattr(self, name) for name in ("epochs", *PRINTED)}
         return BPNetwork(**shared, **found, random_state=self.seed_)
 
-    def _check_search(self) -> None:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_choice("search", ("widths", "weights"))
         self._require_choice("method", METHODS)
         self._require_integer("population", 1)
@@ -260,6 +262,7 @@ class SearchedBPNetwork(_Trained):
         self._require_integer("max_width", 1, MOST_UNITS)
         self._require_choice("fitness", ("held-back", "training"))
         self._require_integer("search_rows", 2)
+        self._require_held_back()
 
     def _split(self, count: int) -> tuple[slice, slice]:
         """The rows to train candidates on, and those to score them on."""
@@ -269,17 +272,15 @@ class SearchedBPNetwork(_Trained):
         cut = max(cut, count - self.search_rows)
         return slice(max(0, cut - self.search_rows), cut), slice(cut, None)
 
-    def _search_widths(self, trainer: BPNetwork, varies: Bools, training: Rows, scored: Rows) -> SearchResult:
+    def _search_widths(self, trainer: BPNetwork, training: Rows, scored: Rows) -> SearchResult:
         # Every candidate starts from the same random numbers, as it would if fitted alone with this seed.
-        widest = trainer._graph(len(varies), [self.max_width] * self.layers)
+        widest = trainer._graph(self.n_features_in_, [self.max_width] * self.layers)
         draws = trainer._generator().uniform(-1, 1, widest.weight_count)
 
         def fitness(widths: list[int]) -> float:
-            graph = trainer._graph(len(varies), widths)
+            graph = trainer._graph(self.n_features_in_, widths)
             network = graph.network(training.size)
-            weights, _ = trainer._descend(
-                network, trainer._nguyen_widrow(graph, varies, draws), training, None
-            )
+            weights, _ = trainer._descend(network, trainer._nguyen_widrow(graph, draws), training, None)
             return float(errors(network, weights[np.newaxis], scored)[0])
 
         bounds = [(1, self.max_width)] * self.layers

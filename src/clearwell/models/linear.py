@@ -18,10 +18,13 @@ class LinearModel(Regressor):
     def __init__(self, robust: bool = False) -> None:
         self.robust = robust
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def check_settings(self) -> None:
         self._require_choice("robust", (False, True))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, target = self._training_rows(X, y)
-        x_scale, y_scale = Scale.standard(rows), Scale.standard(target)
+        standard, y_scale = Scale.standard(rows), Scale.standard(target)
+        x_scale = standard.ignoring_constants(rows)
         x, z = x_scale.apply(rows), y_scale.apply(target)
         weights, penalty = np.ones(len(z)), 30.0
         for _ in range(_ROUNDS):
@@ -37,7 +40,7 @@ class LinearModel(Regressor):
                 weights = huber_weights(residual)
                 weights /= weights.mean()
         self.coef_ = slopes * y_scale.factor / x_scale.factor
-        self.intercept_ = float(y_scale.undo(z_mean) - self.coef_ @ x_scale.undo(x_mean))
+        self.intercept_ = float(y_scale.undo(z_mean) - self.coef_ @ standard.undo(x_mean))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -40,6 +40,8 @@ class NetworkRegressor(Regressor):
 
     def _outputs(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Iterator[tuple[Floats, Floats]]:
         """Block by block, the scaled predictions and the values from which the read-out makes them."""
+        if graph.weight_count != len(self.weights_):  # the kernels check no bounds
+            raise ClearwellError(f"{type(self).__name__}: its settings have changed since fit. Fit it again.")
         network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
         return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 

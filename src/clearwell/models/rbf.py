@@ -74,8 +74,9 @@ class RBFNetwork(Regressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, target = self._training_rows(X, y)
-        units = self._checked_units(len(rows))
-        self.x_scale_, self.y_scale_ = Scale.to_range(rows, 0, 1), Scale.standard(target)
+        units = self._units(len(rows))
+        self.x_scale_ = Scale.to_range(rows, 0, 1).ignoring_constants(rows)
+        self.y_scale_ = Scale.standard(target)
         learners = self._learners(self.x_scale_.apply(rows), self.y_scale_.apply(target), units)
         centres, widths, weights, histories = zip(*learners, strict=True)
         self.centres_, self.widths_, self.weights_ = list(centres), np.array(widths), list(weights)
@@ -99,7 +100,7 @@ class RBFNetwork(Regressor):
         copy: Self = clone(self).set_params(walk=False, **self.best_params_)
         return copy
 
-    def _checked_units(self, count: int) -> int:
+    def check_settings(self) -> None:
         if self.centres is not None:
             self._require_integer("centres", 1, _MOST_CENTRES)
         if isinstance(self.width, str):
@@ -111,6 +112,9 @@ class RBFNetwork(Regressor):
         self._require_choice("walk", (True, False))
         self._require_integer("trials", 1)
         self._require_choice("fitness", ("held-back", "training"))
+        self._require_held_back()
+
+    def _units(self, count: int) -> int:
         units = min(self.centres or math.isqrt(count), count)
         if count * units > _MOST_DISTANCES:
             raise ClearwellError(
@@ -174,9 +178,11 @@ class BaggedRBF(RBFNetwork):
         super().__init__(centres, width, walk, trials, fitness, held_back, cutoff, inverse, random_state)
         self.learners = learners
 
-    def _learners(self, X: Floats, y: Floats, units: int) -> list[_Learner]:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_integer("learners", 1)
 
+    def _learners(self, X: Floats, y: Floats, units: int) -> list[_Learner]:
         def learn(random: np.random.Generator) -> _Learner:
             counts = np.bincount(random.integers(len(y), size=len(y)), minlength=len(y))
             return self._learn(X, y, counts.astype(np.float64), units, random)
@@ -195,7 +201,7 @@ def _distinct_rows(rows: Floats, wanted: int, random: np.random.Generator) -> Fl
     """Up to `wanted` different rows, chosen at random."""
     chosen: dict[bytes, int] = {}
     for row in random.permutation(len(rows)):
-        chosen[rows[row].tobytes()] = row
+        chosen[(rows[row] + 0.0).tobytes()] = row  # the sum turns -0.0 into 0.0
         if len(chosen) == wanted:
             break
     return rows[list(chosen.values())]

@@ -89,7 +89,7 @@ class RecurrentNetwork(NetworkRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._check_settings()
+        self.check_settings()
         windows, target = validate_data(self, X, y, y_numeric=True, **self._accepted())
         if windows.ndim != 3 or not 1 <= windows.shape[1] <= _MOST_STEPS or not windows.shape[2]:
             raise ClearwellError(
@@ -115,7 +115,7 @@ class RecurrentNetwork(NetworkRegressor):
         tags.input_tags.allow_nan = self.clean
         return tags
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         self._require_choice("cell", CELL_NAMES)
         self._require_integer("hidden", 1, MOST_UNITS)
         self._require_integer("epochs", 1, MOST_EPOCHS)
@@ -153,7 +153,8 @@ class RecurrentNetwork(NetworkRegressor):
         parts = [(block, kept[block]) for block in blocks(windows) if kept[block].any()]
         extremes = np.concatenate([_extremes(self._filled(windows[block][rows])) for block, rows in parts])
         # One scale per feature, repeated for each step: NumPy is slow to broadcast a short last axis.
-        self.x_scale_ = Scale.to_range(extremes[:, np.newaxis].repeat(windows.shape[1], axis=1), 0, 1)
+        extremes = extremes[:, np.newaxis].repeat(windows.shape[1], axis=1)
+        self.x_scale_ = Scale.to_range(extremes, 0, 1).ignoring_constants(extremes)
         self._scale_target(target[kept], Scale.to_range(target[kept], 0, 1))
 
         table, end = np.empty((kept.sum(), windows[0].size + 1), np.float32), 0
@@ -182,7 +183,8 @@ class RecurrentNetwork(NetworkRegressor):
         return np.where(np.isnan(windows), self.means_, windows) if self.clean else windows
 
     def _scaled(self, X: Floats) -> Floats:
-        return super()._scaled(self._filled(X))
+        """A constant feature is held midway, where it gives a quantum-weighted cell a bias."""
+        return np.asarray(super()._scaled(self._filled(X)) + 0.5 * np.isinf(self.x_scale_.factor))
 
     def _graph(self) -> Graph:
         graph = Graph(self.window_shape_[1], biases=not (self.cell.startswith(_QUANTUM) or self.control))

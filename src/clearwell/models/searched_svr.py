@@ -14,6 +14,7 @@ from clearwell.models.svr import ScaledSVR
 from clearwell.search import METHODS, minimize
 
 _SETTINGS = ("C", "epsilon", "gamma")
+_BOUNDS = [f"{name}_bounds" for name in _SETTINGS]
 _FOLDS = 5
 _MOST_SEARCH_ROWS = 3000  # each thread holds two matrices of this size squared
 
@@ -30,16 +31,20 @@ class _TunedSVR(Regressor):
     search_rows: int
     random_state: int | None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        rows, target = self._training_rows(X, y)
+    def check_settings(self) -> None:
         self._require_integer("population", 1)
         self._require_choice("fitness", ("held-back", "folds", "training"))
         self._require_choice("refit", (True, False))
         self._require_integer("search_rows", 2, _MOST_SEARCH_ROWS)
+        self._require_held_back()
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, target = self._training_rows(X, y)
         random, cut = self._generator(), self._held_back_from(len(rows))
         end = len(rows) if self.refit or self.fitness != "held-back" else cut or 1
+        x_scale = Scale.standard(rows[:end]).ignoring_constants(rows[:end])
         y_scale = Scale.standard(target[:end])
-        inputs, output = Scale.standard(rows[:end]).apply(rows), y_scale.apply(target)
+        inputs, output = x_scale.apply(rows), y_scale.apply(target)
         splits = [
             (self._thinned(train, random), self._thinned(check, random))
             for train, check in self._splits(len(rows), cut)
@@ -125,10 +130,13 @@ class GASVR(_TunedSVR):
         self.search_rows = search_rows
         self.random_state = random_state
 
-    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_integer("generations", 1)
         self._require_number("crossover", 0, 1)
         self._require_number("mutation", 0, 1)
+
+    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
         found = minimize(
             lambda genes: np.abs(errors(genes * self.GENE_UNITS)).mean(axis=1),
             [(1, 64)] * 3,
@@ -186,13 +194,20 @@ class SearchedSVR(_TunedSVR):
         self.search_rows = search_rows
         self.random_state = random_state
 
-    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_choice("method", METHODS)
         self._require_integer("iterations", 1)
         self._require_choice("logarithmic", (True, False))
+        for name in _BOUNDS:
+            pair = np.asarray(getattr(self, name))
+            if pair.shape != (2,) or pair.dtype.kind not in "if" or not 0 < pair[0] <= pair[1] < np.inf:
+                self._refuse(name, "a pair (low, high) of numbers above 0")
+
+    def _search(self, errors: Errors, random: np.random.Generator) -> tuple[Floats, Floats]:
         found = minimize(
             lambda settings: np.square(errors(settings)).mean(axis=1),
-            [self._bounds(f"{name}_bounds") for name in _SETTINGS],
+            [getattr(self, name) for name in _BOUNDS],
             method=self.method,
             population=self.population,
             iterations=self.iterations,
@@ -203,9 +218,3 @@ class SearchedSVR(_TunedSVR):
         )
         self.n_evaluations_ = found.nfev
         return found.x, np.sqrt(found.history)
-
-    def _bounds(self, name: str) -> Floats:
-        bounds = np.asarray(getattr(self, name))
-        if bounds.shape != (2,) or bounds.dtype.kind not in "if" or not 0 < bounds[0] <= bounds[1] < np.inf:
-            self._refuse(name, "a pair (low, high) of numbers above 0")
-        return bounds.astype(np.float64)

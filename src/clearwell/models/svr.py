@@ -36,9 +36,13 @@ class SVR(Regressor):
     def predict(self, X: ArrayLike) -> Floats:
         return self._predict(self._query_rows(X))
 
-    def _fit(self, X: Floats, y: Floats) -> Self:
+    def check_settings(self) -> None:
         self._require_number("C", 0, above=True)
         self._require_number("epsilon", 0)
+        if self.gamma not in ("scale", "auto"):
+            self._require_number("gamma", 0)
+
+    def _fit(self, X: Floats, y: Floats) -> Self:
         self.gamma_, self.origin_ = self._gamma(X), gaussian.middle(X)
         rows = gaussian.as_rows(X, self.origin_, self.gamma_)
         solution = solve(rows, y, float(self.C), float(self.epsilon))
@@ -61,7 +65,6 @@ class SVR(Regressor):
             return 1 / (int(X.shape[1]) * (float(X.var()) or 1.0))
         if self.gamma == "auto":
             return 1 / int(X.shape[1])
-        self._require_number("gamma", 0)
         return float(self.gamma)
 
 
@@ -69,7 +72,7 @@ class ScaledSVR(SVR):
     """An SVR that standardises X and y itself, so that its settings are in standard deviations."""
 
     def _fit(self, X: Floats, y: Floats) -> Self:
-        self.x_scale_, self.y_scale_ = Scale.standard(X), Scale.standard(y)
+        self.x_scale_, self.y_scale_ = Scale.standard(X).ignoring_constants(X), Scale.standard(y)
         return super()._fit(self.x_scale_.apply(X), self.y_scale_.apply(y))
 
     def _predict(self, X: Floats) -> Floats:

@@ -24,10 +24,12 @@ class _Trees(Regressor):
     max_features: float
     random_state: int | None
 
-    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats32, Floats, Ints]:
+    def check_settings(self) -> None:
         self._require_integer("n_estimators", 1)
         self._require_integer("min_leaf", 1)
         self._require_number("max_features", 0, 1, above=True)
+
+    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats32, Floats, Ints]:
         x, target = self._training_rows(X, y)
         self.intercept_ = float(np.median(target))
         padded = np.pad(x.astype(np.float32), ((0, 0), (0, -x.shape[1] % _VECTOR)))
@@ -74,8 +76,11 @@ class ExtraTrees(_Trees):
         self.max_features = max_features
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_integer("max_leaves", 1)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, target, seeds = self._prepare(X, y)
         leaf = max(self.min_leaf, -(-len(x) // self.max_leaves))
 
@@ -109,9 +114,12 @@ class BoostedTrees(_Trees):
         self.max_features = max_features
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def check_settings(self) -> None:
+        super().check_settings()
         self._require_number("learning_rate", 0, 1, above=True)
         self._require_integer("max_depth", 1, _DEEPEST)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, residual, seeds = self._prepare(X, y)
         random = np.random.default_rng(seeds)
         grown = []

@@ -69,9 +69,8 @@ class WaveletNetwork(NetworkRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._check_settings()
         inputs, target = self._training_rows(X, y)
-        self.x_scale_ = Scale.to_range(inputs, -1, 1)
+        self.x_scale_ = Scale.to_range(inputs, -1, 1).ignoring_constants(inputs)
         self._scale_target(target, Scale.to_range(target, -1, 1))
         graph, rows = self._graph(), tiled(self._scaled(inputs), self.y_scale_.apply(target))
         network = graph.network(rows.size, frequency=self.frequency)
@@ -100,7 +99,7 @@ class WaveletNetwork(NetworkRegressor):
         rows = self._query_rows(X)
         return self._predict(self._graph(), rows, self.frequency)
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         self._require_integer("hidden", 1, MOST_UNITS)
         self._require_integer("epochs", 1, MOST_EPOCHS)
         self._require_number("learning_rate", 0, above=True)
