@@ -49,6 +49,32 @@ def test_a_sensors_own_options_override_the_defaults(plan):
     assert (other.settings, other.request.delay, other.request.horizon) == ({}, None, ["1h", "6h"])
 
 
+def test_default_settings_that_name_no_model_reach_the_sensors_own(plan):
+    (order,) = plan("[defaults]\nset.hidden = 9\n" + SENSOR + 'model = "gru"')
+    assert order.settings == {"hidden": 9}
+
+
+def test_month_first_overrides_a_default_day_first(plan):
+    (order,) = plan("[defaults]\nday-first = true\n" + SENSOR + "month-first = true")
+    assert order.reading["day_first"] is False
+
+
+def test_a_name_is_no_pattern_and_a_tilde_is_the_home_folder(plan, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    for name in ("tank [12]-lab.csv", "tank 1-lab.csv"):
+        (tmp_path / name).touch()
+    (order,) = plan(SENSOR.replace("north", "tank [12]").replace("lab.csv", "~/{name}-*.csv"))
+    assert order.files() == [tmp_path / "tank [12]-lab.csv"]
+
+
+def test_a_folder_in_place_of_files_gets_advice(plan, tmp_path):
+    (tmp_path / "north").mkdir()
+    (order,) = plan(SENSOR.replace("lab.csv", "{name}/"))
+    with pytest.raises(ClearwellError, match=r'write "north/\*"'):
+        order.files()
+
+
 def test_patterns_start_at_the_fleet_file_and_skip_lock_files(plan, tmp_path):
     wanted = ["north/2024/a.xlsx", "north/b.xlsx", "lab [final].csv"]
     for name in [*wanted, "north/~$b.xlsx", "north/.hidden.xlsx", "south/c.xlsx"]:
@@ -71,6 +97,11 @@ def test_patterns_start_at_the_fleet_file_and_skip_lock_files(plan, tmp_path):
         (SENSOR + "limit = 1\nfloor = 2", "floor 2 must be below limit 1"),
         (SENSOR + 'model = "gasvr"', "Did you mean ga-svr?"),
         (SENSOR + 'model = "svr"\nset = { cost = 2 }', 'no setting "cost"'),
+        (SENSOR + 'model = "svr"\nset = { C = -2 }', "C must be a number above 0, not -2"),
+        (SENSOR + 'model = "gru"\nset.optimizer = "Adm"', "optimizer must be one of"),
+        (SENSOR + 'encoding = "chinese-ansi"', 'no encoding "chinese-ansi"'),
+        (SENSOR + "day_first = true\nmonth_first = true", "disagree"),
+        ("[defaults]\nset.hidden = 9\n" + SENSOR + 'model = "svr"', 'no setting "hidden"'),
         (SENSOR + 'timezone = "Mars"', "Mars"),
         (SENSOR + "seed = -1", "seed must be from 0"),
         (SENSOR + "year = 25", "year: 25 is not between"),

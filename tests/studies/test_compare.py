@@ -4,9 +4,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import Ridge
 
 import clearwell
 from clearwell.cli.compare import parse_models
+from clearwell.models import BPNetwork
 from clearwell.studies import Entry, compare
 from tests.commands import run
 from tests.plants import plant
@@ -103,6 +105,16 @@ def test_several_processes_give_the_results_of_one(monkeypatch):
     assert study.runs["rmse"].to_list() == table("runs")["rmse"].to_list()
 
 
+def test_models_may_be_estimators_or_one_text():
+    task = {"target": "y", "delay": "2d", "runs": 2}
+    named = by_model(compare("lab.csv", "bp, svr", **task).summary)
+    given = by_model(compare("lab.csv", [BPNetwork(), BPNetwork(random_state=4)], **task).summary)
+    assert given["BPNetwork()"]["rmse"] == named["bp"]["rmse"]
+    assert (given["BPNetwork()"]["runs"], given["BPNetwork(random_state=4)"]["runs"]) == (2, 1)
+    with pytest.raises(clearwell.ClearwellError, match="Use one of clearwell"):
+        compare("lab.csv", [Ridge()], **task)
+
+
 def test_each_horizon_is_a_comparison_of_its_own():
     run("compare lab.csv --target y --horizon 1d,3d --models svr --out study")
     y = plant(110)["y"].to_numpy()
@@ -120,17 +132,17 @@ def test_a_table_without_times_is_held_to_its_mean():
 
 
 def test_a_model_that_fails_is_named_and_the_others_are_kept():
-    result = run(f"{COMPARE} --models svr:C=-1/2")
+    result = run(f"{COMPARE} --models rw-rbf:held_back=500/0.2 --runs 1")
     summary = by_model(table("summary"))
     assert result.exit_code == 2
-    assert "svr:C=-1: SVR: C must be a number above 0" in result.stderr
-    assert (summary["svr:C=-1"]["failed"], summary["svr:C=-1"]["rmse"]) == (1, None)
-    assert summary["svr:C=2"]["rmse"] > 0
+    assert "rw-rbf:held_back=500: RBFNetwork: held_back must be" in result.stderr
+    assert (summary["rw-rbf:held_back=500"]["failed"], summary["rw-rbf:held_back=500"]["rmse"]) == (1, None)
+    assert summary["rw-rbf:held_back=0.2"]["rmse"] > 0
 
 
 def test_names_from_the_file_stay_text():
     plant(110).rename({"y": "<b>y</b>"}).write_csv("lab.csv")
-    run("compare lab.csv --target '<b>y</b>' --models 'svr:gamma=<i>' --out study")
+    compare("lab.csv", [Entry("svr", name="<i>")], target="<b>y</b>").write("study")
     page = Path("study/report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;y" in page
     assert "<b>" not in page
@@ -142,6 +154,7 @@ def test_names_from_the_file_stay_text():
     [
         ("--models gasvr", "Did you mean ga-svr?"),
         ("--models svr:cost=2", '--models "svr:cost=2": svr has no setting "cost"'),
+        ("--models bp,svr:C=2/-1", '--models "svr:C=-1": SVR: C must be a number above 0'),
         ("--models svr:C", "write each setting once"),
         ("--models svr:C=1:C=2", "write each setting once"),
         ("--models auto:C=1", "has no settings"),

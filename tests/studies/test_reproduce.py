@@ -55,6 +55,14 @@ def test_without_a_file_a_paper_says_that_its_plant_is_simulated():
     assert summary.filter(model="RW-RBF")["runs"].to_list() == [2, 2]
 
 
+def test_a_model_that_fails_counts_neither_for_nor_against_the_paper(monkeypatch):
+    first, *others = PAPERS["bagged-rbf"].models
+    models = [replace(first, printed={"held_back": 10**6}), *others]
+    monkeypatch.setitem(PAPERS, "bagged-rbf", replace(PAPERS["bagged-rbf"], models=models))
+    shown, _ = reproduced("bagged-rbf --runs 1")
+    assert shown.count("1 went untested, as a model failed") == 1
+
+
 def test_the_wavelet_paper_has_its_splits_and_sweeps(monkeypatch):
     monkeypatch.setattr(wavelet, "_SWEEPS", {"hidden": (3, 9), "learning_rate": (5,)})
     shown, summary = reproduced("wavelet --runs 1")

@@ -1,5 +1,6 @@
 """fleet.toml, checked whole before any work starts."""
 
+import codecs
 import difflib
 import glob
 import os
@@ -15,9 +16,9 @@ from clearwell.errors import ClearwellError
 from clearwell.records.bins import Grid
 from clearwell.records.clock import YEARS, zone
 from clearwell.records.reading import local_zone
-from clearwell.sensor.catalog import members_for
 from clearwell.sensor.define import Request
 from clearwell.sensor.task import Signal, Task
+from clearwell.studies.entry import Entry
 
 INDEX = "index"
 
@@ -42,6 +43,7 @@ _KEYS = {
     **dict.fromkeys(("limit", "floor"), _NUMBER),
     "set": _TABLE,
     "seed": _WHOLE,
+    "month_first": _FLAG,
     **_READING,
 }
 # A name must serve as a file's on every system.
@@ -68,17 +70,22 @@ class Order:
 
     def matches(self, pattern: str) -> list[Path]:
         """A file of that very name, or else those that fit the pattern, without Excel's lock files."""
-        if os.path.isfile(self.folder / pattern):  # noqa: PTH113 (it never raises)
-            return [self.folder / pattern]
-        found = (self.folder / name for name in glob.glob(pattern, root_dir=self.folder, recursive=True))  # noqa: PTH207
+        plain, wild = (pattern.replace("{name}", name) for name in (self.name, glob.escape(self.name)))
+        if os.path.isfile(self.folder / plain):  # noqa: PTH113 (it never raises)
+            return [self.folder / plain]
+        found = (self.folder / name for name in glob.glob(wild, root_dir=self.folder, recursive=True))  # noqa: PTH207
         return sorted(path for path in found if path.is_file() and not path.name.startswith("~$"))
 
     def files(self) -> list[Path]:
         found = {pattern: self.matches(pattern) for pattern in self.patterns}
         for pattern, paths in found.items():
             if not paths:
+                plain = pattern.replace("{name}", self.name)
+                folder = os.path.isdir(self.folder / plain)  # noqa: PTH112 (it never raises)
+                advice = f'For the files in that folder, write "{Path(plain, "*").as_posix()}"'
                 raise ClearwellError(
-                    f'No file matches "{pattern}" in {self.folder.absolute()}. Check its name.'
+                    f'No file matches "{plain}" in {self.folder.absolute()}. '
+                    f"{advice if folder else 'Check its name'}."
                 )
         return list(dict.fromkeys(path for paths in found.values() for path in paths))
 
@@ -147,13 +154,19 @@ def _checked(table: dict[str, Any]) -> dict[str, Any]:
         items = value if _KEYS[key] == _TEXTS and isinstance(value, list) else [value]
         if any(type(item) not in _TYPES[_KEYS[key]] for item in items):
             raise ClearwellError(f"{key} must be {_KEYS[key]}, not {value!r}.")
+    if "month_first" in options:
+        day_first = not options.pop("month_first")
+        if options.setdefault("day_first", day_first) != day_first:
+            raise ClearwellError("day_first and month_first disagree. Keep one of them.")
     return options
 
 
 def _merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """A sensor's delay or horizon displaces both defaults. Another model takes none of their settings."""
     displaced = {"delay", "horizon"} if own.keys() & {"delay", "horizon"} else set()
-    if own.get("model", defaults.get("model")) != defaults.get("model"):
+    # Default settings that name no model are for whichever a sensor names.
+    model = own.get("model", defaults.get("model", "auto"))
+    if model != defaults.get("model", model):
         displaced.add("set")
     kept = {key: value for key, value in defaults.items() if key not in displaced}
     return kept | own | {"set": kept.get("set", {}) | own.get("set", {})}
@@ -174,11 +187,17 @@ def _order(options: dict[str, Any], folder: Path) -> Order:
     if options.get("year", YEARS[0]) not in YEARS:
         raise ClearwellError(f"year: {options['year']} is not between {YEARS[0]} and {YEARS[-1]}.")
     model, seed = options.get("model", "auto"), options.get("seed", 0)
-    members_for(model, _ANY_TASK, options["set"], seed)
+    Entry(model, options["set"]).check(_ANY_TASK, seed)
+    try:
+        codecs.lookup(options.get("encoding") or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise ClearwellError(
+            f'there is no encoding "{options["encoding"]}". Leave it out, or name one such as gb18030.'
+        ) from error
     # The zone is settled here, since a worker's machine may be in another.
     reading = {key: options.get(key) for key in _READING} | {
         "timezone": zone(options.get("timezone") or local_zone()).key
     }
     patterns = [files] if isinstance(files, str) else files
-    patterns = [pattern.replace("\\", "/").replace("{name}", name) for pattern in patterns]
+    patterns = [os.path.expanduser(pattern.replace("\\", "/")) for pattern in patterns]  # noqa: PTH111 (it never raises)
     return Order(name, folder, tuple(patterns), request, model, options["set"], seed, reading)

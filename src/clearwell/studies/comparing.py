@@ -5,6 +5,7 @@ from typing import Any
 
 from clearwell import jobs
 from clearwell.errors import ClearwellError
+from clearwell.models.base import Regressor
 from clearwell.records import Table, findings, read
 from clearwell.records.clock import format_duration
 from clearwell.sensor.backtest import Backtest
@@ -26,7 +27,7 @@ _FEW_TESTED = 30
 
 def compare(
     data: Any,
-    models: Sequence[str | Entry],
+    models: str | Sequence[str | Regressor | Entry],
     *,
     runs: int = 5,
     seed: int = 0,
@@ -35,9 +36,11 @@ def compare(
 ) -> Study:
     """Test `models` on the last 30% of `data`, `runs` times each, beside the baselines.
 
+    A model is a name, one of our estimators or an `Entry`. One text may hold several names, between commas.
     `data` and the `task` (`target`, `inputs`, `delay`, ...) are as for `clearwell.fit`.
     """
-    entries = [Entry(model) if isinstance(model, str) else model for model in models]
+    listed = models.replace(",", " ").split() if isinstance(models, str) else models
+    entries = [model if isinstance(model, Entry) else Entry(model) for model in listed]
     if not 1 <= len(entries) <= MOST_ENTRIES:
         raise ClearwellError(f"--models: name from 1 to {MOST_ENTRIES:,} models, such as ga-svr,bp.")
     table = read(data)

@@ -10,7 +10,6 @@ import numpy as np
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure, Workers
-from clearwell.sensor.catalog import members_for
 from clearwell.sensor.scores import Scores, overlap, paired_p_value
 from clearwell.studies.entry import Entry
 from clearwell.studies.protocols import LAST_VALUE, MEAN, Protocol, Replay, Run
@@ -40,7 +39,7 @@ class Contest:
         check_runs(self.runs, self.seed)
         for entry in self.entrants:
             try:
-                members_for(entry.model, self.protocol.view.task, entry.settings, self.seed)
+                entry.check(self.protocol.view.task, self.seed)
             except ClearwellError as error:
                 reason = str(error).removeprefix("--set: ").replace("--set", "them")
                 raise ClearwellError(f'--models "{entry.spelling}": {reason}') from error

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from clearwell.errors import ClearwellError
-from clearwell.sensor.catalog import ESTIMATORS, estimator_for
+from clearwell.models.base import Regressor
+from clearwell.sensor.catalog import estimator_for, members_for
+from clearwell.sensor.members.learner import Learner
+from clearwell.sensor.task import Task
 
 MOST_ENTRIES = 1000
 
@@ -16,14 +19,15 @@ MOST_ENTRIES = 1000
 class Entry:
     """`model` and `settings` are as for `clearwell.fit`."""
 
-    model: str
+    model: str | Regressor
     settings: Mapping[str, Any] = field(default_factory=dict)
     name: str = ""
 
     @property
     def spelling(self) -> str:
         """As it is written in --models."""
-        return ":".join([self.model, *(f"{key}={_spelled(value)}" for key, value in self.settings.items())])
+        model = self.model if isinstance(self.model, str) else " ".join(repr(self.model).split())
+        return ":".join([model, *(f"{key}={_spelled(value)}" for key, value in self.settings.items())])
 
     @property
     def label(self) -> str:
@@ -32,9 +36,16 @@ class Entry:
     @property
     def seeded(self) -> bool:
         """Whether another seed can give another result."""
-        if self.model not in ESTIMATORS:
+        if self.model in ("auto", "last-value"):
             return self.model == "auto"
-        return "random_state" in estimator_for(self.model).get_params().keys() - self.settings.keys()
+        params = estimator_for(self.model).get_params() | dict(self.settings)
+        return params.get("random_state", 0) is None
+
+    def check(self, task: Task, seed: int) -> None:
+        """Refuse a model, or a setting's name or value, that would be wrong with any rows."""
+        for member in members_for(self.model, task, self.settings, seed):
+            if isinstance(member, Learner):
+                member.estimator.check_settings()
 
     def changed(self, **settings: Any) -> Self:
         return replace(self, settings={**self.settings, **settings})

@@ -108,15 +108,18 @@ def claims_held(paper: Paper, comparison: Comparison) -> str:
         "its way but within chance": (True, False),
         "the other way but within chance": (False, False),
         "clearly the other way": (False, True),
+        "untested, as a model failed": None,
     }
     counts = [f"{outcomes.count(kind)} went {words}" for words, kind in kinds.items() if kind in outcomes]
     under = comparison.contest.name.lower()
     return f"Of the paper's {len(outcomes)} main comparisons, under {under}: {'; '.join(counts)}."
 
 
-def _outcome(claim: Claim, comparison: Comparison) -> tuple[bool, bool]:
+def _outcome(claim: Claim, comparison: Comparison) -> tuple[bool, bool] | None:
     """Whether the model's error is the lower, and whether the paired test tells the two apart."""
     one, other = comparison.standings[claim.model], comparison.standings[claim.rival]
+    if not (one.runs and other.runs):
+        return None
     lower = getattr(one.scores, claim.metric) < getattr(other.scores, claim.metric)
     return lower, comparison.p_value(one, other) <= CHANCE and lower == (one.scores.rmse < other.scores.rmse)
 
