@@ -8,7 +8,7 @@ def test_values_means_and_ages_worked_by_hand():
     times, values = np.array([10, 11, 13, 20]), np.array([1.0, 2, 4, 8])
     look_back(times, values, np.array([9, 10, 15]), np.array([0, 3]), np.array([3]), past, means, ages)
     np.testing.assert_equal(past, [[np.nan, np.nan], [1, 1], [4, 2]])
-    np.testing.assert_equal(means[:, 0], [np.nan, 1, (3 * 4 + 1 * 2) / 4])
+    np.testing.assert_allclose(means[:, 0], [np.nan, 1, (3 * 4 + 1 * 2) / 4])
     assert ages.tolist() == [-1, 0, 2]
 
 

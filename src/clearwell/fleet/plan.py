@@ -16,9 +16,9 @@ from clearwell.errors import ClearwellError
 from clearwell.records.bins import Grid
 from clearwell.records.clock import YEARS, zone
 from clearwell.records.reading import local_zone
+from clearwell.sensor.catalog import members_for
 from clearwell.sensor.define import Request
 from clearwell.sensor.task import Signal, Task
-from clearwell.studies.entry import Entry
 
 INDEX = "index"
 
@@ -187,7 +187,7 @@ def _order(options: dict[str, Any], folder: Path) -> Order:
     if options.get("year", YEARS[0]) not in YEARS:
         raise ClearwellError(f"year: {options['year']} is not between {YEARS[0]} and {YEARS[-1]}.")
     model, seed = options.get("model", "auto"), options.get("seed", 0)
-    Entry(model, options["set"]).check(_ANY_TASK, seed)
+    members_for(model, _ANY_TASK, options["set"], seed)
     try:
         codecs.lookup(options.get("encoding") or "utf-8")
     except (LookupError, ValueError) as error:

@@ -29,10 +29,10 @@ def look_back(
             j = latest
             while j >= 0 and times[latest] - times[j] < spans[k]:
                 weight = float(spans[k] - (times[latest] - times[j]))
-                total += weight * values[j]
+                total += weight * (values[j] - values[latest])  # so that a constant's mean is exact
                 weights += weight
                 j -= 1
-            means[row, k] = total / weights
+            means[row, k] = values[latest] + total / weights if weights else np.nan
 
 
 @kernel

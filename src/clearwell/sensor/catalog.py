@@ -73,6 +73,7 @@ def members_for(
     if params.get("random_state", seed) is None:
         estimator.set_params(random_state=seed)
     estimator.set_params(**{key: value for key, value in settings.items() if key not in own})
+    estimator.check_settings()
     filtered, steps = settings.get("filter", True), settings.get("window", 3)
     if not isinstance(filtered, bool):
         raise ClearwellError(f"--set: filter must be true or false, not {filtered!r}.")

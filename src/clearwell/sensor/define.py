@@ -143,9 +143,7 @@ def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column
         return text in table.names or table.find(text.rpartition("@")[0] or text)
 
     inputs = {}
-    for word in _listed(
-        request.inputs, lambda text: text in table.names or table.find(text.rsplit("@", 1)[0])
-    ):
+    for word in _listed(request.inputs, whole):
         name, at, delay = word.rpartition("@")
         if not at or word in table.names:
             name, delay = word, ""

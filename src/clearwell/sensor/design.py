@@ -77,9 +77,9 @@ class Design:
         low, high = np.nanmin(x, axis=0), np.nanmax(x, axis=0)
         margin = (high - low) * (0.1 if recipe.tamed else 1.0)
         design = replace(design, typical=np.stack([low - margin, np.nanmedian(x, axis=0), high + margin]))
-        return replace(
-            design, x_scale=Scale.standard(design.x(known)), y_scale=Scale.standard(design.y(known))
-        )
+        x = design.x(known)
+        x_scale = Scale.standard(x).ignoring_constants(x)
+        return replace(design, x_scale=x_scale, y_scale=Scale.standard(design.y(known)))
 
     def x(self, rows: Rows) -> Floats:
         low, blank, high = self.typical

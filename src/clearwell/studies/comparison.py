@@ -10,6 +10,7 @@ import numpy as np
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure, Workers
+from clearwell.sensor.catalog import members_for
 from clearwell.sensor.scores import Scores, overlap, paired_p_value
 from clearwell.studies.entry import Entry
 from clearwell.studies.protocols import LAST_VALUE, MEAN, Protocol, Replay, Run
@@ -39,7 +40,7 @@ class Contest:
         check_runs(self.runs, self.seed)
         for entry in self.entrants:
             try:
-                entry.check(self.protocol.view.task, self.seed)
+                members_for(entry.model, self.protocol.view.task, entry.settings, self.seed)
             except ClearwellError as error:
                 reason = str(error).removeprefix("--set: ").replace("--set", "them")
                 raise ClearwellError(f'--models "{entry.spelling}": {reason}') from error

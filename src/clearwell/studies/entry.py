@@ -8,9 +8,7 @@ from typing import Any, Self
 
 from clearwell.errors import ClearwellError
 from clearwell.models.base import Regressor
-from clearwell.sensor.catalog import estimator_for, members_for
-from clearwell.sensor.members.learner import Learner
-from clearwell.sensor.task import Task
+from clearwell.sensor.catalog import estimator_for
 
 MOST_ENTRIES = 1000
 
@@ -40,12 +38,6 @@ class Entry:
             return self.model == "auto"
         params = estimator_for(self.model).get_params() | dict(self.settings)
         return params.get("random_state", 0) is None
-
-    def check(self, task: Task, seed: int) -> None:
-        """Refuse a model, or a setting's name or value, that would be wrong with any rows."""
-        for member in members_for(self.model, task, self.settings, seed):
-            if isinstance(member, Learner):
-                member.estimator.check_settings()
 
     def changed(self, **settings: Any) -> Self:
         return replace(self, settings={**self.settings, **settings})
