@@ -27,7 +27,7 @@ def calibrate(
     actual: Floats,
     scored: Ints,
     known: Ints,
-    doubts: Floats,
+    extra: Floats,
     prior: float,
     drifts: bool,
     limit: float,
@@ -36,7 +36,7 @@ def calibrate(
 ) -> None:
     """Fill in the last `len(known)` rows of `bounds`. New row i may use the first `known[i]` of `scored`.
 
-    Its scale is that of recent errors (at first `prior`), squared, times `doubts[i, 0]`, plus `doubts[i, 1]`.
+    Its scale is that of recent errors (at first `prior`), squared, times `extra[i, 0]`, plus `extra[i, 1]`.
     Unless the rows are in an order that `drifts`, the latest errors count no more than the others.
     OVER and UNDER are the chances of passing `limit` and `floor`; SURGE is recent errors over usual ones.
     """
@@ -64,7 +64,7 @@ def calibrate(
                 fast, slow, stretch = usual, usual, 1.0
         row = first + i
         typical = 0.5 * fast + 0.4 * slow + 0.1 * usual + 1e-6 * prior
-        scale = np.sqrt(typical**2 * doubts[i, 0] + doubts[i, 1])
+        scale = np.sqrt(typical**2 * extra[i, 0] + extra[i, 1])
         width = scale * stretch
         bounds[row, SCALE] = scale
         bounds[row, LOWER] = predicted[row] + width * min(_quantile(errors, size, (1 - COVERAGE) / 2), 0.0)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Codes, Floats
+from clearwell.arrays import Codes, Floats, Ints
 from clearwell.kernels import blending, intervals
 from clearwell.sensor.columnar import Columnar
 from clearwell.sensor.rows import Rows, View
@@ -36,15 +36,13 @@ class Ledger(Columnar):
         """The next entries: the members' predictions for `rows`, blended, with intervals and doubts."""
         task, target = view.task, view.history[0]
         half_life = _HALF_LIFE if task.timed else _UNTIMED_HALF_LIFE
-        past = self[
-            np.flatnonzero(~np.isnan(target.usable_at(self.times)) & (self.doubts & Doubt.BLIND == 0))
-        ]
+        past = self[_scored(target.usable_at(self.times), self.doubts)]
         memory = max(intervals.MEMORY, blending.HALF_LIVES * half_life)
         past = past[max(int(np.searchsorted(past.times, rows.times[0] - view.lag, "right")) - memory, 0) :]
         times = np.concatenate([past.times, rows.times])
         actual = target.usable_at(times)
-        flags = result_doubts(view, rows)
-        scored = np.flatnonzero(~np.isnan(actual) & (np.append(past.doubts, flags) & Doubt.BLIND == 0))
+        doubts = result_doubts(view, rows)
+        scored = _scored(actual, np.append(past.doubts, doubts))
         known = np.searchsorted(times[scored], rows.times - view.lag, "right")
         new = slice(len(past), None)
 
@@ -55,17 +53,22 @@ class Ledger(Columnar):
 
         states = input_states(view, rows, training.ranges)
         disagreement = np.sum(weights * (members - blended[new, None]) ** 2, axis=1)
-        doubts = _extra_variance(view, training, rows, states, disagreement)
+        extra = _extra_variance(view, training, rows, states, disagreement)
         bounds = np.vstack([past.bounds, np.empty((len(rows), 6))])
         limit, floor = (np.nan if value is None else float(value) for value in (task.limit, task.floor))
         intervals.calibrate(
-            blended, actual, scored, known, doubts, 0.8 * training.deviation, task.timed, limit, floor, bounds
+            blended, actual, scored, known, extra, 0.8 * training.deviation, task.timed, limit, floor, bounds
         )
         bounds[new, intervals.LOWER] = bounds[new, intervals.LOWER].clip(min=training.lowest)
 
         drifting = task.timed & (bounds[new, intervals.SURGE] > _DRIFT)
-        flags |= (drifting * Doubt.DRIFTING).astype(np.uint8)
-        return type(self)(rows.times, members, weights, blended[new], bounds[new], states, flags)
+        doubts |= (drifting * Doubt.DRIFTING).astype(np.uint8)
+        return type(self)(rows.times, members, weights, blended[new], bounds[new], states, doubts)
+
+
+def _scored(actual: Floats, doubts: Codes) -> Ints:
+    """The entries whose errors count."""
+    return np.flatnonzero(~np.isnan(actual) & (doubts & Doubt.BLIND == 0))
 
 
 def _extra_variance(
