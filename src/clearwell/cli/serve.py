@@ -1,7 +1,6 @@
 """`clearwell serve`."""
 
 import logging
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clearwell.cli.console import tell
+from clearwell.cli.console import stopping_cleanly, tell
 from clearwell.errors import ClearwellError
 
 if TYPE_CHECKING:
@@ -100,8 +99,7 @@ def _until_stopped() -> Iterator[None]:
     """Log to standard error, and leave the block in good order at Ctrl+C or a service manager's signal."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("clearwell").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with stopping_cleanly(), suppress(KeyboardInterrupt):
         yield
 
 

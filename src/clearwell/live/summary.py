@@ -10,6 +10,7 @@ from clearwell.live.station import Station
 from clearwell.records.clock import DAY, HOUR, MINUTE, format_duration, format_time
 from clearwell.report import charts
 from clearwell.report.page import number, percent
+from clearwell.report.verdict import FEW_SCORED
 from clearwell.sensor.engine import NEVER
 from clearwell.sensor.scores import Scores
 from clearwell.sensor.status import OK
@@ -17,7 +18,6 @@ from clearwell.sensor.status import OK
 PERIODS = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY, "quarter": 91 * DAY, "year": 365 * DAY}
 
 _OVERDUE = 4  # steps; a long weekend is not yet overdue
-_FEW_SCORED = 30
 
 Grade = Literal["good", "mixed", "poor"]
 
@@ -114,7 +114,7 @@ class Period:
         """Needs a scored row."""
         rows, (ours, theirs) = self.scored, self.scores().values()
         held = np.mean(rows["measured"].is_between(rows["lower"], rows["upper"]).to_numpy())
-        beats, few = ours.rmse < theirs.rmse, len(rows) < _FEW_SCORED
+        beats, few = ours.rmse < theirs.rmse, len(rows) < FEW_SCORED
         return "mixed" if few else "good" if beats else "poor", [
             f"Typically off by {f'{number(ours.mae)} {unit}'.rstrip()}. "
             f"The sensor {'beats' if beats else 'does not beat'} the last known value.",

@@ -13,7 +13,7 @@ from clearwell.sensor.scores import Scores, overlap, paired_p_value
 from clearwell.sensor.task import Task
 from clearwell.sensor.validation import Validation
 
-_FEW_SCORED = 30
+FEW_SCORED = 30
 _CHANCE = 0.05
 _LEAST_R2 = 0.05
 
@@ -47,12 +47,12 @@ class Verdict:
             f"It was tested on {len(rows):,} later results{period}, using only what was known at each time.",
             f"The 90% interval held {percent(validation.coverage)} of them.",
         ]
-        if len(rows) < _FEW_SCORED:
+        if len(rows) < FEW_SCORED:
             sentences.insert(
                 0, f"Only {len(rows)} results could be tested, and so few prove little. Fit again with more."
             )
         sentences += _limits(task, validation)
-        weak = flat or len(rows) < _FEW_SCORED
+        weak = flat or len(rows) < FEW_SCORED
         return cls(("poor", "mixed", "good")[len(beaten)], headline, tuple(sentences), weak)
 
 

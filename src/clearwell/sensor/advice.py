@@ -127,10 +127,9 @@ class _Question:
         values = np.where(np.arange(len(self.conditions)) == place, wanted, self.conditions)
         history = list(self.engine.history)
         for i, value in enumerate(values, 1):
-            before = history[i].bins[history[i].bins.times < self.step]
             reading = Column(task.signals[i].name, steps + task.grid.lead, value[None], np.zeros(1, np.uint8))
-            tail = history[i].tail.select(task.grid.stamps(history[i].tail.times, dated=False) < self.step)
-            history[i] = replace(history[i], tail=tail, bins=before).absorb(reading, task)
+            times = history[i].bins.times
+            history[i] = history[i].without(times[times >= self.step], task).absorb(reading, task)
         row = predictions(replace(self.engine, history=tuple(history)).issued(steps), steps, NEVER).row(
             0, named=True
         )

@@ -87,11 +87,9 @@ def define(table: Table, request: Request) -> tuple[Task, list[str]]:
         task = Task(signals[0], tuple(signals[1:]), (0,), Grid(), False, request.limit, request.floor)
     else:
         grid = _grid(target, list(inputs), request)
-        delay = (
-            0
-            if request.horizon
-            else _positive(request.delay or ("5d" if _like_bod(target) else "1d"), "--delay")
-        )
+        delay = 0
+        if not request.horizon:
+            delay = _positive(request.delay, "--delay") if request.delay else _usual_delay(target) or DAY
         if uneven := [format_duration(horizon) for horizon in horizons if horizon % grid.every]:
             raise ClearwellError(
                 f"--horizon {uneven[0]} is not a whole number of the data's steps of "
@@ -125,12 +123,13 @@ def _positive(duration: object, option: str) -> int:
     return length
 
 
-def _like_bod(column: Column) -> bool:
-    return bool(_BOD.search(words(column.name)))
+def _usual_delay(column: Column) -> int:
+    """Five days for a name like BOD, and else none."""
+    return 5 * DAY if _BOD.search(words(column.name)) else 0
 
 
 def _useless(column: Column) -> str:
-    values = column.values[~np.isnan(column.values)]
+    values = column.present().values
     if not len(values):
         return "holds no numbers"
     return f"is always {values[0]:g}" if values.min() == values.max() else ""
@@ -153,9 +152,7 @@ def _named_inputs(table: Table, target: Column, request: Request) -> dict[Column
             )
         column = table.column(name)
         if column is not target:
-            inputs[column] = (
-                parse_duration(delay, f"--inputs {word}") if delay else 5 * DAY * _like_bod(column)
-            )
+            inputs[column] = parse_duration(delay, f"--inputs {word}") if delay else _usual_delay(column)
         elif not (request.horizon or delay):
             raise ClearwellError(
                 f'--inputs: "{column.name}" is the target. Leave it out; its earlier results are always used.'
@@ -168,7 +165,7 @@ def _other_columns(table: Table, target: Column, notes: list[str]) -> dict[Colum
     reasons = {column.name: f"it {why}" for column in others if (why := _useless(column))}
     reasons |= giveaways(table, target.name, [column.name for column in others if column.name not in reasons])
     notes += [f'"{name}" is left out: {reason.rstrip(".")}.' for name, reason in reasons.items()]
-    return {column: 5 * DAY * _like_bod(column) for column in others if column.name not in reasons}
+    return {column: _usual_delay(column) for column in others if column.name not in reasons}
 
 
 def _grid(target: Column, inputs: list[Column], request: Request) -> Grid:
@@ -177,16 +174,14 @@ def _grid(target: Column, inputs: list[Column], request: Request) -> Grid:
         return DAYS
     if every:
         return Grid(every)
-    own = _filled(target)
-    fast = [_filled(column) for column in inputs if not column.dated]
+    own = target.present().times
+    fast = [column.present().times for column in inputs if not column.dated]
     times = np.unique(np.concatenate([own, *fast]))
     step, result_step = _usual_gap(times), _usual_gap(own)
     if request.horizon and result_step > DAY - 4 * HOUR:
         return DAYS
-    if (
-        step > HOUR and not request.horizon
-    ):  # grab samples: one taken minutes late must not move to the next step
-        return Grid()
+    if step > HOUR and not request.horizon:
+        return Grid()  # grab samples: one taken minutes late must not move to the next step
     if step < HOUR and result_step > 4 * step:  # fast signals beside slow results
         return Grid(_rounded(min(result_step, HOUR)))
     phases, counts = np.unique(times % step, return_counts=True)
@@ -194,10 +189,6 @@ def _grid(target: Column, inputs: list[Column], request: Request) -> Grid:
         return Grid(step, int(phases[counts.argmax()]))
     # A forecast has to name its time, so it needs steps. A soft sensor can keep each row's own time.
     return Grid(_rounded(result_step)) if request.horizon else Grid()
-
-
-def _filled(column: Column) -> Ints:
-    return column.times[~np.isnan(column.values)]
 
 
 def _usual_gap(times: Ints) -> int:
@@ -209,8 +200,9 @@ def _rounded(step: int) -> int:
 
 
 def _signal(column: Column, grid: Grid, delay: int) -> Signal:
-    stamps = np.unique(grid.stamps(_filled(column), dated=column.dated))
-    daily = column.dated or (grid.dated and len(stamps) > 0.9 * len(_filled(column)))
+    times = column.present().times
+    stamps = np.unique(grid.stamps(times, dated=column.dated))
+    daily = column.dated or (grid.dated and len(stamps) > 0.9 * len(times))
     return Signal(column.name, column.unit, delay, _usual_gap(stamps), daily)
 
 

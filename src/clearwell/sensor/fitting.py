@@ -40,7 +40,7 @@ def fit(
     "B@5d" is an input known five days late. A `delay` makes a soft sensor, and a `horizon` a forecast.
     `model` is a name or one of `clearwell.models`, and `settings` go to it.
     """
-    table = data if isinstance(data, Table) else read(data)
+    table = read(data)
     backtest = Backtest.prepare(table, Request(target, inputs, delay, horizon, every, limit, floor))
     task = backtest.engine.task
     members = members_for(model, task, settings or {}, seed)

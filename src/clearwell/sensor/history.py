@@ -73,7 +73,7 @@ class Series:
     def absorb(self, readings: Column, task: Task) -> Self:
         """This series with `readings` added. A supplied value overrides the stored one; a blank does not."""
         readings, detection = self._resolved(readings)
-        readings = readings.select(~np.isnan(readings.values))
+        readings = readings.present()
         if not len(readings.times):
             return self
         raw = _merged(self.tail, readings)

@@ -1,6 +1,5 @@
 """A table, matched to a sensor's signals and steps."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
 from clearwell.records import Column, Table
+from clearwell.records.names import fold
 from clearwell.sensor.engine import NEVER, Engine
 from clearwell.sensor.task import Signal, Task
 
@@ -66,4 +66,4 @@ def matched(table: Table, task: Task) -> dict[str, Column]:
 
 
 def _spelling(holder: Signal | Column) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", holder.unit).casefold()))
+    return "".join(filter(str.isalnum, fold(holder.unit)))
