@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import date
 
 import pytest
@@ -52,3 +54,11 @@ def test_the_lock_file_of_an_open_workbook_is_passed_over(file):
 def test_a_picture_or_a_document_is_called_one(start, kind):
     with pytest.raises(ClearwellError, match=f"it is {kind}"):
         read(Loaded("lab", start + bytes(range(256))))
+
+
+def test_a_small_csv_loads_no_library_that_it_does_not_need(tmp_path):
+    path = tmp_path / "lab.csv"
+    path.write_text("Date,Temperature (°C)\n2024-01-20,12.5\n2024-01-21,13\n", "utf-8")
+    script = "import sys, clearwell; clearwell.read(sys.argv[1]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
+    assert not {"chardet", "fastexcel", "matplotlib", "numba", "pint", "scipy"} & set(done.stdout.split())

@@ -10,8 +10,6 @@ from typing import Any
 from clearwell.records.cells.sheet import RawTable, Sheet
 from clearwell.records.context import MAX_BYTES, Context
 from clearwell.records.formats.dataframes import read_frame, read_parquet
-from clearwell.records.formats.excel import read_workbook
-from clearwell.records.formats.html import read_markup
 from clearwell.records.formats.text import read_delimited, to_utf8
 from clearwell.records.layout.header import read_header
 from clearwell.records.layout.reshape import split_side_by_side, split_stacked, transpose_if_needed
@@ -91,6 +89,8 @@ def _content(data: bytes, context: Context) -> RawTable | list[Sheet]:
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return read_parquet(data, context)
     if data.startswith(_WORKBOOKS):
+        from clearwell.records.formats.excel import read_workbook
+
         return list(read_workbook(data, context))
     for start, kind in _NOT_TABLES.items():
         if data.startswith(start):
@@ -100,5 +100,7 @@ def _content(data: bytes, context: Context) -> RawTable | list[Sheet]:
         rb"(?is)(?:\xef\xbb\xbf)?\s*<(?:[?!]|html|head|meta|table|style|body|div).*?<(?:tr|row)\b",
         data[:200_000],
     ):
+        from clearwell.records.formats.html import read_markup
+
         return read_markup(data, context)
     return [read_delimited(data, context)]

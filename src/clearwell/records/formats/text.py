@@ -6,7 +6,6 @@ import io
 import re
 from itertools import islice, zip_longest
 
-import chardet
 import polars as pl
 
 from clearwell.messages import format_count
@@ -26,9 +25,8 @@ _DOS_END = b"\x1a"
 # A logger that loses power leaves zeros. They are taken in pairs, which keeps UTF-16 aligned.
 _LOGGER_GAP = re.compile(rb"\0\0\0\0(?:\0\0)*")
 _COMMENTS = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?#[^\r\n]*+[\r\n]++)++')
-_WORD = re.compile(
-    rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+"
-)  # GB18030 has digits inside its rarer letters
+# GB18030 has digits inside its rarer letters.
+_WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SMALL = 1 << 19  # bytes
 _BLOCK = 1 << 16
@@ -56,10 +54,15 @@ def to_utf8(data: bytes, context: Context) -> bytes:
 
 
 def _detect_encoding(data: bytes, context: Context) -> str:
+    evidence = _choose_evidence(data).removesuffix(_DOS_END)
+    if b"\0" not in evidence and evidence.decode(errors="ignore").encode() == evidence:
+        return "utf-8"  # as chardet would say, but it takes longer to load than a small file takes to read
+    import chardet
+
     remembered = context.conventions.encoding
     legacy = _LEGACY if remembered is None or remembered in _UNICODE else (remembered,)
     encoding = chardet.detect(
-        _choose_evidence(data).removesuffix(_DOS_END),
+        evidence,
         max_bytes=MAX_BYTES,
         include_encodings=("ascii", *_UNICODE, *legacy),
         no_match_encoding=legacy[0],
