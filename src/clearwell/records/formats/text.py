@@ -24,6 +24,7 @@ _LEGACY = ("cp1252", "gb18030")
 _DOS_END = b"\x1a"
 # A logger that loses power leaves zeros. They are taken in pairs, which keeps UTF-16 aligned.
 _LOGGER_GAP = re.compile(rb"\0\0\0\0(?:\0\0)*")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")  # as in UTF-16, and in what is no text
 _COMMENTS = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?#[^\r\n]*+[\r\n]++)++')
 # GB18030 has digits inside its rarer letters.
 _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")
@@ -55,7 +56,7 @@ def to_utf8(data: bytes, context: Context) -> bytes:
 
 def _detect_encoding(data: bytes, context: Context) -> str:
     evidence = _choose_evidence(data).removesuffix(_DOS_END)
-    if b"\0" not in evidence and evidence.decode(errors="ignore").encode() == evidence:
+    if not _CONTROL.search(evidence) and evidence.decode(errors="ignore").encode() == evidence:
         return "utf-8"  # as chardet would say, but it takes longer to load than a small file takes to read
     import chardet
 
