@@ -23,6 +23,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(final)
 
 
+def write_file(path: str | os.PathLike[str], content: bytes) -> None:
+    """As `replacing`, for content that is ready."""
+    with replacing(path) as stream:
+        stream.write(content)
+
+
 @contextmanager
 def locking(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
     """Hold `path` against other processes that lock it, so that a change starts from the one before it."""

@@ -9,14 +9,19 @@ from clearwell.timeutils import format_time
 _MAX_NAME_LENGTH = 80
 
 
+def list_words(words: Sequence[str], joint: str = "and") -> str:
+    """As a sentence lists them: a, b and c."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}"
+
+
 def list_names(names: Sequence[str], joint: str = "and", most: int = 8) -> str:
-    """Names in quotation marks, as a sentence lists them."""
+    """The first few names, in quotation marks."""
     shown = [f'"{_shorten(name)}"' for name in names[:most]]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
-    if len(shown) < 2:
-        return "".join(shown)
-    return f"{', '.join(shown[:-1])} {joint} {shown[-1]}"
+    return list_words(shown, joint)
 
 
 def format_count(count: int, thing: str) -> str:

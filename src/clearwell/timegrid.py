@@ -44,9 +44,19 @@ class TimeGrid:
 DAYS = TimeGrid.of_days()
 
 
+def find_starts(stamps: Ints) -> Ints:
+    """The row at which each run of equal stamps starts."""
+    return np.flatnonzero(np.diff(stamps, prepend=stamps[:1] - 1))
+
+
+def find_spacing(times: Ints) -> int:
+    """The usual step between two or more times. It is one that occurs."""
+    return int(np.quantile(np.diff(times), 0.5, method="lower"))
+
+
 def bin_means(stamps: Ints, values: Floats) -> tuple[Ints, Floats, Ints]:
     """The distinct (sorted) stamps, and each one's mean and count of values. With none, the mean is NaN."""
-    starts = np.flatnonzero(np.diff(stamps, prepend=stamps[:1] - 1))
+    starts = find_starts(stamps)
     present = ~np.isnan(values)
     counts = np.add.reduceat(present, starts, dtype=np.int64)
     sums = np.add.reduceat(np.where(present, values, 0.0), starts)

@@ -4,8 +4,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from clearwell.cli.command import SingleOptionsCommand, command
 from clearwell.cli.inspect import inspect
-from clearwell.cli.options import SingleOptionsCommand, command
 
 LOG = "Time;pH;COD (mg/L)\n20.01.2024 08:30;7,1;300\n20.01.2024 09:00;72;31..5\n20.01.2024 09:30;7,3;320\n"
 
@@ -61,7 +61,7 @@ def test_it_writes_a_page_of_plots_in_which_names_stay_text(run, tmp_path):
     assert page.count("<svg") == 2
     assert "1 impossible value" in page
     assert "&lt;b&gt;COD" in page
-    assert "the page is HTML" in run("--plots", "plots.png").stderr
+    assert "ends in .html" in run("--plots", "plots.png").stderr
 
 
 def test_periods_are_excluded_and_tags_renamed(run):

@@ -10,13 +10,13 @@ import typer
 
 from clearwell import __version__
 from clearwell.cli.advise import advise
+from clearwell.cli.command import SingleOptionsCommand, command
 from clearwell.cli.compare import compare
 from clearwell.cli.demo import demo
 from clearwell.cli.explain import explain
 from clearwell.cli.fit import fit
 from clearwell.cli.fleet import fleet
 from clearwell.cli.inspect import inspect
-from clearwell.cli.options import SingleOptionsCommand, command
 from clearwell.cli.permit import permit
 from clearwell.cli.predict import predict, update
 from clearwell.cli.report import report

@@ -8,16 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, show_table, stopping_cleanly, tell
-from clearwell.cli.options import (
-    Files,
-    Folder,
-    Json,
-    ReadOptions,
-    Scheduler,
-    Seed,
-    TaskOptions,
-    check_output,
-)
+from clearwell.cli.options import Files, Folder, Json, ReadOptions, Scheduler, Seed, TaskOptions
+from clearwell.cli.outputs import check_output
 from clearwell.errors import ClearwellError
 
 if TYPE_CHECKING:

@@ -7,17 +7,8 @@ from typing import Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, tell
-from clearwell.cli.options import (
-    Files,
-    Json,
-    ReadOptions,
-    Seed,
-    Settings,
-    TaskOptions,
-    check_model_output,
-    check_output,
-    parse_settings,
-)
+from clearwell.cli.options import Files, Json, ReadOptions, Seed, Settings, TaskOptions, parse_settings
+from clearwell.cli.outputs import check_model_output, check_output
 from clearwell.cli.report import show_summary
 from clearwell.errors import ClearwellError
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from clearwell.cli.console import show, show_json, show_table, tell
-from clearwell.cli.options import Every, Files, Json, ReadOptions, check_csv_output, check_output
-from clearwell.errors import ClearwellError
+from clearwell.cli.options import Every, Files, Json, ReadOptions
+from clearwell.cli.outputs import check_csv_output, check_page_output
 
 
 def inspect(
@@ -26,15 +26,13 @@ def inspect(
     reading: ReadOptions,
 ) -> None:
     """Show what the files hold, how they were read, and what in them would mislead a model."""
-    from clearwell.files import replacing
+    from clearwell.files import replacing, write_file
     from clearwell.records import findings, summarize, write_csv
 
     if out:
         check_csv_output(out, files)
     if plots:
-        check_output(plots, files)
-        if plots.suffix.lower() not in (".html", ".htm"):
-            raise ClearwellError(f"--plots {plots}: the page is HTML. Use {plots.stem}.html.")
+        check_page_output(plots, files, "--plots")
     table = reading.read(files)
     shown = table.joined(every) if every else table
     found = findings(table, target)
@@ -46,8 +44,7 @@ def inspect(
     if plots:
         from clearwell.report.inspection import inspection_page
 
-        with replacing(plots) as stream:
-            stream.write(inspection_page(table, found).encode())
+        write_file(plots, inspection_page(table, found).encode())
         tell(f"Wrote the plots to {plots}.")
     summary = summarize(shown)
     if as_json:

@@ -1,25 +1,16 @@
-"""The options that commands share, and the wrapper that every command runs in."""
+"""The options that commands share."""
 
-import functools
-import inspect
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
-from clearwell.cli.console import showing_progress, showing_warnings, tell
 from clearwell.errors import ClearwellError
 
 if TYPE_CHECKING:
     from clearwell.records import FileConventions, Table
-
-_SEVERAL_LIMITS = (
-    "A sensor has one limit and one floor. For more, write a permit.toml for `clearwell permit`."
-)
 
 
 def _option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -100,42 +91,6 @@ class TaskOptions:
     ] = None
 
 
-class SingleOptionsCommand(TyperCommand):
-    """Refuses an option that takes one value and is given twice, where Typer would keep the last."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option, count in Counter(given).items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                advice = _SEVERAL_LIMITS if option.name in ("limit", "floor") else "Keep one."
-                ctx.fail(f"{option.opts[0]} is given more than once. {advice}")
-        return super().parse_args(ctx, args)
-
-
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """`function` as Typer needs it: a dataclass parameter becomes its options, and a mistake exits with 2."""
-    parameters = inspect.signature(function).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
-    fields = {name: inspect.signature(kind).parameters for name, kind in groups.items()}
-    flat = [each for p in parameters for each in (fields[p.name].values() if p.name in groups else [p])]
-
-    @functools.wraps(function)
-    def run(**values: Any) -> None:
-        built = {
-            name: kind(**{key: values.pop(key) for key in fields[name]}) for name, kind in groups.items()
-        }
-        try:
-            with showing_progress(), showing_warnings():
-                function(**values, **built)
-        except ClearwellError as error:
-            tell(f"Error: {error}")
-            raise typer.Exit(2) from error
-
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in flat}
-    return run
-
-
 def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
     """A value is a number, true, false, none or a list (18,10) where it reads as one, and else text."""
     from clearwell.sensor.ensemble.spelling import parse_value
@@ -147,35 +102,3 @@ def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
             raise ClearwellError(f'--set "{pair}": write KEY=VALUE, such as --set C=2.')
         settings[key] = parse_value(text)
     return settings
-
-
-def check_model_output(out: Path, inputs: Iterable[Path]) -> None:
-    """As `check_output`, and an existing file of another kind is not replaced by a model."""
-    check_output(out, inputs)
-    if out.exists() and out.suffix.lower() != ".cwm":
-        from clearwell.sensor import load
-
-        try:
-            load(out)
-        except ClearwellError:
-            raise ClearwellError(
-                f"{out} exists and is not a model file. Choose an --out that ends in .cwm."
-            ) from None
-
-
-def check_csv_output(out: Path, inputs: Iterable[Path]) -> None:
-    check_output(out, inputs)
-    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".cwm", ".html"):
-        raise ClearwellError(
-            f"--out {out}: the table is written as CSV, which Excel opens. Use {out.stem}.csv."
-        )
-
-
-def check_output(out: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any long work, an output that cannot be written or that would replace an input."""
-    from clearwell.files import check_writable
-
-    check_writable(out)
-    for path in inputs:
-        if out.exists() and path.exists() and out.samefile(path):
-            raise ClearwellError(f"Writing {out} would replace the input {path}. Choose another --out.")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, tell
-from clearwell.cli.options import Files, Json, ReadOptions, check_output
+from clearwell.cli.options import Files, Json, ReadOptions
+from clearwell.cli.outputs import check_output
 
 if TYPE_CHECKING:
     from clearwell.permits import Assessment

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, tell
-from clearwell.cli.options import Files, Json, ModelFile, ReadOptions, check_csv_output, check_model_output
+from clearwell.cli.options import Files, Json, ModelFile, ReadOptions
+from clearwell.cli.outputs import check_csv_output, check_model_output
 
 if TYPE_CHECKING:
     from clearwell.records import Table

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, show_table
-from clearwell.cli.options import Json, ModelFile, check_output
-from clearwell.errors import ClearwellError
+from clearwell.cli.options import Json, ModelFile
+from clearwell.cli.outputs import check_page_output
 
 if TYPE_CHECKING:
     from clearwell.sensor import Sensor
@@ -25,12 +25,10 @@ def report(
     from clearwell.report import write_report
     from clearwell.sensor import load
 
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise ClearwellError(f"--out {out}: the report is a web page. Give a name that ends in .html.")
+    out = out or model.parent / f"{model.stem}.html"
+    check_page_output(out, [model], "--out")
     explain_compiling()
     sensor = load(model)
-    out = out or model.with_suffix(".html")
-    check_output(out, [model])
     write_report(sensor, out, model.stem)
     show_summary(sensor, model, out, as_json=as_json)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from clearwell.errors import ClearwellError, ClearwellWarning
-from clearwell.files import check_writable, make_folder, replacing
+from clearwell.files import check_writable, make_folder, write_file
 from clearwell.fleet.config import SensorSpec
 from clearwell.fleet.job import GRADES, FitJob, FitResult, SensorSummary, compute_checksum
 from clearwell.fleet.options import INDEX
@@ -74,10 +74,10 @@ class OutputFolder:
             result.summary,
         )
         self._keep_changed_model(name)
-        _write(self._locate_record(name), b"{}")
-        _write(model, result.model)
-        _write(report, result.report)
-        _write(self._locate_record(name), json.dumps(asdict(record)).encode())
+        write_file(self._locate_record(name), b"{}")
+        write_file(model, result.model)
+        write_file(report, result.report)
+        write_file(self._locate_record(name), json.dumps(asdict(record)).encode())
 
     def write_index(self, specs: Sequence[SensorSpec], done: Mapping[str, SensorSummary]) -> None:
         """Those that need attention come first."""
@@ -92,7 +92,7 @@ class OutputFolder:
             kept={each.name for each in failed if self._locate_files(each.name)[0].is_file()},
             waiting=[spec.name for spec in specs if spec.name not in done],
         )
-        _write(self.index, page.encode())
+        write_file(self.index, page.encode())
 
     def _refuse_replacing_inputs(self, specs: Sequence[SensorSpec]) -> None:
         outputs = [self.index, *(path for spec in specs for path in self._locate_files(spec.name))]
@@ -121,7 +121,7 @@ class OutputFolder:
             return
         copy = self.folder / "replaced" / f"{name}-{found[:_CHECKSUM_DIGITS_IN_NAME]}.cwm"
         make_folder(copy.parent)
-        _write(copy, content)
+        write_file(copy, content)
         message = f"{model} had changed since the fleet wrote it. It is fitted again, and kept as {copy}."
         warnings.warn(message, ClearwellWarning, stacklevel=2)
 
@@ -136,11 +136,6 @@ class OutputFolder:
 
     def _locate_record(self, name: str) -> Path:
         return self.folder / ".fleet" / f"{name}.json"
-
-
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as stream:
-        stream.write(content)
 
 
 def _identify_file(path: Path) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.messages import list_names
 from clearwell.records.context import Context
 from clearwell.records.table import Column
+from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, HOUR, format_time
 
 _MAX_ROWS_AT_A_TIME = 120  # above the 96 quarter hours under one date, and the 60 seconds under one minute
@@ -70,18 +71,14 @@ def _find_crowd(columns: Sequence[Column]) -> tuple[int, int]:
     times = columns[0].times[filled]
     if not len(times):
         return 0, 0
-    starts = _find_starts(times)
+    starts = find_starts(times)
     sizes = np.diff(starts, append=len(times))
     return int(sizes.max()), int(times[starts[sizes.argmax()]])
 
 
 def _mixes_scales(column: Column) -> bool:
     """Whether at most times the largest value is many times the smallest."""
-    starts = _find_starts(column.times)
+    starts = find_starts(column.times)
     positive: Floats = np.where(column.values > 0, column.values, np.nan)
     apart = np.fmax.reduceat(positive, starts) > _MAX_REPEAT_RATIO * np.fmin.reduceat(positive, starts)
     return bool(len(column.times) >= _MANY and apart.mean() > _NEARLY_ALL)
-
-
-def _find_starts(times: Ints) -> Ints:
-    return np.flatnonzero(np.diff(times, prepend=times[0] - 1))

@@ -10,7 +10,8 @@ from typing import Any
 from clearwell.records.cells.sheet import RawTable, Sheet
 from clearwell.records.context import MAX_BYTES, Context
 from clearwell.records.formats.dataframes import read_frame, read_parquet
-from clearwell.records.formats.text import read_delimited, to_utf8
+from clearwell.records.formats.encoding import to_utf8
+from clearwell.records.formats.text import read_delimited
 from clearwell.records.layout.header import read_header
 from clearwell.records.layout.reshape import split_side_by_side, split_stacked, transpose_if_needed
 

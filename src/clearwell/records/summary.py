@@ -3,17 +3,16 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from clearwell.arrays import Ints
-from clearwell.records.table import Column, Table
+from clearwell.records.table import Column, Table, unite_times
+from clearwell.timegrid import find_spacing
 from clearwell.timeutils import format_duration, format_time
 
 
 def summarize(table: Table) -> dict[str, Any]:
     """`rows` counts the distinct times. What does not apply, such as an empty column's range, is None."""
-    time_arrays = {id(column.times): column.times for column in table.columns}
-    times = pl.Series(np.concatenate([*time_arrays.values()])).unique().sort().to_numpy()
+    times = unite_times(column.times for column in table.columns)
     return {
         "source": table.source,
         "rows": len(times),
@@ -37,6 +36,5 @@ def _summarize_column(column: Column, timed: bool) -> dict[str, Any]:
 def _summarize_period(times: Ints, timed: bool) -> dict[str, str | None]:
     if not (timed and len(times)):
         return dict.fromkeys(("first", "last", "spacing"))
-    steps = np.diff(times)
-    spacing = format_duration(int(np.quantile(steps, 0.5, method="lower"))) if len(steps) else None
+    spacing = format_duration(find_spacing(times)) if len(times) > 1 else None
     return {"first": format_time(times[0]), "last": format_time(times[-1]), "spacing": spacing}

@@ -1,5 +1,6 @@
 """What was read from a plant's files."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Self
@@ -12,10 +13,11 @@ from clearwell.errors import ClearwellError
 from clearwell.messages import describe_period, format_count
 from clearwell.records.column_names import distinct, find_name, match_name
 from clearwell.records.conventions import FileConventions
-from clearwell.timegrid import DAYS, TimeGrid, bin_means
+from clearwell.timegrid import DAYS, TimeGrid, bin_means, find_starts
 from clearwell.timeutils import DAY, parse_duration
 
 _MAX_SHOWN_COLUMNS = 20
+_NO_FLAG = 255  # above every `Flag`, so that a blank never gives the lowest
 
 
 class Flag(IntEnum):
@@ -53,6 +55,28 @@ class Column:
         """The column without its blanks."""
         blank = np.isnan(self.values)
         return self.select(~blank) if blank.any() else self
+
+    def average(self, stamps: Ints) -> Self:
+        """The mean of the readings at each of their sorted `stamps`.
+
+        A mean is a lower bound if any of its values is, and otherwise measured if any is.
+        """
+        times, means, _ = bin_means(stamps, self.values)
+        flags = np.zeros(len(times), np.uint8)
+        if self.flags.any():
+            starts = find_starts(stamps)
+            blank = np.isnan(self.values) & (self.flags == Flag.MEASURED)
+            flags = np.minimum.reduceat(np.where(blank, _NO_FLAG, self.flags), starts).astype(np.uint8)
+            flags[flags == _NO_FLAG] = Flag.MEASURED
+            flags[np.maximum.reduceat(self.flags, starts) == Flag.ABOVE] = Flag.ABOVE
+        return replace(self, times=times, values=means, flags=flags)
+
+    def spread(self, times: Ints) -> Self:
+        """The column at `times`, which include its own. It is blank at the others."""
+        values, flags = np.full(len(times), np.nan), np.zeros(len(times), np.uint8)
+        rows = np.searchsorted(times, self.times)
+        values[rows], flags[rows] = self.values, self.flags
+        return replace(self, times=times, values=values, flags=flags)
 
     def describe(self) -> str:
         """Its name, unit, count and range, in one line."""
@@ -102,20 +126,14 @@ class Table:
         if length is None and len(by_times) <= 1:
             return self
         date_only = {array: self.timed and column.date_only for array, column in by_times.items()}
-        if length is None:
-            grid = (
-                DAYS
-                if any(date_only[array] and len(by_times[array].times) for array in by_times)
-                else TimeGrid()
-            )
-        else:
-            grid = DAYS if length == DAY else TimeGrid(length)
+        has_days = any(date_only[array] and len(column.times) for array, column in by_times.items())
+        grid = DAYS if length == DAY or (length is None and has_days) else TimeGrid(length or 1)
         stamps = {
             array: grid.stamps(column.times, date_only=date_only[array]) for array, column in by_times.items()
         }
-        times = pl.Series(np.concatenate([*stamps.values()])).unique().sort().to_numpy()
+        times = unite_times(stamps.values())
         return replace(
-            self, columns=tuple(_average_bins(c, stamps[id(c.times)], times) for c in self.columns)
+            self, columns=tuple(c.average(stamps[id(c.times)]).spread(times) for c in self.columns)
         )
 
     def to_polars(self, every: str | int | None = None) -> pl.DataFrame:
@@ -138,13 +156,7 @@ class Table:
         )
 
 
-def _average_bins(column: Column, stamps: Ints, times: Ints) -> Column:
-    """The mean of each bin, placed among `times`. Only a reading that is alone in its bin keeps its flag."""
-    values, flags = np.full(len(times), np.nan), np.zeros(len(times), np.uint8)
-    if len(stamps):
-        bins, means, counts = bin_means(stamps, column.values)
-        rows = np.searchsorted(times, bins)
-        values[rows] = means
-        highest = np.maximum.reduceat(column.flags, np.searchsorted(stamps, bins))
-        flags[rows] = np.where(counts <= 1, highest, Flag.MEASURED)
-    return replace(column, times=times, values=values, flags=flags)
+def unite_times(arrays: Iterable[Ints]) -> Ints:
+    """The distinct times of them all, in order. An array that is shared is taken once."""
+    distinct_arrays = {id(times): times for times in arrays}
+    return pl.Series(np.concatenate([*distinct_arrays.values()])).unique().sort().to_numpy()

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from markupsafe import Markup
 
-from clearwell.files import replacing
+from clearwell.files import write_file
 from clearwell.report import charts
 from clearwell.report.assessment import Assessment
 from clearwell.report.breaches import name_bound, tabulate_alarms
@@ -33,8 +33,7 @@ def write_report(sensor: Sensor, path: str | os.PathLike[str], name: str | None 
 
     It calls the sensor `name`, or else by the file's stem.
     """
-    with replacing(path) as stream:
-        stream.write(sensor_report(sensor, name or Path(path).stem).encode())
+    write_file(path, sensor_report(sensor, name or Path(path).stem).encode())
 
 
 def sensor_report(sensor: Sensor, name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from clearwell.messages import format_count, list_names
+from clearwell.messages import format_count, list_names, list_words
 from clearwell.report.assessment import Assessment, assess_first_test, assess_since_fit
 from clearwell.report.breaches import describe_breaches, find_missed_breaches
 from clearwell.report.cautions import find_decline, find_doubted_results, find_silence, find_weaknesses
@@ -15,7 +15,6 @@ from clearwell.report.wording import (
     describe_standing,
     format_amount,
     format_horizons,
-    list_words,
     locate,
 )
 from clearwell.sensor import Sensor

@@ -2,17 +2,12 @@
 
 from collections.abc import Sequence
 
-from clearwell.messages import describe_period, format_quantity
+from clearwell.messages import describe_period, format_quantity, list_words
 from clearwell.report.assessment import Assessment
 from clearwell.report.page import number, percent
 from clearwell.sensor.evaluation.metrics import Comparison
 from clearwell.sensor.task import Task
 from clearwell.timeutils import format_duration
-
-
-def list_words(words: Sequence[str], joint: str = "and") -> str:
-    *others, last = words
-    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def format_amount(value: float, task: Task) -> str:

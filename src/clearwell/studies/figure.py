@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 
 from clearwell.errors import ClearwellError
-from clearwell.files import replacing
+from clearwell.files import write_file
 from clearwell.report.chart_style import drawing_in_style
 
 # What each format would otherwise record of when and by what it was made.
@@ -47,9 +47,7 @@ class Figure:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as SVG, PDF or PNG, by the ending of `path`."""
-        content = self.render(Path(path).suffix.lower().removeprefix("."))
-        with replacing(path) as stream:
-            stream.write(content)
+        write_file(path, self.render(Path(path).suffix.lower().removeprefix(".")))
 
     def render(self, file_format: str) -> bytes:
         check_format(file_format)

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from clearwell.files import make_folder, replacing
+from clearwell.files import make_folder, replacing, write_file
 from clearwell.records import write_csv
 from clearwell.report.page import render
 from clearwell.studies.figure import Figure, check_format
@@ -83,8 +83,7 @@ class Study:
         for name, frame in self.tables.items():
             with replacing(folder / f"{name}.csv") as stream:
                 write_csv(frame, stream)
-        with replacing(folder / REPORT) as stream:
-            stream.write(render("study.html", study=self).encode())
+        write_file(folder / REPORT, render("study.html", study=self).encode())
         if figures:
             make_folder(folder / FIGURES)
             for name, figure in self.figures.items():

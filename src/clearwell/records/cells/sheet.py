@@ -59,9 +59,7 @@ class Sheet:
     cells: pl.DataFrame
     rows: Ints
     source: SheetSource = SheetSource()
-    widths: Mapping[int, int] = field(
-        default_factory=dict
-    )  # how many cells a text file's first rows spell out
+    widths: Mapping[int, int] = field(default_factory=dict)  # in cells, of a text file's first rows
 
     @classmethod
     def of(

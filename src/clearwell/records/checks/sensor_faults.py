@@ -83,9 +83,8 @@ def _mark_dead(codes: Codes, column: Column, edges: Ints, quantity: Quantity) ->
     counts = ends - np.searchsorted(alive, starts - _BEFORE)
     since_zero = starts - np.append(0, stops[:-1])
     online = times[starts] - times[starts - 1] <= _ONLINE_STEP
-    if (
-        quantity.zero is Zero.GRADUALLY
-    ):  # an instrument flickers, but a laboratory may write 0 for a non-detect
+    if quantity.zero is Zero.GRADUALLY:
+        # An instrument flickers, but a laboratory may write 0 for a non-detect.
         judged, grace = np.where(online, counts, since_zero) >= _MIN_BEFORE_FALL, 0
     else:  # what may be switched off must not have been so lately
         judged, grace = since_zero >= _BEFORE // 2, _GRACE

@@ -73,19 +73,12 @@ def _holds_times(sheet: Sheet, row: int) -> bool:
 
 def split_stacked(sheet: Sheet) -> list[Sheet]:
     """The sheet, cut wherever a header starts again, as in a sheet with one table a month."""
-    found = next(
-        (
-            (r, c)
-            for r, row in enumerate(sheet.head)
-            for c, cell in enumerate(row[:_SEARCHED])
-            if _opens(cell)
-        ),
-        None,
-    )
+    openings = ((cell, k) for row in sheet.head for k, cell in enumerate(row[:_SEARCHED]) if _opens(cell))
+    found = next(openings, None)
     if found is None:
         return [sheet]
-    row, column = found
-    label, cells = sheet.head[row][column], sheet.cells.to_series(column)
+    label, column = found
+    cells = sheet.cells.to_series(column)
     headers = [int(k) for k in (cells == label).arg_true()] if cells.dtype == pl.String else []
     headers = [k for k, before in zip(headers, [-2, *headers], strict=False) if k > before + 1]
     if not 1 < len(headers) <= _MAX_SECTIONS:

@@ -26,7 +26,7 @@ from clearwell.records.timestamps.find_columns import (
     holds_serials,
     read_title_period,
 )
-from clearwell.records.timestamps.parse_column import NO_TIME, Stamps, read_stamps
+from clearwell.records.timestamps.parse_column import MIN_TIMES_A_DAY, NO_TIME, Stamps, read_stamps
 from clearwell.records.timestamps.period_means import move_to_period_end
 from clearwell.records.timestamps.row_order import note_stray_dates, roll_past_midnight
 from clearwell.records.timestamps.time_of_day import read_times_of_day
@@ -35,20 +35,13 @@ from clearwell.timeutils import DAY, MINUTE, SECOND, YEARS
 _MANY_ROWS = 100_000
 _MIN_MERGED_SHARE = 0.25  # of blank cells, in a column whose cells are merged downwards
 _DAYS_TO_1904 = 1462  # from the usual day zero of spreadsheets
+_DATE_PATTERN = re.compile(r"dd?\W?mm?\W?[yj]{2}|mm?\W?dd?\W?yy")  # as in "Date (dd/mm/yyyy)"
 
 
 def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ints:
     """Each row's time, or NO_TIME."""
     time_of_day = time_columns.time_of_day or time_columns.parts.get("hour")
-    key = next(
-        (
-            f
-            for f in raw.columns
-            if (f.kind is CellType.TEXT or name_matches(f.name, CODED))
-            and (name_matches(f.name, SITE) or name_matches(f.name, TAG))
-        ),
-        None,
-    )
+    key = next(filter(_is_key, raw.columns), None)
     period, places = read_title_period(raw), None
     if time_columns.date:
         cells = _fill_down(time_columns.date.cells, time_of_day or key or time_columns.parts.get("day"))
@@ -85,6 +78,12 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> In
     return move_to_period_end(raw, time_columns.columns, times if places is None else times[places], context)
 
 
+def _is_key(column: RawColumn) -> bool:
+    """Whether a column names each row's place or tag."""
+    holds_labels = column.kind is CellType.TEXT or name_matches(column.name, CODED)
+    return holds_labels and (name_matches(column.name, SITE) or name_matches(column.name, TAG))
+
+
 def _divides_rows(key: RawColumn | None) -> bool:
     """Whether the rows are those of several tags or places, whose times start again."""
     return key is not None and len(set(key.sample)) > 1
@@ -101,23 +100,16 @@ def _repeats(cells: pl.Series) -> bool:
 
 def _from_dates(cells: pl.Series, time_columns: TimeColumns, period: Day, context: Context) -> Stamps:
     """A column of dates, with what its name and a column of years add."""
-    years = (
-        {read_part(cell) for cell in time_columns.parts["year"].sample}
-        if "year" in time_columns.parts
-        else set()
-    )
-    if len(years) == 1 and 1900 < (year := years.pop()) < 2200:
-        period = period._replace(year=int(year))
-    if time_columns.date and (
-        pattern := re.search(r"dd?\W?mm?\W?[yj]{2}|mm?\W?dd?\W?yy", fold(time_columns.date.name))
-    ):
-        context = replace(
-            context, conventions=replace(context.conventions, day_first=pattern[0].startswith("d"))
-        )
+    if "year" in time_columns.parts:
+        years = {read_part(cell) for cell in time_columns.parts["year"].sample}
+        if len(years) == 1 and YEARS.start <= (year := years.pop()) < YEARS.stop:
+            period = period._replace(year=int(year))
+    if time_columns.date and (pattern := _DATE_PATTERN.search(fold(time_columns.date.name))):
+        conventions = replace(context.conventions, day_first=pattern[0].startswith("d"))
+        context = replace(context, conventions=conventions)
     time_of_day = time_columns.time_of_day or time_columns.parts.get("hour")
-    return read_stamps(
-        cells, period, context, dense=time_of_day is not None and len(set(time_of_day.sample)) >= 4
-    )
+    dense = time_of_day is not None and len(set(time_of_day.sample)) >= MIN_TIMES_A_DAY
+    return read_stamps(cells, period, context, dense=dense)
 
 
 def _with_day(stamps: Stamps, day: RawColumn | None) -> Stamps:
@@ -152,12 +144,8 @@ def _with_merged_dates(stamps: Stamps, blank: Bools, context: Context) -> Stamps
 
 def _from_parts(raw: RawTable, time_columns: TimeColumns, period: Day, context: Context) -> Floats:
     parts, count = time_columns.parts, len(raw.rows)
-    finest = next(
-        filter(
-            None, (time_columns.time_of_day, *map(parts.get, ("hour", "day", "day of year", "week", "month")))
-        ),
-        None,
-    )
+    finer = map(parts.get, ("hour", "day", "day of year", "week", "month"))
+    finest = time_columns.time_of_day or next(filter(None, finer), None)
     given = {part: _read_parts(_fill_down(found.cells, finest)) for part, found in parts.items()}
     years = given.get("year", np.zeros(count))
     years = np.where((years > 0) & (years < 100), years + np.where(years < CENTURY_PIVOT, 2000, 1900), years)

@@ -31,7 +31,7 @@ _DIGIT_RUN_LENGTHS = (6, 8, 10, 12, 14)  # from 202401 to 20240131083000
 _DIGIT_RUN_YEARS = range(1950, 2100)
 # 2024013108 is an hour in 2024, and a Unix time in 2034. Few Unix times spell a date, so the column decides.
 _MAX_CHANCE_DIGIT_RUNS = 0.25
-_MIN_TIMES_A_DAY = 4  # in a dense column, whose readings run on through midnight
+MIN_TIMES_A_DAY = 4  # in a dense column, whose readings run on through midnight
 _DENSE_SAMPLE = 1000  # rows
 
 
@@ -94,9 +94,9 @@ def read_stamps(cells: pl.Series, period: Day, context: Context, *, dense: bool 
             distinct, places = factorize(dates)
             stamps.times_of_day[rest], stamps.offsets[rest] = parse_times_of_day(times_of_day)
             dense = dense or (
-                len(texts) >= _MIN_TIMES_A_DAY * len(distinct)
+                len(texts) >= MIN_TIMES_A_DAY * len(distinct)
                 and texts.head(_DENSE_SAMPLE).n_unique()
-                >= min(_MIN_TIMES_A_DAY * len(distinct), _DENSE_SAMPLE)
+                >= min(MIN_TIMES_A_DAY * len(distinct), _DENSE_SAMPLE)
             )
             stamps.days[rest], fixed[rest] = read_dates(
                 distinct.to_list(), places, period, context, dense=dense

@@ -11,6 +11,7 @@ from clearwell.records.column_names import fold
 from clearwell.records.context import Context
 from clearwell.records.keywords import END, SAMPLED, START, STATUS, name_matches
 from clearwell.records.timestamps.parse_column import NO_TIME
+from clearwell.timegrid import find_spacing
 from clearwell.timeutils import DAY, format_duration
 
 _MEAN = re.compile(r"\bavg\b|均值|平均|(?:小时|分钟)数据")
@@ -67,6 +68,6 @@ def _find_period(times: Ints, remembered: int | None) -> int | None:
         return remembered
     if not len(steps):
         return None
-    step = int(np.quantile(steps, 0.5, method="lower"))
+    step = find_spacing(times)
     regular = (steps == step).mean() >= _MIN_REGULAR_SHARE and step < DAY and DAY % step == 0
     return step if regular else None

@@ -7,6 +7,7 @@ from clearwell.records.cells.sheet import RawTable
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import count_against_trend
 from clearwell.records.timestamps.parse_column import NO_TIME, Stamps
+from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, format_time
 
 _STRAY_JUMP = 20  # days, away and back again: a wrong month or year
@@ -49,7 +50,7 @@ def note_stray_dates(raw: RawTable, times: Ints, context: Context) -> None:
     """In rows that are in order, a date far from both its neighbours is likely to be mistyped."""
     rows = np.flatnonzero(times != NO_TIME)
     days = times[rows] // DAY
-    changes = np.flatnonzero(np.diff(days, prepend=days[:1] - 1))
+    changes = find_starts(days)
     rows, steps = rows[changes], np.diff(days[changes])
     away = np.minimum(np.abs(steps[1:]), np.abs(steps[:-1]))
     strays = rows[1:-1][(away > _STRAY_JUMP) & (2 * np.abs(steps[1:] + steps[:-1]) < away)]

@@ -93,9 +93,9 @@ def parse_times_of_day(texts: pl.Series) -> tuple[Floats, Floats]:
     offsets = np.where(
         sign == "", np.where(parts["utc"].is_null(), np.nan, 0), np.where(dashed, -other, other)
     )
-    return np.where(period, times_of_day + length, times_of_day)[places], np.where(period, np.nan, offsets)[
-        places
-    ]
+    times_of_day = np.where(period, times_of_day + length, times_of_day)
+    offsets = np.where(period, np.nan, offsets)
+    return times_of_day[places], offsets[places]
 
 
 def snap_to_minutes(times_of_day: Floats) -> Floats:

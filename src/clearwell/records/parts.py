@@ -1,0 +1,78 @@
+"""The tables that one file holds, and which of them are data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from clearwell.errors import ClearwellError
+from clearwell.records.cells.sheet import RawTable
+from clearwell.records.column_names import stem
+from clearwell.records.context import YEAR_ASSUMED, AmbiguousFormatError, Context
+from clearwell.records.keywords import SUMMARY_SHEET, name_matches
+from clearwell.records.table import Table
+from clearwell.records.to_table import to_table
+
+
+@dataclass
+class Part:
+    """One raw table, and what became of it. The raw table is kept only while it may be read again."""
+
+    start: Context  # as it was before the table was read
+    label: str
+    names: list[str]
+    height: int
+    context: Context
+    raw: RawTable | None = None
+    table: Table | None = None
+    error: ClearwellError | None = None
+
+    @property
+    def filled(self) -> bool:
+        return bool(self.table and self.table.columns)
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.table and self.table.timed)
+
+    def read(self, **changes: Any) -> None:
+        """Read the raw table, if it is still kept, with these changes to its context."""
+        if self.raw is None:
+            return
+        self.start = replace(self.start, **changes)
+        self.context = replace(self.start, decisions=list(self.start.decisions), learned={})
+        try:
+            self.table, self.error = replace(to_table(self.raw, self.context), source=self.label), None
+        except ClearwellError as error:
+            self.table, self.error = None, error
+        if not (isinstance(self.error, AmbiguousFormatError) or YEAR_ASSUMED in self.context.learned):
+            self.raw = None
+        if self.error:
+            self.context.learned.clear()
+
+
+def choose_tables(parts: list[Part], context: Context) -> list[Part]:
+    """A file's tables without its notes and summaries. A sheet like the others that fails is an error."""
+    filled = [part for part in parts if part.filled]
+    if not filled:
+        raise next((part.error for part in parts if part.error), None) or context.error(
+            "it holds no rows of numbers. It needs a row of names with readings beneath."
+        )
+    main = max(filled, key=lambda part: (part.timed, part.height))
+    kept = []
+    for part in parts:
+        alike = shares_most(main.names, part.names)
+        summary = name_matches(part.label, SUMMARY_SHEET) and part.label != main.label
+        may_be_data = alike or part.height > main.height or isinstance(part.error, AmbiguousFormatError)
+        if part.error and may_be_data and not summary:
+            raise part.error
+        if part.filled and not summary and part.timed == main.timed and (main.timed or alike):
+            kept.append(part)
+        else:
+            why = part.error or f"{part.context.place}: it is a summary, or unlike the main table."
+            context.decisions.append(f"{why} It is left out.")
+    return kept
+
+
+def shares_most(names: Sequence[str], others: Sequence[str]) -> bool:
+    stems = set(map(stem, names))
+    return 2 * len(stems & set(map(stem, others))) > len(stems)
