@@ -71,3 +71,8 @@ def test_a_sensor_keeps_its_amendments_and_converts_units(file, plant):
     }
     assert len(predictions) == 1
     assert predictions.pop() == pytest.approx(241, abs=5)
+
+
+@pytest.mark.parametrize("end", ["2024-03-10", "2024-03-10 00:00", "2024-03-10 08:30"])
+def test_an_exclusion_is_shown_as_it_would_be_typed(end):
+    assert str(Exclusion.parse(f"COD=2024-03-01..{end}: fouled")) == f"COD=2024-03-01..{end}: fouled"

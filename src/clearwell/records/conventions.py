@@ -48,8 +48,12 @@ class Exclusion:
 
     @property
     def period(self) -> str:
-        whole_day = (self.last + 1) % DAY == 0
-        return f"{format_time(self.first)}..{format_time(self.last + 1 - DAY if whole_day else self.last)}"
+        """A date alone stands for its whole day, so an end at midnight is spelled out."""
+        if (self.last + 1) % DAY == 0:
+            last = format_time(self.last + 1 - DAY)
+        else:
+            last = format_time(self.last) + ("" if self.last % DAY else " 00:00")
+        return f"{format_time(self.first)}..{last}"
 
     def __str__(self) -> str:
         """As it would be typed."""

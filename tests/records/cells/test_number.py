@@ -24,6 +24,9 @@ from clearwell.records import Flag, parse_value
         ("300(T)", 300, Flag.ABOVE),
         ("−3", -3, Flag.MEASURED),
         (">300", 300, Flag.ABOVE),
+        ("TNTC", 200, Flag.ABOVE),
+        ("Nil", 0, Flag.MEASURED),
+        ("14.2*", 14.2, Flag.MEASURED),
     ],
 )
 def test_a_typed_value_gives_its_number_and_flag(cell, value, flag):

@@ -59,3 +59,21 @@ def test_a_letter_after_a_few_numbers_is_no_unit(column):
 def test_a_status_is_read_by_the_convention_of_its_name(text, contents, status, marks, values):
     rows = (f"2024-01-2{k},BOD,4,{mark}" for k, mark in enumerate(marks.split()))
     assert contents(text(f"Date,Tag,Value,{status}", *rows))["BOD"] == values
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("Ammonia (mg/L)", "5.2 OFF 4.8", [5.2, None, 4.8]),
+        ("Blower speed", "45 OFF 50", [45, 0, 50]),
+        ("Flow", "45 OFF 50", [45, 0, 50]),
+        ("DO probe", "ON OFF ON", [1, 0, 1]),
+    ],
+)
+def test_an_analyser_that_is_off_does_not_read_zero(text, contents, name, cells, values):
+    rows = (f"2024-01-2{k},{cell}" for k, cell in enumerate(cells.split()))
+    assert contents(text(f"Date,{name}", *rows))[name] == values
+
+
+def test_a_cell_may_spell_its_columns_unit_otherwise(text, contents):
+    assert contents(text("Date,TN mg_per_l", "2024-01-20,12 mg/L"))["TN mg_per_l"] == [12]

@@ -70,3 +70,23 @@ def test_a_switch_is_a_measurement(text, contents, name, states):
         text(f"Date,Rain,{name}", *(f"2024-01-2{k},5,{state}" for k, state in enumerate(states)))
     )
     assert (found["Rain"], found[name]) == ([5, 5], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "failed", "second"),
+    [
+        ("Status", "Pass", "Fail", 30),
+        ("TN status", "OK", "FAILED", 30),
+        ("Flag", "", "Fail", 30),
+        ("Quality", "Good", "Poor", 30),
+        ("QC", "Pass", "Fail", None),
+        ("Status", "Good", "Failed", None),
+        ("Status", "OK", "Comm Fail", None),
+    ],
+)
+def test_a_result_that_fails_its_limit_is_kept_and_a_failed_reading_is_not(
+    text, contents, name, good, failed, second
+):
+    table = text(f"Date,TN,{name}", f"2024-01-20,8,{good}", f"2024-01-21,30,{failed}")
+    assert contents(table)["TN"] == [8, second]
+    assert (f'Numbers marked "{failed}" are kept' in " ".join(table.decisions)) == bool(second)

@@ -14,7 +14,7 @@ LARGEST = 1e100  # a number beyond it stands for infinity, and its square would 
 
 _MISSING = re.compile(
     r"[-–—−_/\\?*.x×]*|#+|#[\w/ ]+[!?]|#n/?[av]|err:\d+|n\.?[/ ]?[ams]\.?|nat"
-    r"|[+-]?(?:nan|inf|infinity|∞)|null|none|nil|<na>|\(null\)"
+    r"|[+-]?(?:nan|inf|infinity|∞)|null|none|<na>|\(null\)"
     r"|missing|no (?:(?:good )?data|sample|result|value|flow)"
     r"|not (?:measured|sampled|tested|analy[sz]ed|available)"
     r"|bad(?: \w+)?|error|pending|i/o timeout|comm fail|calc failed|scan off|shutdown|pt created|not connect"
@@ -24,8 +24,10 @@ _NOT_DETECTED = re.compile(
     r"n\.?d\.?|n\.n\.?|bdl|bql|not detected|non-?detect|未检出|低于检出限"
     r"|<\s*(?:m?dl|lo[dqr]|l[dq]|m?rl|bg|nw?g|检出限)"
 )
-_SWITCHES = dict.fromkeys(("true", "on", "running", "运行"), 1.0)
-_SWITCHES |= dict.fromkeys(("false", "off", "stopped", "停止"), 0.0)
+SWITCHES = dict.fromkeys(("true", "on", "running", "运行"), 1.0)
+SWITCHES |= dict.fromkeys(("false", "off", "stopped", "停止"), 0.0)
+# Too numerous to count means over 200 colonies on a filter, which holds at most 100 mL of the sample.
+_IN_WORDS = {"nil": "0", "tntc": ">200"}
 _CELL = re.compile(
     r"(?:e |e(?=\d*\.))?"  # USGS's mark of an estimate
     r"(?P<side>(?:nd ?)?[<≤]=?|[>≥]=?)?\s*(?P<sign>[-+−–]?)(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)"
@@ -39,6 +41,7 @@ _QUALIFIERS = {
     for letter in letters
     for spelling in (letter, f"({letter})")
 } | {"(t)": Flag.ABOVE}
+_QUALIFIERS |= dict.fromkeys(("*", "**", "!"), Flag.MEASURED)  # often the very results that break a limit
 _SPELLINGS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,'’ ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?"),
@@ -79,8 +82,10 @@ def read_value(text: str) -> Value | None:
     if not match:
         if _NOT_DETECTED.fullmatch(text):
             return Value(math.nan, math.nan, Flag.NOT_DETECTED)
-        if text in _SWITCHES:
-            return Value(_SWITCHES[text], _SWITCHES[text])
+        if text in SWITCHES:
+            return Value(SWITCHES[text], SWITCHES[text])
+        if text in _IN_WORDS:
+            return read_value(_IN_WORDS[text])
         return Value(math.nan, math.nan) if _MISSING.fullmatch(text) else None
 
     side, digits, unit = match["side"] or "", match["digits"], match["rest"]

@@ -28,7 +28,7 @@ _WORDS = {
     _GOOD: r"|=|good.*|ok|normal|valid|accepted|approved|final|validated|historical|preliminary|provisional"
     r"|unchecked|estimated|excellent|fair|gut|正常|有效|超标",
     _BAD: r"(?:bad|uncertain|fault|fail|maint|calib|error|suspect).*|questionable|invalid|err|cal|offline"
-    r"|missing|poor|stale|rejected|not reported|i/o timeout|comm\w* fail\w*|schlecht|störung"
+    r"|missing|stale|rejected|not reported|i/o timeout|comm\w* fail\w*|schlecht|störung"
     r"|.*(?:故障|异常|维护|校准|停运|无效).*",
     _ABOVE: r">=?|over ?range|(?:present )?above .*limit|超量程|超测量?上限",
     _BELOW: r"<=?|nd|not detected.*|non-?detect|(?:present )?below .*limit|未检出",

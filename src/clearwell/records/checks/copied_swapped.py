@@ -8,7 +8,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.messages import describe_period
 from clearwell.records.checks.align import evenly_spaced, pair_values, stack_values
 from clearwell.records.checks.base import Finding
-from clearwell.records.checks.valid_ranges import Zero, find_quantity
+from clearwell.records.quantities import Zero, find_quantity
 from clearwell.records.table import Column
 from clearwell.timeutils import WEEK, format_time
 

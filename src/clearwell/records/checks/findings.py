@@ -13,7 +13,7 @@ from clearwell.records.checks.derived_values import find_fixed_ratios, find_inte
 from clearwell.records.checks.leakage import find_leakage
 from clearwell.records.checks.sensor_faults import Fault, impossible, screen
 from clearwell.records.checks.steps import find_steps
-from clearwell.records.checks.valid_ranges import Zero, find_quantity
+from clearwell.records.quantities import Zero, find_quantity
 from clearwell.records.table import Column, Table
 
 _MAX_COMPARED = 100  # in a wider table, only the target is compared with every other column

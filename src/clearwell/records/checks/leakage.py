@@ -15,9 +15,9 @@ from clearwell.records.checks.align import (
     stack_values,
     to_daily_means,
 )
-from clearwell.records.checks.valid_ranges import CALCULATED
 from clearwell.records.column_names import words
 from clearwell.records.keywords import PLACE, name_matches
+from clearwell.records.quantities import CALCULATED
 from clearwell.records.table import Column, Table
 
 _SAMPLE = 500

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
-from clearwell.records.checks.valid_ranges import Quantity, Zero, find_quantity
+from clearwell.records.quantities import Quantity, Zero, find_quantity
 from clearwell.records.table import Column, Flag
 from clearwell.timeutils import HOUR
 

@@ -10,10 +10,12 @@ import polars as pl
 
 from clearwell.arrays import Codes, Floats, Ints
 from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.number import LARGEST, Value, read_value
+from clearwell.records.cells.number import LARGEST, SWITCHES, Value, read_value
 from clearwell.records.cells.sheet import CellType, RawColumn
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
+from clearwell.records.quantities import find_quantity
+from clearwell.records.units import same_unit
 
 _LIST = re.compile(r"[1-9]\d?(?:, ?[1-9]\d?)*")
 _MIN_LISTS = 5  # fewer decimals may all rise by chance
@@ -94,9 +96,16 @@ def read_numbers(column: RawColumn, decimal: str | None, separator: str, context
         value if _fits(text, value, decimal, proofs, unit) else None
         for text, value in zip(texts, read, strict=True)
     ]
+    if _is_analysed(column):  # "OFF" then says that the analyser was, and not that the water held nothing
+        read = [None if fold(text) in SWITCHES else value for text, value in zip(texts, read, strict=True)]
     values[rows] = np.array([value.number(decimal) if value else np.nan for value in read])[places]
     flags[rows] = np.array([value.flag if value else 0 for value in read], np.uint8)[places]
     return Numbers(values, flags, unit, rows[np.array([value is None for value in read])[places]])
+
+
+def _is_analysed(column: RawColumn) -> bool:
+    """Whether a column holds a property of the water. "DO probe" may hold only its states."""
+    return column.kind is CellType.NUMBER and find_quantity(column.name, column.unit).analysed
 
 
 def _typed_unit(read: list[Value | None], counts: list[int], total: int) -> str:
@@ -117,7 +126,7 @@ def _finite(numbers: pl.Series) -> Floats:
 
 def _fits(text: str, value: Value | None, decimal: str, proofs: Counter[str], unit: str) -> bool:
     """Whether a cell is beyond doubt: in the column's unit, and not 1,234 among both 12.5 and 12,5."""
-    if value is None or (value.unit and value.unit != fold(unit)):
+    if value is None or (value.unit and not (unit and same_unit(value.unit, unit))):
         return False
     other = "," if decimal == "." else "."
     return not (value.ambiguous and other in fold(text) and proofs[other])

@@ -32,6 +32,14 @@ _SIGNS = {"<", ">"}
 _MAX_MARKS = 100  # the commonest settle the convention
 _MAX_CODES = 30  # a column with more different numbers measures something
 
+# A laboratory writes "Fail" beside a true result that breaks its limit, and an instrument beside a false one.
+_FAILS = {"fail", "failed"}
+_PASS_OR_FAIL = FlagConvention(
+    "a verdict on the water", {QualityFlag.GOOD: "pass passed", QualityFlag.UNKNOWN: " ".join(_FAILS)}
+)
+_OF_THE_READING = re.compile(r"\b(?:qc|qa|opc|data|valid\w*)\b")
+_INSTRUMENT_WORDS = {"good", "bad", "normal", "fault", "error", "offline", "calibration", "maintenance"}
+
 
 @dataclass(frozen=True, eq=False)
 class StatusColumn(RawColumn):
@@ -54,10 +62,17 @@ def settle_statuses(raw: RawTable) -> RawTable:
     columns = list(raw.columns)
     for k, column in enumerate(columns):
         if _is_status(column, stems):
-            marks = _list_marks(column)
-            convention = find_flag_convention(marks, column.name, usual=next(filter(None, marks), None))
+            convention = _find_convention(column)
             columns[k] = StatusColumn(column.name, column.cells, column.unit, column.named, convention)
     return replace(raw, columns=columns)
+
+
+def _find_convention(column: RawColumn) -> FlagConvention:
+    marks = _list_marks(column)
+    convention = find_flag_convention(marks, column.name, usual=next(filter(None, marks), None))
+    texts = set(map(fold, marks))
+    of_the_reading = _OF_THE_READING.search(words(column.name)) or texts & _INSTRUMENT_WORDS
+    return _PASS_OR_FAIL if texts & _FAILS and not of_the_reading else convention
 
 
 def _list_marks(column: RawColumn) -> list[str]:
