@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cache
 
@@ -21,6 +22,7 @@ from clearwell.live.config import Config
 from clearwell.live.runtime.runner import SharedSettings
 from clearwell.live.runtime.service import Service
 from clearwell.live.server import serving
+from clearwell.live.storage.change_log import ChangeLog
 from clearwell.live.storage.queries import as_predictions
 from clearwell.sensor.online.output import as_records
 
@@ -140,6 +142,19 @@ def predictions(runner, **options):
     eventually(lambda: runner.wait_until_applied() or runner.problem)
     assert not runner.problem
     return as_records(as_predictions(runner.queries.predictions_between(0, **options), runner.sensor))
+
+
+def list_changes(runner):
+    return ChangeLog(runner.queries.database).list_newest(10)
+
+
+def undo(runner, change, by):
+    runner.change_together({runner: lambda edit: edit.undo(change)}, by)
+
+
+def alter_database(folder, sql):
+    with closing(sqlite3.connect(folder / "clearwell.db")) as db:
+        db.executescript(sql)
 
 
 def end_grace(runner, clock):

@@ -32,7 +32,7 @@ def permit(
 ) -> None:
     """Check a permit's limits, and project the periods that are still open."""
     from clearwell.permits import check_permit, read_permit
-    from clearwell.permits.assessment import find_conventions, load_sensor
+    from clearwell.permits.check import find_conventions, load_sensor
 
     settings = read_permit(limits)
     paths = [path.strip() for listed in sensors or () for path in listed.split(",") if path.strip()]

@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -25,6 +25,7 @@ from clearwell.records import (
 )
 from clearwell.records.column_names import key, split_unit, stem
 from clearwell.sensor import Sensor
+from clearwell.sensor.data.arrays import latest_rows
 from clearwell.sensor.data.dates import date_offset
 from clearwell.sensor.data.held import are_blank
 from clearwell.sensor.data.match_columns import find_signal
@@ -166,6 +167,21 @@ def check_readings(rows: object, sensor: Sensor, now: float, *, by_hand: bool = 
     return CheckedReadings(columns, cells.repeated_hour, [n for n in names if n not in cells.signals], faults)
 
 
+def check_column(column: Column, signal: Signal, sensor: Sensor, now: float) -> Column:
+    """Values of `signal` that are entered by hand, as they are stored. Of two at one time the last counts."""
+    timezone = sensor.conventions.timezone
+    if not (np.abs(column.values) <= _MAX_VALUE).all():
+        raise ClearwellError(f'"{signal.name}" is not a finite number of a sensible size.')
+    future = column.times[column.times > latest_time(now, timezone)]
+    if len(future) and not signal.ahead:
+        raise ClearwellError(f"{describe_future(int(future[0]), now, timezone)} Nothing was stored.")
+    times = column.times
+    if sensor.task.composite and signal == sensor.task.target:
+        times = times - times % DAY
+    values = np.where(column.flags == Flag.NOT_DETECTED, np.nan, column.values)
+    return replace(column, times=times, values=values).select(latest_rows(times))
+
+
 class _Cells:
     """The values of one batch, gathered row by row."""
 
@@ -244,6 +260,17 @@ def list_rows(column: Column) -> list[Row]:
     """The column's readings, with None for NaN, as the database has them."""
     values = [None if math.isnan(value) else value for value in column.values.tolist()]
     return list(zip(column.times.tolist(), values, column.flags.tolist(), strict=True))
+
+
+def format_reading(value: float | None, flag: int) -> str:
+    """A reading as a laboratory writes it. A blank is empty."""
+    if flag == Flag.NOT_DETECTED:
+        return "ND"
+    if value is None:
+        return ""
+    if flag == Flag.BELOW:
+        return f"<{2 * value:.7g}"
+    return f">{value:.7g}" if flag == Flag.ABOVE else f"{value:.7g}"
 
 
 def find_signals(names: tuple[str, ...], sensor: Sensor) -> dict[str, Signal]:

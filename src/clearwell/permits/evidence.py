@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clearwell.arrays import Bools, Floats, Ints
+from clearwell.arrays import Bools, Floats
 from clearwell.errors import ClearwellError
 from clearwell.permits.periods import in_months
 from clearwell.permits.permit import GEOMETRIC, WEIGHTED, Limit, NonDetects
+from clearwell.permits.records import LimitRecords, Remarks
 from clearwell.records import Column, Context, Flag, Table, impossible
 from clearwell.records.column_names import split_unit
 from clearwell.records.merge import convert_column
@@ -21,8 +22,6 @@ _NON_DETECTS = {
     "half": (1, "half the detection limit"),
     "limit": (2, "the detection limit"),
 }
-
-Remarks = dict[str, Ints]  # words that follow "2 results", and the times of the results that they apply to
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Evidence:
         return "%" if self.influent else self.counted.unit
 
 
-def gather_evidence(limit: Limit, table: Table, non_detects: NonDetects) -> Evidence:
+def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects) -> Evidence:
     """Raises if the table lacks a column, or if the units do not fit."""
-    remarks: Remarks = {}
+    table, remarks = records.table, dict(records.remarks)
     rule = limit.non_detects or non_detects
     needs_unit = not (limit.unit or limit.removal_from)
     column = _clean(_read_column(table, limit.column, needs_unit=needs_unit), rule, remarks)
@@ -57,10 +56,13 @@ def gather_evidence(limit: Limit, table: Table, non_detects: NonDetects) -> Evid
         condition = _clean(_read_column(table, limit.condition.column, needs_unit=True), rule, {})
     influent = _clean(table.column(limit.removal_from), rule, remarks) if limit.removal_from else None
 
+    doubted = records.doubts.select(column.times) if records.doubts else {}
+
     load_factor = 1.0
     if flow and limit.unit and limit.is_load:
         load_factor = find_load_factor(column.unit, flow.unit, limit.unit)
         column = _average_days(column)
+        doubted = {words: times - times % DAY for words, times in doubted.items()}
     elif limit.unit:
         column = replace(column, values=_find_conversion(column, limit.unit).apply(column.values))
     if influent:
@@ -74,6 +76,8 @@ def gather_evidence(limit: Limit, table: Table, non_detects: NonDetects) -> Evid
     has_flow = flows >= 0
     remarks["left out, with no flow on the day"] = results.times[~has_flow]
     results = results.select(has_flow)
+    for words, times in doubted.items():
+        remarks[f"counted, though doubted by the sensor as {words}"] = np.intersect1d(results.times, times)
     values, weights = apply_flows(limit, results.values, flows[has_flow], load_factor)
     if limit.statistic == GEOMETRIC:
         remarks["of zero or less, so there is no geometric mean: set zero_as"] = results.times[values <= 0]

@@ -166,7 +166,7 @@ def test_withdrawing_the_only_result_clears_its_alarm(plant):
     plant.clock.now += 3600
     change = plant.runner.accept(hourly([21]), by="Ana").change
     plant.send([])
-    plant.runner.undo(change, "Ana")
+    plant.service.undo(change, "Ana")
     plant.send([])
     assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
     assert not plant.monitor.store.standing("NH4")

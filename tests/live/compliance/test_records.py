@@ -1,10 +1,50 @@
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
+from clearwell.live.compliance.watch import PermitWatch
+from clearwell.live.readings import sampling_times
+from clearwell.live.runtime.runner import SharedSettings
+from clearwell.live.runtime.service import Service
 from clearwell.permits import read_permit
+from clearwell.permits.standing import State, rank_limits
 from clearwell.records import Loaded
+from tests.live import rig
 from tests.live.alarms.rig import watching
+from tests.live.rig import BOD, COD
+
+MONTHLY = {"name": "a", "column": "BOD5", "period": "month", "statistic": "mean", "at_most": 250}
+
+
+@contextmanager
+def judging(folder, **limit):
+    """A service with the laboratory's sensor, on 10 June 2025, and its permit."""
+    with Service(folder, SharedSettings(rig.Clock("2025-06-10T12:00"))) as service:
+        if not (service.runners or service.damaged):
+            service.install("bod", rig.sensor("bod"))
+        watch = PermitWatch(service, None)
+        watch.change(read_permit({"limit": MONTHLY | limit}), "Ana")
+        yield service, watch
+
+
+def send(runner, values, column=BOD, time=""):
+    """`values` by the day of June."""
+    runner.accept([{"time": f"2025-06-{day:02}{time}", "values": {column: v}} for day, v in values.items()])
+    rig.eventually(runner.wait_until_applied)
+
+
+def upload(watch, values, column=BOD):
+    rows = "".join(f"2025-06-{day:02},{value}\n" for day, value in values.items())
+    watch.upload([Loaded("lab.csv", f"Date,{column}\n{rows}".encode())])
+
+
+def june(watch):
+    return watch.assess().limits[0].periods.select("results", "value", "note").row(-1)
+
+
+def withdraw(runner, day):
+    runner.withdraw(*sampling_times(f"2025-06-{day:02}", runner.sensor))
 
 
 def test_two_measurements_of_one_name_are_never_mixed(tmp_path):
@@ -31,3 +71,72 @@ def test_a_breach_outlasts_the_renaming_of_its_column_and_the_stopping_of_its_se
         watch.change(read_permit({"limit": limit}), "Ana")
         plant.service.retire("NH4")
         assert watch.assess().limits[0].periods.select("value", "breached").rows() == [(9, True)]
+
+
+@pytest.mark.parametrize("time", ["", "T08:30"])
+def test_a_result_counts_once_and_a_withdrawn_one_nowhere_until_that_is_undone(tmp_path, time):
+    with judging(tmp_path) as (service, watch):
+        runner = service.runners["bod"]
+        for each in (runner, service.install("spare", rig.sensor("bod"))):
+            send(each, {1: 200, 2: 220, 3: 180}, time=time)
+        upload(watch, {1: 0.2, 2: 0.22, 3: 0.18}, "BOD5 (g/L)")
+        watch.change(read_permit({"limit": MONTHLY | {"column": BOD}}), "Ana")
+        assert june(watch)[:2] == (3, pytest.approx(200))
+        withdraw(runner, 3)
+        results, value, note = june(watch)
+        assert (results, value) == (2, pytest.approx(210))
+        assert f"1 result of {BOD} left out as withdrawn." in note
+        service.retire("bod")
+        june(watch)
+        service.undo(rig.list_changes(runner)[0].id, "Ana")
+        assert june(watch)[:2] == (3, pytest.approx(200))
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_taking_back_a_result_of_the_wrong_date_leaves_that_dates_uploaded_one(tmp_path, undone):
+    with judging(tmp_path) as (service, watch):
+        runner = service.runners["bod"]
+        upload(watch, {2: 300})
+        typed = {"time": "2025-06-02", "values": {BOD: 300 if undone else 200}}
+        change = runner.accept(typed, by="Ana").change
+        service.undo(change, "Ana") if undone else withdraw(runner, 2)
+        assert june(watch)[:2] == (1, 300)
+
+
+@pytest.mark.parametrize("damage", ["DELETE FROM checkpoints", "DELETE FROM checkpoints; DELETE FROM models"])
+def test_a_damaged_sensors_results_count_and_nothing_after_them_is_on_course(tmp_path, damage):
+    limit = {"column": "BOD5 (g/L)", "at_most": 1}
+    with judging(tmp_path, **limit) as (service, watch):
+        upload(watch, {1: 190, 2: 210, 3: 190, 4: 210})
+        send(service.runners["bod"], {5: 240, 6: 220})
+        assert rank_limits(watch.assess())[0].state is State.ON_COURSE
+    rig.alter_database(tmp_path, damage)
+    with judging(tmp_path, **limit) as (_, watch):
+        note = 'The sensor "bod" is damaged, so later results may be missing.'
+        assert june(watch) == (6, pytest.approx(0.21), note)
+        assert rank_limits(watch.assess())[0].state is State.UNKNOWN
+
+
+def test_results_count_after_a_new_model_has_dropped_their_column(tmp_path):
+    with judging(tmp_path, column="COD") as (service, watch):
+        upload(watch, {1: 400}, COD)
+        send(service.runners["bod"], {2: 500}, COD)
+        service.install("bod", rig.fitted(rig.PLANTS["bod"][0][:60].drop(COD), target="BOD5"))
+        assert june(watch)[:2] == (2, 450)
+
+
+def test_a_result_that_the_sensor_doubts_counts_with_a_note_until_the_next_bears_it_out(tmp_path):
+    with judging(tmp_path) as (service, watch):
+        send(service.runners["bod"], {1: 200, 2: 900})
+        results, value, note = june(watch)
+        assert (results, value) == (2, 550)
+        assert "1 result counted, though doubted by the sensor as surprising." in note
+        send(service.runners["bod"], {3: 880})
+        assert "doubted" not in june(watch)[2]
+
+
+def test_an_upload_in_another_unit_is_converted_although_the_first_named_none(tmp_path):
+    with judging(tmp_path, column="TN") as (_, watch):
+        for day, (column, value) in enumerate({"TN": 8, "TN (mg/L)": 10, "TN (g/L)": 0.012}.items(), 1):
+            upload(watch, {day: value}, column)
+        assert june(watch)[:2] == (3, pytest.approx(10))

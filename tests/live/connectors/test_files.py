@@ -13,7 +13,16 @@ from clearwell.live.runtime.runner import SharedSettings
 from clearwell.live.runtime.service import Service
 from clearwell.sensor.online.output import as_records
 from tests.live import rig
-from tests.live.rig import assert_same, eventually, expected, later, predictions, running, sensor
+from tests.live.rig import (
+    assert_same,
+    eventually,
+    expected,
+    later,
+    list_changes,
+    predictions,
+    running,
+    sensor,
+)
 from tests.plants import plant, with_values
 
 FRAME = plant(90).with_columns(pl.col("time").cast(pl.Date), pl.exclude("time").round(1))
@@ -117,7 +126,7 @@ def test_only_news_in_a_file_overrides_a_correction_and_a_moved_result_leaves_it
         look.runner.accept({"time": "2024-03-22", "values": {"y": 142}}, by="Ann")
         save(rows.with_columns(y=pl.Series([151, 900, None, 143, 145])), path)
         assert (look(), results(look)) == ("", [151, 142, 143, 145])
-        assert look.runner.queries.changes()[0].by == "lab.csv"
+        assert list_changes(look.runner)[0].by == "lab.csv"
 
 
 def test_a_mistyped_year_and_unknown_columns_are_named(tmp_path, model):

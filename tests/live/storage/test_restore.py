@@ -70,6 +70,17 @@ def test_a_damaged_sensor_is_reported_and_its_model_file_mends_it(original, tmp_
     assert "Traceback" not in caplog.text
 
 
+@pytest.mark.parametrize("running", [0, 1])
+def test_a_damaged_sensor_is_mended_only_by_a_model_of_its_readings(original, tmp_path, running):
+    copy_and_alter(
+        original, tmp_path, f"UPDATE checkpoints SET content = 7; UPDATE sensors SET running = {running}"
+    )
+    with Service(tmp_path) as service:
+        with pytest.raises(ClearwellError, match="has a history of"):
+            service.install("cod", sensor("bod"))
+        assert service.install("cod", sensor("cod")).wait_until_applied()
+
+
 def test_a_lost_checkpoint_fails_the_health_check_and_loses_no_reading(original, tmp_path):
     copy_and_alter(original, tmp_path / "clearwell-data", "DELETE FROM checkpoints")
     with running(tmp_path) as client:
@@ -125,4 +136,5 @@ def test_models_of_an_earlier_release_are_learned_again_once_and_the_log_says_so
         with Service(tmp_path) as service:
             service.install_file(RELEASED / "rw-rbf.cwm")
             assert service.problems() == []
+            assert service.database.query("SELECT name FROM signals WHERE unit ISNULL") == []
         assert caplog.text.count("was learned again") == count

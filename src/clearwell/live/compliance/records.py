@@ -1,33 +1,26 @@
-"""A limit's columns, from the sensors' readings and the uploaded results."""
+"""A limit's records, from the sensors' readings and the uploaded results."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
+from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.live.compliance.origins import Origin, merge_origins
 from clearwell.live.compliance.store import PermitStore
+from clearwell.live.readings import make_column
+from clearwell.live.storage.catalogue import ListedSignal, list_signals
+from clearwell.live.storage.change_log import ChangeLog
+from clearwell.live.storage.database import MEASURED, Database
 from clearwell.live.storage.queries import SensorQueries
-from clearwell.messages import list_names
 from clearwell.permits import Limit
-from clearwell.permits.assessment import cut_table
+from clearwell.permits.doubts import Doubts
 from clearwell.permits.periods import is_rolling, list_periods
 from clearwell.permits.projection.estimates import Estimates
-from clearwell.records import (
-    Column,
-    Context,
-    DetectionLimit,
-    FileConventions,
-    Table,
-    find_name,
-    match_name,
-    resolve_non_detects,
-)
-from clearwell.records.merge import merge_tables
+from clearwell.permits.records import Gap, LimitRecords, cut_table
+from clearwell.records import Column, Table, find_name, match_name
 from clearwell.sensor import Sensor
-from clearwell.sensor.task import Signal
-from clearwell.timeutils import DAY, parse_duration
+from clearwell.timeutils import DAY, FOREVER, parse_duration
 
 SOURCE = "the service's records"
 
@@ -39,85 +32,105 @@ _ESTIMATED = 90 * DAY  # how far back a sensor's estimates are fetched
 
 
 @dataclass(frozen=True)
-class _Origin:
-    """One place where a column is kept."""
+class Sensors:
+    """Their readings count whatever their state. A model that opens adds its estimates and doubts."""
 
-    owner: str
-    name: str
-    read: Callable[[int], Column]  # from a time on
-    conventions: FileConventions = field(default_factory=FileConventions)  # which know its earlier names
-    estimator: History | None = None
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.owner}: {self.name}"
+    opened: Mapping[str, History]
+    running: Collection[str]
+    damaged: Collection[str]  # they should be running
 
 
 class LiveRecords:
     """As of `now`. Each column is read once."""
 
-    def __init__(self, sensors: Mapping[str, History], store: PermitStore, now: int) -> None:
-        self._now = now
-        self._columns: dict[tuple[str, int], Column] = {}
+    def __init__(self, sensors: Sensors, store: PermitStore, now: int) -> None:
+        self._sensors, self._now = sensors, now
+        self._columns: dict[tuple[str, int], tuple[Column, Ints]] = {}
+        self._opinions: dict[str, tuple[Estimates, Doubts]] = {}  # by sensor
         self._origins = [
-            _Origin(_UPLOADED, column.name, partial(store.read_column, column))
+            Origin(_UPLOADED, column.name, partial(store.read_column, column))
             for column in store.list_columns()
         ]
-        # After the uploads, so that a correction made on a sensor's page counts.
-        for owner, (queries, sensor) in sensors.items():
-            for signal in sensor.task.signals:
-                read = partial(_read_signal, queries, signal)
-                estimator = (queries, sensor) if signal == sensor.task.target else None
-                self._origins.append(_Origin(owner, signal.name, read, sensor.conventions, estimator))
+        self._origins += [_make_origin(store.database, signal) for signal in list_signals(store.database)]
+        self._by_owner: dict[str, list[Origin]] = {}
+        for origin in self._origins:
+            self._by_owner.setdefault(origin.owner, []).append(origin)
 
     @property
     def names(self) -> list[str]:
         return sorted({origin.name for origin in self._origins})
 
-    def gather(self, limit: Limit) -> tuple[Table, list[Estimates]]:
+    def gather(self, limit: Limit) -> LimitRecords:
         """This year's and last year's records. The table's columns have the names that `limit` uses."""
         first = int(list_periods("year", "monday", self._now - _YEAR, self._now).starts[0])
         if is_rolling(limit.period):
             first -= parse_duration(limit.period, "period")
-        columns = tuple(self._read(name, first) for name in dict.fromkeys(limit.columns))
-        estimators = [origin.estimator for origin in self._find(limit.column) if origin.estimator]
-        estimates = [
-            Estimates.of(sensor, queries.issued_since(self._now - _ESTIMATED))
-            for queries, sensor in estimators[-1:]
-        ]
-        table = cut_table(Table(columns, source=SOURCE), self._now)
-        return table, [replace(each, column=limit.column) for each in estimates]
+        columns, remarks, gaps = [], {}, dict[str, Gap]()
+        for name in dict.fromkeys(limit.columns):
+            origins = self._find(name)
+            if (name, first) not in self._columns:
+                self._columns[name, first] = merge_origins(origins, name, first)
+            column, remarks[f"of {name} left out as withdrawn"] = self._columns[name, first]
+            columns.append(column)
+            gaps |= {o.owner: _find_gap(o, first) for o in origins if o.owner in self._sensors.damaged}
+        table = cut_table(Table(tuple(columns), source=SOURCE), self._now)
+        records = LimitRecords(table, remarks=remarks, gaps=tuple(gaps.values()))
+        for origin in reversed(self._find(limit.column)):
+            if origin.is_target and origin.owner in self._sensors.opened:
+                estimates, doubts = self._consult(origin.owner)
+                return replace(records, estimates=estimates, doubts=doubts)
+        return records
 
-    def _find(self, name: str) -> list[_Origin]:
+    def _find(self, name: str) -> list[Origin]:
+        """The one whose values count comes last: a correction is made on a running sensor's page."""
         if not self._origins:
             raise ClearwellError("there are no results yet. Upload the laboratory's file.")
         if meant := find_name(name, [origin.full_name for origin in self._origins], SOURCE):
             return [origin for origin in self._origins if origin.full_name == meant]
-        found: list[_Origin] = []
-        for owner in dict.fromkeys(origin.owner for origin in self._origins):
-            origins = [origin for origin in self._origins if origin.owner == owner]
-            rename = origins[0].conventions.current_name
-            own = {rename(origin.name): origin for origin in origins}
-            if meant := find_name(rename(name), list(own), owner):
+        found = []
+        for owner, origins in self._by_owner.items():
+            own = {origin.name: origin for origin in origins}
+            if meant := find_name(name, list(own), owner):
                 found.append(own[meant])
+            else:
+                found += [each for each in origins if any(find_name(name, [alias]) for alias in each.aliases)]
         if not found:
             match_name(name, self.names, SOURCE)  # raises, with a suggestion
-        return found
+        running = self._sensors.running
+        return sorted(
+            found, key=lambda each: (each.owner != _UPLOADED, each.owner in running, each.is_target)
+        )
 
-    def _read(self, name: str, first: int) -> Column:
-        if (name, first) not in self._columns:
-            origins = self._find(name)
-            parts = [replace(origin.read(first), name=name) for origin in origins]
-            tables = [Table((part,), source=str(k)) for k, part in enumerate(parts) if len(part.times)]
-            merged = merge_tables(tables, Context()) if tables else parts[:1]
-            if len(merged) > 1:
-                choices = list_names([origin.full_name for origin in origins], "or")
-                raise ClearwellError(f'"{name}" names measurements that differ. Write {choices}.')
-            self._columns[name, first], _ = resolve_non_detects(merged[0], DetectionLimit())
-        return self._columns[name, first]
+    def _consult(self, name: str) -> tuple[Estimates, Doubts]:
+        if name not in self._opinions:
+            queries, sensor = self._sensors.opened[name]
+            predictions = queries.issued_since(self._now - _ESTIMATED, Estimates.COLUMNS)
+            self._opinions[name] = Estimates.of(sensor, predictions), Doubts.of(sensor.engine)
+        return self._opinions[name]
 
 
-def _read_signal(queries: SensorQueries, signal: Signal, first: int) -> Column:
-    rows = queries.signal_readings(signal.name, first)
-    times, values, flags = (np.array(rows[name]) for name in ("time", "value", "flag"))
-    return Column(signal.name, times, values, flags, signal.unit)
+def _make_origin(database: Database, signal: ListedSignal) -> Origin:
+    def read(first: int) -> Column:
+        query = f"""SELECT time, value, flag FROM readings
+                    WHERE signal = ? AND time >= ? AND {MEASURED} ORDER BY time"""
+        return replace(make_column(signal.name, database.query(query, signal.id, first)), unit=signal.unit)
+
+    def read_withdrawn(first: int) -> Column:
+        rows = ChangeLog(database).list_withdrawn(signal.id, first)
+        return replace(make_column(signal.name, rows), unit=signal.unit)
+
+    return Origin(
+        signal.sensor,
+        signal.name,
+        read,
+        read_withdrawn,
+        tuple(signal.aliases),
+        signal.daily,
+        signal.is_target,
+    )
+
+
+def _find_gap(damaged: Origin, first: int) -> Gap:
+    """What is sent to a damaged sensor waits for its next model."""
+    last = int(damaged.read(first).times.max(initial=first))
+    return Gap(last, FOREVER, f'The sensor "{damaged.owner}" is damaged, so later results may be missing.')

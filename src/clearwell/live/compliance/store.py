@@ -4,14 +4,13 @@ import json
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from clearwell.errors import ClearwellError
 from clearwell.live.readings import make_column
 from clearwell.live.storage.database import Database
 from clearwell.permits import Permit, read_permit
-from clearwell.records import Column, Flag, Table, find_name
+from clearwell.records import Column, Table, find_name
 from clearwell.records.units import find_conversion
+from clearwell.sensor.data.held import are_blank
 
 
 class Version(NamedTuple):
@@ -62,12 +61,15 @@ class PermitStore:
         with self.database.writing() as db:
             known = {name: (id, unit) for id, name, unit in db.execute("SELECT * FROM permit_columns")}
             for column in table.columns:
-                column = column.select(~np.isnan(column.values) | (column.flags != Flag.MEASURED))
+                column = column.select(~are_blank(column))
                 others = [name for name in known if name == column.name or name not in table.names]
                 name = find_name(column.name, others, table.source)
                 conversion = find_conversion(column.unit, known[name][1]) if name else None
                 if name and conversion:
                     id, values = known[name][0], conversion.apply(column.values)
+                    db.execute(
+                        "UPDATE permit_columns SET unit = ? WHERE id = ? AND unit = ''", [column.unit, id]
+                    )
                 elif name == column.name:
                     raise ClearwellError(f'"{name}" is in {column.unit}, but was in {known[name][1]} before.')
                 else:

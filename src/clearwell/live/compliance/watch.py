@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from clearwell.errors import ClearwellError
-from clearwell.live.compliance.records import SOURCE, History, LiveRecords
+from clearwell.live.compliance.records import SOURCE, History, LiveRecords, Sensors
 from clearwell.live.compliance.store import PermitStore
 from clearwell.live.readings import CLOCK_SKEW
 from clearwell.live.runtime.service import Service
+from clearwell.live.storage.change_log import ChangeLog
 from clearwell.permits import Assessment, Permit, read_permit
 from clearwell.permits.assessment import assess_permit
-from clearwell.permits.standing import Standing, rank_limits, write_headline
+from clearwell.permits.standing import rank_limits, write_headline
 from clearwell.records import Loaded, local_zone, read
 from clearwell.timeutils import EPOCH, HOUR, format_time, plant_time
 
@@ -26,8 +27,7 @@ class PermitWatch:
 
     def __init__(self, service: Service, file: Path | None) -> None:
         self.store = PermitStore(service.database)
-        self.standings: list[Standing] = []  # these two are as of the latest `assess`
-        self.headline = "", ""
+        self.headline = "", ""  # with its grade, as of the latest `assess`
         self._service = service
         self._assessing = threading.Lock()
         self._changes = 0
@@ -50,22 +50,21 @@ class PermitWatch:
         return (EPOCH + timedelta(microseconds=self.local_time(instant))).isoformat()
 
     def open_records(self) -> LiveRecords:
-        return LiveRecords(self._list_sensors(), self.store, self._now() + CLOCK_SKEW)
+        sensors = Sensors(self._list_sensors(), self._service.runners, self._service.damaged)
+        return LiveRecords(sensors, self.store, self._now() + CLOCK_SKEW)
 
     def assess(self) -> Assessment | None:
         """None while the permit has no limits."""
         with self._assessing:
             self._stopped = {name: self._open_stopped(name) for name in self._service.stopped()}
-            events = [(name, runner.state.event) for name, runner in self._service.runners.items()]
             now = self._now()
-            basis = self._changes, events, list(self._stopped), now // HOUR
+            basis = self._describe_records(), now // HOUR
             if basis != self._assessed[0]:
-                permit, assessment = self.store.latest().permit, None
+                permit, assessment, headline = self.store.latest().permit, None, ("", "")
                 if permit.limits:
                     assessment = assess_permit(permit, self.open_records().gather, now + 1, SOURCE)
-                self.standings = rank_limits(assessment) if assessment else []
-                self.headline = write_headline(self.standings, assessment) if assessment else ("", "")
-                self._assessed = basis, assessment
+                    headline = write_headline(rank_limits(assessment), assessment)
+                self._assessed, self.headline = (basis, assessment), headline
             return self._assessed[1]
 
     def change(self, permit: Permit, person: str, replaces: int | None = None) -> None:
@@ -92,8 +91,14 @@ class PermitWatch:
         self.store.forget_results()
         self._changes += 1
 
+    def _describe_records(self) -> object:
+        """Something that differs whenever they do. Readings count from when they are stored."""
+        service = self._service
+        events = [(name, runner.state.event, runner.backlog) for name, runner in service.runners.items()]
+        by_hand = ChangeLog(service.database).last_number()
+        return self._changes, events, by_hand, list(self._stopped), list(service.damaged)
+
     def _list_sensors(self) -> dict[str, History]:
-        """Stopping a sensor takes none of its results from the permit. Running ones come last, and win."""
         stopped = {name: history for name, history in self._stopped.items() if history}
         return stopped | {name: (each.queries, each.sensor) for name, each in self._service.runners.items()}
 
@@ -102,8 +107,8 @@ class PermitWatch:
             return self._stopped[name]
         try:
             return self._service.find_history(name)
-        except ClearwellError as error:  # one damaged model does not stop the whole permit
-            log.error("The permit goes without the results of %s. %s", name, error)
+        except ClearwellError as error:  # its results still count
+            log.error("The permit goes without the estimates of %s. %s", name, error)
             return None
 
     def _now(self) -> int:

@@ -12,8 +12,9 @@ from clearwell.errors import ClearwellError
 from clearwell.live.events import Event, RunnerState
 from clearwell.live.readings import MAX_BODY, CheckedReadings, check_readings
 from clearwell.live.runtime.grace import GraceTimer
-from clearwell.live.storage.changes import Edit
-from clearwell.live.storage.queries import ChangedValue, SensorQueries
+from clearwell.live.storage.change_log import ChangedValue
+from clearwell.live.storage.changes import Edit, record_change
+from clearwell.live.storage.queries import SensorQueries
 from clearwell.live.storage.writer import SensorWriter
 from clearwell.sensor import Sensor
 from clearwell.sensor.online.readiness import driving_signals, last_good_time
@@ -51,7 +52,15 @@ class Receipt:
 class SensorRunner:
     """Any thread may call its methods."""
 
-    def __init__(self, name: str, writer: SensorWriter, state: RunnerState, shared: SharedSettings) -> None:
+    def __init__(
+        self,
+        name: str,
+        writer: SensorWriter,
+        state: RunnerState,
+        shared: SharedSettings,
+        *,
+        stopped: bool = False,
+    ) -> None:
         self.name, self.state = name, state
         self.queries = SensorQueries(writer.database, writer.id)
         self.problem = ""  # why predictions have stopped, if they have
@@ -61,7 +70,7 @@ class SensorRunner:
         self._last_event = writer.last_event()
         self._timer = GraceTimer()
         self._timer.note(state, shared.clock())
-        self._working = self._stopped = False
+        self._working, self._stopped = False, stopped
         self._refit_since: float | None = None  # these three are on the monotonic clock
         self._retry_at = self._applied_at = 0.0
         self._saved, self._unsaved_work = state.event, 0.0
@@ -104,21 +113,23 @@ class SensorRunner:
         last = last_good_time(self.sensor.engine, self.now())
         return self.now() - last > OVERDUE * self.step + self.grace
 
-    def accept(self, rows: object, *, by: str | None = None, whole_days: bool = False) -> Receipt:
+    def accept(self, rows: object, *, by: str | None = None) -> Receipt:
         """Check readings and put them on the disk, all or none. `wait_until_applied` waits for the rest.
 
-        `by` names who entered them by hand; with `whole_days`, a dated value then replaces all of its day's.
+        `by` names who entered them by hand.
         """
         with self._changed:
             try:
-                batch = self._check(rows, by_hand=by is not None)
+                batch = check_readings(rows, self.sensor, self._shared.clock(), by_hand=by is not None)
+                batch.require_no_faults()
             except ClearwellError:
                 self.refused += 1
                 raise
             if by is None:
                 return Receipt(self.store(lambda _: batch)[0], batch.ignored)
-            count, change = self._change(lambda edit: edit.enter(batch.columns, whole_days=whole_days), by)
-            self.stored += count
+            count, change = self.change_together(
+                {self: lambda edit: edit.enter(batch.columns, whole_days=False)}, by
+            )
         return Receipt(count, batch.ignored, change)
 
     def store(
@@ -136,45 +147,44 @@ class SensorRunner:
             self._wake()
         return stored, batch
 
-    def preview(self, rows: object, *, whole_days: bool = False) -> list[ChangedValue]:
-        """What entering `rows` by hand would change. Nothing is stored."""
+    def preview(self, make: Callable[[Edit], None]) -> list[ChangedValue]:
+        """What a change by hand would alter. Nothing is stored."""
         with self._changed:
-            columns = self._check(rows, by_hand=True).columns
-            return self._writer.preview(
-                lambda edit: edit.enter(columns, whole_days=whole_days), self.sensor.engine
-            )
+            return self._writer.preview(make, self.sensor.engine)
 
     def withdraw(self, first: int, last: int, *, by: str = "API", signal: str | None = None) -> int:
         """Take back the results, or another signal's readings, from `first` to `last`, and count them."""
         name = signal or self.sensor.task.target.name
-        return self._change(lambda edit: edit.withdraw(name, first, last), by)[0]
-
-    def undo(self, change: int, by: str) -> None:
-        """Put back what a change replaced. That is itself a change."""
-        self._change(lambda edit: edit.undo(change), by)
+        return self.change_together({self: lambda edit: edit.withdraw(name, first, last)}, by)[0]
 
     @staticmethod
     def change_together(
         edits: "Mapping[SensorRunner, Callable[[Edit], None]]", by: str
-    ) -> list[tuple[int, int | None]]:
-        """Change sensors of one service by hand, all or none. Gives each one's count of values and number."""
+    ) -> tuple[int, int | None]:
+        """Change sensors of one service by hand, all or none. Gives the count of values, and its number."""
+        runners = sorted(edits, key=lambda runner: runner.name)  # one order, so no deadlock
         with ExitStack() as held:
-            for runner in sorted(edits, key=lambda runner: runner.name):  # one order, so no deadlock
+            for runner in runners:
                 held.enter_context(runner._changed)
-            with next(iter(edits))._writer.database.writing() as db:
-                made = []
-                for runner, make in edits.items():
-                    make(edit := Edit(db, runner._writer.id, runner.sensor.engine))
-                    made.append(runner._writer.record_edit(edit, runner._last_event + 1, by, runner.now()))
-            for runner, (count, _) in zip(edits, made, strict=True):
-                runner._last_event += count > 0
+            with runners[0]._writer.database.writing() as db:
+                made = {runner: Edit(db, runner._writer.id, runner.sensor.engine) for runner in runners}
+                for runner, edit in made.items():
+                    edits[runner](edit)
+                    if edit.count:
+                        runner._writer.add_edit(edit, runner._last_event + 1, runner.now())
+                change = record_change(made.values(), by, runners[0].now())
+            for runner, edit in made.items():
+                runner.stored += edit.count
+                runner._last_event += edit.count > 0
                 runner._wake()
-        return made
+        return sum(edit.count for edit in made.values()), change
 
     def set_bounds(self, limit: float | None, floor: float | None) -> None:
         """Give chances of other bounds from the newest step on, with no refit."""
         with self._changed:
-            self._add_event(Event(bounds=(limit, floor)))
+            self._writer.set_bounds(limit, floor, self.sensor.task, self._last_event + 1)
+            self._last_event += 1
+            self._wake()
 
     def stop_waiting(self) -> None:
         """Predict the steps that have begun with the inputs that they have."""
@@ -224,14 +234,6 @@ class SensorRunner:
         """Apply no more events. Those that are left wait in the database."""
         with self._changed:
             self._stopped = True
-
-    def _check(self, rows: object, *, by_hand: bool) -> CheckedReadings:
-        batch = check_readings(rows, self.sensor, self._shared.clock(), by_hand=by_hand)
-        batch.require_no_faults()
-        return batch
-
-    def _change(self, make: Callable[[Edit], None], by: str) -> tuple[int, int | None]:
-        return self.change_together({self: make}, by)[0]
 
     def _add_event(self, event: Event) -> None:
         self._writer.add_event(event, self._last_event + 1)

@@ -7,24 +7,27 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Self
 
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
-from clearwell.live.readings import check_readings, same_signal
+from clearwell.live.readings import check_readings
 from clearwell.live.runtime.runner import SensorRunner, SharedSettings
 from clearwell.live.runtime.sources import SourceHealth
+from clearwell.live.storage.catalogue import check_signals
+from clearwell.live.storage.change_log import ChangeLog
+from clearwell.live.storage.changes import Edit
 from clearwell.live.storage.database import Database, StorageError
 from clearwell.live.storage.queries import NotFoundError, SensorQueries
 from clearwell.live.storage.restore import open_model, restore_running
 from clearwell.live.storage.writer import SensorWriter
 from clearwell.messages import list_names
-from clearwell.records import same_unit
 from clearwell.sensor import Sensor, load
+from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import DAY, plant_time
 
 _NAME = re.compile(r"\w(?:[\w .()\-]{0,62}[\w)])?")
@@ -89,7 +92,7 @@ class Service:
                 log.info("%s stays stopped. It can be started again on the page.", name)
             return
         sensor, _ = open_model(lambda: load(path))
-        self.install(name, sensor, digest)
+        self.install(name, self._keep_page_bounds(name, sensor), digest)
 
     def install(self, name: str, sensor: Sensor, file_digest: str | None = None) -> SensorRunner:
         """Put `sensor` live. If the name has been used, its history and its earlier models stay."""
@@ -126,8 +129,27 @@ class Service:
 
     def check_successor(self, name: str, sensor: Sensor) -> None:
         """Refuse a model that cannot go on with the history that is stored under `name`."""
-        if name in self.runners or name in self.stopped():
-            _check_successor(name, self.find_history(name)[1], sensor)
+        old = None
+        with suppress(ClearwellError):  # a new model is what mends a damaged one
+            _, old = self.find_history(name)
+        check_signals(self.database, name, sensor)
+        if old and old.conventions.timezone != sensor.conventions.timezone:
+            ours, theirs = old.conventions.timezone, sensor.conventions.timezone
+            raise ClearwellError(
+                f'"{name}" keeps its times in {ours}, and the new model in {theirs}. '
+                f"Fit it with --timezone {ours}, or give it another name."
+            )
+
+    def undo(self, number: int, by: str) -> None:
+        """Put back what a change replaced, in all its sensors or none. One that is undone stays so."""
+        with self._changing:
+            change = ChangeLog(self.database).find(number)
+            if change.undone:
+                return
+            runners = [self._open_runner(part.sensor) for part in change.parts]
+            SensorRunner.change_together(dict.fromkeys(runners, partial(Edit.undo, change=number)), by)
+        for runner in runners:
+            runner.wait_until_applied()
 
     def find_history(self, name: str) -> tuple[SensorQueries, Sensor]:
         """What is stored of a running or a stopped sensor, and its latest model."""
@@ -179,6 +201,24 @@ class Service:
             if runner.sensor.engine.last_issued > runner.now() + DAY
         ]
         return [*failures, *self.damaged.values(), *held, *ahead]
+
+    def _open_runner(self, name: str) -> SensorRunner:
+        """A stopped sensor's stores its events, which are applied when it is started again."""
+        if name not in self.stopped():
+            return self.find_runner(name)
+        writer = SensorWriter.for_sensor(self.database, name)
+        return SensorRunner(name, writer, restore_running(writer, name), self.shared, stopped=True)
+
+    def _keep_page_bounds(self, name: str, sensor: Sensor) -> Sensor:
+        """A limit that was set on the page is changed only there."""
+        own = SensorWriter.for_sensor(self.database, name).read_page_bounds()
+        task = sensor.task
+        for side, bound in own.items():
+            if bound != side.bound(task):
+                message = "%s: its %s stays as it was set on the page (%s). The model file's is %s."
+                log.warning(message, name, side, bound, side.bound(task))
+        task = replace(task, limit=own.get(Side.LIMIT, task.limit), floor=own.get(Side.FLOOR, task.floor))
+        return replace(sensor, engine=replace(sensor.engine, task=task))
 
     def _unpark(self, runner: SensorRunner) -> None:
         """Readings can be stored twice, so they are deleted only at the end."""
@@ -239,23 +279,3 @@ def check_name(name: str) -> str:
             "- or _, starting with a letter or digit. A model file's name is its sensor's."
         )
     return name
-
-
-def _check_successor(name: str, old: Sensor, new: Sensor) -> None:
-    if not same_signal(old.task.target.name, new.task.target.name, new.conventions):
-        raise ClearwellError(
-            f'"{name}" has a history of "{old.task.target.name}", and the new model predicts '
-            f'"{new.task.target.name}". Give the new sensor another name.'
-        )
-    for was, now in product(old.task.signals, new.task.signals):
-        if same_signal(was.name, now.name, new.conventions) and not same_unit(was.unit, now.unit):
-            raise ClearwellError(
-                f'"{name}" has stored "{was.name}" in {was.unit}, and the new model takes it in {now.unit}. '
-                "Build it from files in the stored unit, or give it another name."
-            )
-    if old.conventions.timezone != new.conventions.timezone:
-        raise ClearwellError(
-            f'"{name}" keeps its times in {old.conventions.timezone}, and the new model in '
-            f"{new.conventions.timezone}. "
-            f"Fit it with --timezone {old.conventions.timezone}, or give it another name."
-        )

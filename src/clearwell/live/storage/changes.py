@@ -1,6 +1,7 @@
 """Changes that are made by hand. Each is kept, with who made it and when, and can be undone."""
 
 import sqlite3
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from clearwell.errors import ClearwellError
 from clearwell.live.events import Event
 from clearwell.live.readings import Row, list_rows, make_column
-from clearwell.live.storage.queries import ChangedValue, NotFoundError, describe_changes
+from clearwell.live.storage.change_log import ChangedValue
 from clearwell.live.storage.signals import StoredSignal
 from clearwell.records import Flag
 from clearwell.sensor.data.held import are_blank
@@ -21,7 +22,7 @@ _BLANK = None, Flag.MEASURED
 
 @dataclass
 class Edit:
-    """One change in the making, within a transaction."""
+    """One sensor's part of a change in the making, within a transaction."""
 
     db: sqlite3.Connection
     sensor: int
@@ -42,48 +43,39 @@ class Edit:
             rows = list_rows(column.select(~are_blank(column)))
             if not rows:
                 continue
-            self._adopt(name, rows[0][0], rows[-1][0])
-            self._write(name, rows)
-            if whole_days and self._signals[name].signal.daily:
-                for day in [time for time, _, _ in rows if time % DAY == 0]:
-                    self.withdraw(name, day + 1, day + DAY - 1)
+            days = set()
+            if whole_days and self._find_signal(name).signal.daily:
+                days = {time for time, _, _ in rows if time % DAY == 0}
+            stored = self._read(name, rows[0][0], rows[-1][0] + (DAY - 1 if days else 0))
+            replaced = [(time, *_BLANK) for time in stored if time - time % DAY in days]
+            self._write(name, {row[0]: row for row in (*replaced, *rows)}.values(), stored)
 
     def withdraw(self, name: str, first: int, last: int) -> None:
-        self._adopt(name, first, last)
-        self._write(name, [(time, *_BLANK) for time, _, _ in self._signals[name].read_between(first, last)])
+        stored = self._read(name, first, last)
+        self._write(name, [(time, *_BLANK) for time in stored], stored)
 
     def undo(self, change: int) -> None:
-        query = """SELECT name, v.time, old_value, old_flag, new_value, new_flag
-                   FROM changes JOIN changed_readings AS v ON change = changes.id
-                   JOIN signals ON signals.id = signal
-                   WHERE change = ? AND changes.sensor = ?"""
-        rows = self.db.execute(query, [change, self.sensor]).fetchall()
-        if not rows:
-            raise NotFoundError(f"This sensor has no change number {change}.")
-        for name, time, old_value, old_flag, new_value, new_flag in rows:
-            if name not in self._signals:
-                raise ClearwellError(f'That change cannot be undone: the sensor no longer uses "{name}".')
-            if self._signals[name].read(time) != (time, new_value, new_flag):
+        query = """SELECT name, time, old_value, old_flag, new_value, new_flag
+                   FROM changed_readings JOIN signals ON id = signal WHERE change = ? AND sensor = ?"""
+        for name, time, *cells in self.db.execute(query, [change, self.sensor]).fetchall():
+            old, new = (time, cells[0], cells[1]), (time, cells[2], cells[3])
+            if self._find_signal(name).read(time) != new:
                 raise ClearwellError(
                     f'That change cannot be undone: "{name}" of {format_time(time)} has changed again since.'
                 )
-            self._write(name, [(time, old_value, old_flag)])
+            self._write(name, [old], {time: new})
         self.undoes = change
 
     def describe(self) -> list[ChangedValue]:
-        return describe_changes(
-            [(name, *old, *new[1:]) for name, pairs in self._changed.items() for old, new in pairs]
-        )
+        return [
+            ChangedValue.of(name, old, new) for name, pairs in self._changed.items() for old, new in pairs
+        ]
 
-    def record(self, author: str, now: int) -> int:
-        """Put the change on record, and give its number."""
-        query = "INSERT INTO changes (sensor, author, time, undoes) VALUES (?, ?, ?, ?)"
-        self.db.execute(query, [self.sensor, author, now, self.undoes])
-        (change,) = self.db.execute("SELECT last_insert_rowid()").fetchone()
+    def record(self, change: int) -> None:
+        """Put its values on record, as a part of the change with this number."""
         for name, pairs in self._changed.items():
             rows = [(change, self._signals[name].id, *old, *new[1:]) for old, new in pairs]
             self.db.executemany("REPLACE INTO changed_readings VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        return int(change)
 
     def to_event(self, now: int) -> Event:
         """All that the changed steps now hold."""
@@ -95,12 +87,31 @@ class Edit:
         withdraws = any(new[1:] == _BLANK for pairs in self._changed.values() for _, new in pairs)
         return Event(readings, withdraws=withdraws, arrived=now)
 
-    def _adopt(self, name: str, first: int, last: int) -> None:
-        stored = self._signals[name]
-        stored.adopt(self.engine.series(stored.signal), first, last)
+    def _find_signal(self, name: str) -> StoredSignal:
+        if name not in self._signals:
+            raise ClearwellError(f'Nothing was changed: the sensor no longer uses "{name}".')
+        return self._signals[name]
 
-    def _write(self, name: str, rows: list[Row]) -> None:
-        stored = self._signals[name]
-        if pairs := [(old, new) for new in rows if (old := stored.read(new[0])) != new]:
-            stored.overwrite([new for _, new in pairs])
+    def _read(self, name: str, first: int, last: int) -> dict[int, Row]:
+        """The readings by their times, with those of the model's own files."""
+        stored = self._find_signal(name)
+        stored.adopt(self.engine.series(stored.signal), first, last)
+        return {row[0]: row for row in stored.read_between(first, last)}
+
+    def _write(self, name: str, rows: Collection[Row], stored: dict[int, Row]) -> None:
+        if pairs := [(old, new) for new in rows if (old := stored.get(new[0], (new[0], *_BLANK))) != new]:
+            self._signals[name].overwrite([new for _, new in pairs])
             self._changed.setdefault(name, []).extend(pairs)
+
+
+def record_change(edits: Collection[Edit], author: str, now: int) -> int | None:
+    """Put the edits of one transaction on record as one change, and give its number, if they changed any."""
+    made = [edit for edit in edits if edit.count]
+    if not made:
+        return None
+    db = made[0].db
+    db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?)", [author, now, made[0].undoes])
+    (change,) = db.execute("SELECT last_insert_rowid()").fetchone()
+    for edit in made:
+        edit.record(change)
+    return int(change)

@@ -1,11 +1,13 @@
 """Reading a sensor's stored history, for the page, the API and the exports."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.live.readings import format_reading
 from clearwell.live.storage.database import MEASURED, MODEL_IN_USE, Database
 from clearwell.records import Flag
 from clearwell.records.column_names import distinct
@@ -24,7 +26,6 @@ _COLUMNS = {
 }
 # Those that the table `predictions` does not hold, and the SQL that gives them.
 _COMPUTED = {"time": "p.step + p.horizon", "measured": "r.measured", **_AS_ISSUED}
-_SELECTED = ", ".join(_COMPUTED.get(name, f'p."{name}"') for name in _COLUMNS)
 STORED_COLUMNS = [name for name in _COLUMNS if name not in _COMPUTED]
 
 _READING = {"t": pl.Int64, "value": pl.Float64, "flag": pl.UInt8}
@@ -40,23 +41,6 @@ class Model(NamedTuple):
     description: str
 
 
-class ChangedValue(NamedTuple):
-    signal: str
-    time: int
-    before: str | None  # as it would be typed; None where there was no reading
-    after: str | None
-
-
-class Change(NamedTuple):
-    id: int
-    sensor: str
-    by: str
-    time: int
-    undoes: int | None
-    undone: bool
-    values: list[ChangedValue]
-
-
 @dataclass(frozen=True)
 class SensorQueries:
     """Times in its frames are whole microseconds.
@@ -68,22 +52,27 @@ class SensorQueries:
     database: Database
     id: int
 
-    def issued_since(self, first: int) -> pl.DataFrame:
+    def issued_since(self, first: int, columns: Collection[str] = _COLUMNS) -> pl.DataFrame:
         """The predictions of the steps from `first` on."""
-        return self._predictions("p.step >= ?", first)
+        return self._predictions(columns, "p.step >= ?", first)
 
     def predictions_between(
         self, first: int, last: int = FOREVER, newest: int | None = None, *, as_issued: bool = False
     ) -> pl.DataFrame:
         """The predictions for the times from `first` to `last`, or only the `newest` of them."""
         condition = "p.step BETWEEN ? AND ? AND p.step + p.horizon BETWEEN ? AND ?"
-        ((longest,),) = self.database.query_on_writer(
-            "SELECT max(horizon) FROM models WHERE sensor = ?", self.id
-        )
+        ((longest,),) = self.database.query("SELECT max(horizon) FROM models WHERE sensor = ?", self.id)
         table = "issued" if as_issued else "predictions"
         return self._predictions(
-            condition, first - longest, last, first, last, newest=newest or -1, table=table
+            _COLUMNS, condition, first - longest, last, first, last, newest=newest or -1, table=table
         )
+
+    def predictions_ahead(
+        self, horizon: int, first: int, last: int, columns: Collection[str]
+    ) -> pl.DataFrame:
+        """One horizon's predictions for the times from `first` to `last`."""
+        condition = "p.horizon = ? AND p.step BETWEEN ? AND ?"
+        return self._predictions(columns, condition, horizon, first - horizon, last - horizon)
 
     def last_step(self) -> int:
         query = "SELECT coalesce(max(step), ?) FROM predictions WHERE sensor = ?"
@@ -106,8 +95,10 @@ class SensorQueries:
             count,
             self.id,
         )
-        frame = pl.DataFrame(rows, {"name": pl.String, **_READING}, orient="row")
-        return frame.select("name", "t", _format_briefly("value", "flag")).rows_by_key("name")
+        found: dict[str, list[tuple[int, str]]] = {}
+        for name, time, value, flag in rows:
+            found.setdefault(name, []).append((time, format_reading(value, flag)))
+        return found
 
     def signal_readings(
         self, name: str, first: int = NEVER, last: int = FOREVER, newest: int | None = None
@@ -133,29 +124,12 @@ class SensorQueries:
                 self.database.query(query, signal, first, last), keys | _READING, orient="row"
             )
             cells = (
-                _format_reading(pl.col("value"), pl.col("flag")) if frame["flag"].sum() else pl.col("value")
+                _format_in_full(pl.col("value"), pl.col("flag")) if frame["flag"].sum() else pl.col("value")
             )
             wide = wide.join(frame.select(*keys, cells.alias(str(signal))), list(keys), "full", coalesce=True)
         wide = wide.sort(*keys).drop("fold").with_columns(pl.col("t").cast(_TIME))
         wide.columns = distinct(["time", *(name for _, name in signals)])  # polars reads ^...$ as a pattern
         return wide
-
-    def changes(self, newest: int = 100, before: int | None = None) -> list[Change]:
-        """The changes that were made by hand, newest first. `before` is the number of a change."""
-        rows = self.database.query(
-            """SELECT c.id, name, author, time, undoes, EXISTS (SELECT 1 FROM changes WHERE undoes = c.id)
-               FROM changes AS c JOIN sensors ON sensors.id = sensor
-               WHERE sensor = ? AND c.id < ? ORDER BY c.id DESC LIMIT ?""",
-            self.id,
-            before or FOREVER,
-            newest,
-        )
-        query = """SELECT name, time, old_value, old_flag, new_value, new_flag
-                   FROM changed_readings JOIN signals ON id = signal WHERE change = ? ORDER BY time, id"""
-        return [
-            Change(id, name, by, time, undoes, bool(undone), describe_changes(self.database.query(query, id)))
-            for id, name, by, time, undoes, undone in rows
-        ]
 
     def models(self) -> list[Model]:
         """The newest, which is in use, comes first."""
@@ -191,10 +165,16 @@ class SensorQueries:
             db.execute("UPDATE sensors SET published = ? WHERE id = ?", [step, self.id])
 
     def _predictions(
-        self, condition: str, *values: int, newest: int = -1, table: str = "predictions"
+        self,
+        columns: Collection[str],
+        condition: str,
+        *values: int,
+        newest: int = -1,
+        table: str = "predictions",
     ) -> pl.DataFrame:
+        selected = ", ".join(_COMPUTED.get(name, f'p."{name}"') for name in columns)
         rows = self.database.query(
-            f"""SELECT {_SELECTED}
+            f"""SELECT {selected}
                 FROM {table} AS p
                 LEFT JOIN issued AS i ON (i.sensor, i.step, i.horizon) = (p.sensor, p.step, p.horizon)
                 LEFT JOIN results AS r ON r.sensor = p.sensor AND r.time = p.step + p.horizon
@@ -204,7 +184,7 @@ class SensorQueries:
             *values,
             newest,
         )
-        return pl.DataFrame(rows[::-1], _COLUMNS, orient="row")
+        return pl.DataFrame(rows[::-1], {name: _COLUMNS[name] for name in columns}, orient="row")
 
 
 def as_predictions(issued: pl.DataFrame, sensor: Sensor) -> pl.DataFrame:
@@ -222,21 +202,8 @@ def as_predictions(issued: pl.DataFrame, sensor: Sensor) -> pl.DataFrame:
     return issued.with_columns(spelled).select(*columns, *earlier)
 
 
-def describe_changes(rows: list[tuple[Any, ...]]) -> list[ChangedValue]:
-    """From a signal's name, a time, and the old and the new value, each with its flag."""
-    cells = {"old": pl.Float64, "old_flag": pl.UInt8, "new": pl.Float64, "new_flag": pl.UInt8}
-    frame = pl.DataFrame(rows, {"name": pl.String, "t": pl.Int64, **cells}, orient="row")
-    texts = frame.select(
-        "name", "t", old=_format_briefly("old", "old_flag"), new=_format_briefly("new", "new_flag")
-    )
-    return [ChangedValue(*row) for row in texts.iter_rows()]
-
-
-def _format_briefly(value: str, flag: str) -> pl.Expr:
-    return _format_reading(pl.col(value).round_sig_figs(7), pl.col(flag)).str.strip_suffix(".0")
-
-
-def _format_reading(value: pl.Expr, flag: pl.Expr) -> pl.Expr:
+def _format_in_full(value: pl.Expr, flag: pl.Expr) -> pl.Expr:
+    """As `format_reading`, with every digit."""
     return (
         pl.when(flag == Flag.BELOW.value)
         .then("<" + (2 * value).cast(pl.String))

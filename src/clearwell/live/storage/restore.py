@@ -4,11 +4,13 @@ import logging
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 from pydantic import BaseModel, Json, StrictBytes, StrictInt, ValidationError
 
 from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.live.events import Event, RunnerState, StoredTime, StoredTimeOrNever
+from clearwell.live.storage.catalogue import describe_signals
 from clearwell.live.storage.database import StorageError
 from clearwell.live.storage.writer import SensorWriter
 from clearwell.sensor import Sensor
@@ -67,9 +69,12 @@ def restore_running(writer: SensorWriter, name: str) -> RunnerState:
     query, task = writer.database.query, state.sensor.task
     if not query("SELECT 1 FROM models WHERE sensor = ?", writer.id):
         raise _make_damage_error(name, "its list of models is missing")
-    signals = {signal for (signal,) in query("SELECT name FROM signals WHERE sensor = ?", writer.id)}
-    if not signals.issuperset(signal.name for signal in task.signals):
+    units = dict(query("SELECT name, unit FROM signals WHERE sensor = ?", writer.id))
+    if any(signal.name not in units for signal in task.signals):
         raise _make_damage_error(name, "one of its columns is missing")
+    if units[task.target.name] is None:  # schema 1 did not store it
+        with suppress(StorageError), writer.database.writing() as db:  # else it is done at the next start
+            describe_signals(db, writer.id, state.sensor)
     events = query("SELECT number, content FROM events WHERE sensor = ? ORDER BY number", writer.id)
     for expected, (number, content) in enumerate(events, state.event + 1):
         if number != expected:

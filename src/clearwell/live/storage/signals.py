@@ -12,7 +12,7 @@ from clearwell.arrays import Ints
 from clearwell.live.readings import RepeatedHourReading, Row, list_rows, make_column
 from clearwell.live.storage.database import MEASURED
 from clearwell.records import Column, Flag
-from clearwell.sensor.data.dates import date_offset, restore_dates
+from clearwell.sensor.data.dates import find_steps, restore_dates
 from clearwell.sensor.data.held import are_blank, find_held, is_laboratory
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.task import Signal, Task
@@ -90,19 +90,19 @@ class StoredSignal:
 
     def read_steps(self, steps: Ints) -> list[Row]:
         """The readings that fall in `steps`, oldest first."""
-        rows: list[Row] = []
-        reach = self.task.grid.every + (DAY if self.signal.daily else 0)
-        for step in np.unique(steps).tolist():
-            end = step + self.task.grid.lead
-            near = self.read_between(end - reach, end)
-            rows += compress(near, self.find_steps(np.array([row[0] for row in near], np.int64)) == step)
-        return rows
+        grid = self.task.grid
+        reach = grid.every + (DAY if self.signal.daily else 0)
+        ends = np.unique(steps) + grid.lead
+        near: list[Row] = []
+        for run in np.split(ends, np.flatnonzero(np.diff(ends) > reach) + 1):
+            if len(run):
+                near += self.read_between(int(run[0]) - reach, int(run[-1]))
+        found = self.find_steps(np.array([row[0] for row in near], np.int64))
+        return list(compress(near, np.isin(found, steps)))
 
     def find_steps(self, times: Ints) -> Ints:
         """The step of each stored time."""
-        if self.signal.daily:
-            times = np.where(times % DAY == 0, times + date_offset(self.task), times)
-        return self.task.grid.stamps(times)
+        return find_steps(times, self.signal, self.task)
 
     def _drop_held(self, sent: Column) -> Column:
         query = f"""SELECT time, value, flag FROM readings WHERE signal = ? AND time < ? AND {MEASURED}

@@ -4,17 +4,18 @@ import json
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 from clearwell.live.events import Event, Outcome, RunnerState
-from clearwell.live.readings import CheckedReadings, make_column, same_signal
+from clearwell.live.readings import CheckedReadings, make_column
+from clearwell.live.storage.catalogue import name_signals
+from clearwell.live.storage.change_log import ChangedValue
 from clearwell.live.storage.changes import Edit
 from clearwell.live.storage.database import Database
 from clearwell.live.storage.outcomes import store_outcome
-from clearwell.live.storage.queries import ChangedValue
 from clearwell.live.storage.signals import StoredSignal
 from clearwell.sensor import Sensor
+from clearwell.sensor.alarm_rule import Side
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Task
 from clearwell.timeutils import DAY, NEVER, format_duration, format_time
@@ -66,7 +67,11 @@ class SensorWriter:
             )
             db.execute("DELETE FROM events WHERE sensor = ?", [self.id])
             self._write_checkpoint(db, state, checkpoint)
-            self._name_signals(db, sensor)
+            name_signals(db, self.id, sensor)
+            db.executemany(
+                "DELETE FROM page_bounds WHERE sensor = ? AND side = ? AND bound IS NOT ?",
+                [(self.id, side, side.bound(sensor.task)) for side in Side],
+            )
             if state.open:
                 number += 1
                 self._write_event(db, number, Event())
@@ -81,6 +86,7 @@ class SensorWriter:
         """Remove the sensor, and every row of any table that belongs to it."""
         with self.database.writing() as db:
             _delete_rows(db, "sensors", f"id = {self.id:d}")
+            db.execute("DELETE FROM changes WHERE id NOT IN (SELECT change FROM changed_readings)")
 
     def add_readings(
         self, batch: CheckedReadings, task: Task, number: int, now: int, *, old: bool
@@ -98,12 +104,9 @@ class SensorWriter:
                 self._write_event(db, number, Event(news, arrived=now))
         return count, bool(news)
 
-    def record_edit(self, edit: Edit, number: int, author: str, now: int) -> tuple[int, int | None]:
-        """Add `edit` to its transaction as event `number`. Gives the count of its values, and its number."""
-        if not edit.count:
-            return 0, None
+    def add_edit(self, edit: Edit, number: int, now: int) -> None:
+        """Add `edit` to its transaction as event `number`."""
         self._write_event(edit.db, number, edit.to_event(now))
-        return edit.count, edit.record(author, now)
 
     def preview(self, make: Callable[[Edit], None], engine: Engine) -> list[ChangedValue]:
         """What a change would alter."""
@@ -114,6 +117,19 @@ class SensorWriter:
     def add_event(self, event: Event, number: int) -> None:
         with self.database.writing() as db:
             self._write_event(db, number, event)
+
+    def set_bounds(self, limit: float | None, floor: float | None, task: Task, number: int) -> None:
+        """Store the change as event `number`. A bound that differs from `task`'s is now the page's own."""
+        own = self.read_page_bounds()
+        with self.database.writing() as db:
+            for side, bound in ((Side.LIMIT, limit), (Side.FLOOR, floor)):
+                if side in own or bound != side.bound(task):
+                    db.execute("REPLACE INTO page_bounds VALUES (?, ?, ?)", [self.id, side, bound])
+            self._write_event(db, number, Event(bounds=(limit, floor)))
+
+    def read_page_bounds(self) -> dict[Side, float | None]:
+        rows = self.database.query("SELECT side, bound FROM page_bounds WHERE sensor = ?", self.id)
+        return {Side(side): bound for side, bound in rows}
 
     def add_outcome(self, outcome: Outcome, event: int) -> None:
         """A restart repeats the events since the checkpoint. Their outcomes undo no later revision."""
@@ -139,20 +155,6 @@ class SensorWriter:
 
     def _write_event(self, db: sqlite3.Connection, number: int, event: Event) -> None:
         db.execute("INSERT INTO events VALUES (?, ?, ?)", [self.id, number, event.to_json()])
-
-    def _name_signals(self, db: sqlite3.Connection, sensor: Sensor) -> None:
-        """A signal that a new model renames or spells differently keeps its readings."""
-        is_same = partial(same_signal, conventions=sensor.conventions)
-        ids = dict(db.execute("SELECT name, id FROM signals WHERE sensor = ?", [self.id]))
-        names = [signal.name for signal in sensor.task.signals]
-        spare = {name: number for name, number in ids.items() if name not in names}
-        new = [name for name in names if name not in ids]
-        for name in new:
-            old = [other for other in spare if is_same(other, name)]
-            if len(old) == 1 and sum(is_same(old[0], other) for other in new) == 1:
-                db.execute("UPDATE signals SET name = ? WHERE id = ?", [name, spare[old[0]]])
-            else:
-                db.execute("INSERT INTO signals (sensor, name) VALUES (?, ?)", [self.id, name])
 
     def _catch_up(self, db: sqlite3.Connection, engine: Engine, number: int) -> None:
         signals = StoredSignal.list_all(db, self.id, engine.task)

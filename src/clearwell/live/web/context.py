@@ -16,16 +16,17 @@ from clearwell.live.alarms.doubts import find_result_doubt
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.compliance.watch import PermitWatch
 from clearwell.live.connectors.base import Connector
-from clearwell.live.readings import MAX_BODY
+from clearwell.live.readings import MAX_BODY, format_reading
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.runtime.service import Service
+from clearwell.live.storage.change_log import ChangeLog
 from clearwell.live.web.access.accounts import MIN_PASSWORD
 from clearwell.live.web.access.identity import Access
 from clearwell.live.web.access.security import DOCUMENT_POLICY, check_role
 from clearwell.live.web.assets import PLOTLY_ADDRESS
 from clearwell.live.web.building.drafts import Drafts
 from clearwell.live.web.roles import Person, Role
-from clearwell.live.web.wording import date, in_page_words, method, minute, roughly, spell
+from clearwell.live.web.wording import date, in_page_words, method, minute, roughly
 from clearwell.messages import format_count
 from clearwell.records import MAX_COLUMNS
 from clearwell.report import sensor_report
@@ -47,6 +48,10 @@ class AppState:
     @property
     def permit(self) -> PermitWatch:
         return self.alarms.permit
+
+    @property
+    def changes(self) -> ChangeLog:
+        return ChangeLog(self.service.database)
 
     def problems(self) -> list[str]:
         connections = [problem for connector in self.connectors for problem in connector.problems()]
@@ -129,7 +134,7 @@ def templates() -> Environment:
         "percent": percent,
         "chance": chance,
         "result_doubt": find_result_doubt,
-        "spell": spell,
+        "spell": format_reading,
         "method": method,
         "in_page_words": in_page_words,
         "date": date,

@@ -3,7 +3,6 @@
 import re
 from datetime import timedelta
 
-from clearwell.records import Flag
 from clearwell.timeutils import DAY, EPOCH, HOUR, MINUTE
 
 # Messages name the command line's options. On the page, these fields stand for them.
@@ -92,15 +91,3 @@ def date(time: int) -> str:
 def minute(time: int) -> str:
     """A time to the minute, also at midnight."""
     return f"{EPOCH + timedelta(microseconds=int(time)):%Y-%m-%d %H:%M}"
-
-
-def spell(value: float, flag: int, digits: int = 7) -> str:
-    """A reading as a laboratory writes it."""
-    match flag:
-        case Flag.NOT_DETECTED:
-            return "ND"
-        case Flag.BELOW:
-            return f"<{2 * value:.{digits}g}"
-        case Flag.ABOVE:
-            return f">{value:.{digits}g}"
-    return f"{value:.{digits}g}"

@@ -1,7 +1,7 @@
 """A sensor's estimates of results that are not yet known. They shape a projection, and never count."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,10 @@ _PERSISTENCE_RANGE = (0.2, 0.95)  # a backtest's estimate is rough, and independ
 
 @dataclass(frozen=True)
 class Estimates:
-    """`rows` has `time`, `prediction`, `lower`, `upper` and `status`, with one row for each time."""
+    """`rows` has the `COLUMNS`, with one row for each time."""
 
-    column: str
+    COLUMNS: ClassVar = ("time", "prediction", "lower", "upper", "status")
+
     unit: str
     rows: pl.DataFrame
     error_times: Ints  # the sensor's errors in its backtest
@@ -36,12 +37,13 @@ class Estimates:
 
         rows = (
             predictions.filter(pl.col("prediction").is_not_null(), pl.col("status") != TRAINING)
-            .select(pl.col("time").cast(pl.Int64), "prediction", "lower", "upper", "status")
+            .select(cls.COLUMNS)
+            .cast({"time": pl.Int64})
             .unique("time", keep="last")
             .sort("time")
         )
         target, scored = sensor.task.target, sensor.validations[0].scored
-        return cls(target.name, target.unit, rows, scored.times, scored.measured - scored.prediction)
+        return cls(target.unit, rows, scored.times, scored.measured - scored.prediction)
 
     def after(self, time: int, unit: str) -> Self:
         rows = self.rows.filter(pl.col("time") > time)

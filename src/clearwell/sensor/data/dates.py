@@ -37,6 +37,13 @@ def restore_dates(instants: Ints, signal: Signal, task: Task) -> Ints:
     return np.where(dates % DAY == 0, dates, instants) if signal.daily else instants
 
 
+def find_steps(times: Ints, signal: Signal, task: Task) -> Ints:
+    """The step of each of a signal's `times`, with a daily signal's dates as they were given."""
+    if signal.daily:
+        times = np.where(times % DAY == 0, times + date_offset(task), times)
+    return task.grid.stamps(times)
+
+
 def align_dates(column: Column, signal: Signal, task: Task, stored: Ints) -> Column:
     """`column` with each date moved to an instant in the bin that holds its day's value.
 

@@ -151,6 +151,18 @@ def test_an_entry_is_undone_in_all_its_sensors_or_in_none(client):
     assert stored(client, "bod", BOD) == stored(client, "spare", BOD) == []
 
 
+def test_an_entry_is_undone_in_a_sensor_that_has_since_been_stopped(client):
+    client.service.install("spare", sensor("bod"))
+    type_in(client, DAY, {BOD: "200", COD: "400", "SS (mg/L)": "200"})
+    client.service.retire("spare")
+    assert f"{DAY} , spare" in words(client.get("/changes"))
+    undo_newest(client)
+    assert stored(client, "bod", BOD) == stored(client, "spare", BOD) == []
+    assert len(client.get("/api/sensors/spare/predictions").json()) == 1
+    client.post("/sensors/spare/start")
+    assert client.predictions("spare") == []
+
+
 def test_a_renamed_tag_is_taken_under_both_names_and_converted(client):
     for wrong, reason in {"SS": "already names another", "AI7 (m3/h)": "cannot be converted"}.items():
         assert reason in words(client.post("/sensors/bod/same", data={"old": COD, "new": wrong}))

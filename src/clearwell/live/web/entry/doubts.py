@@ -21,7 +21,7 @@ def doubt_values(column: Column, signal: Signal, sensor: Sensor) -> Iterator[tup
     wrong = impossible(column)
     for place in np.flatnonzero(wrong).tolist():
         yield place, f"{signal.label} cannot have this value."
-    _, past = sensor.engine.history[sensor.task.signals.index(signal)].valid
+    _, past = sensor.engine.series(signal).valid
     if not len(past):
         return
     lowest, highest = np.quantile(past, _USUAL)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, UploadFile
+from fastapi import APIRouter, Depends, UploadFile
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
@@ -21,7 +21,7 @@ from clearwell.live.web.context import (
     redirect,
     redirect_to_sensor,
 )
-from clearwell.live.web.entry.changes import ChangeNumber, find_changes, group_changes
+from clearwell.live.web.entry.changes import ChangeNumber
 from clearwell.live.web.entry.entries import Entry, list_fields, pack, read_sheets, read_typed, unpack
 from clearwell.live.web.entry.plan import Plan
 from clearwell.live.web.watch.card import list_cards
@@ -57,16 +57,17 @@ class _Page:
             **defaults | values,
         )
 
-    def review(self, entries: list[Entry], decisions: Sequence[str] = ()) -> Response:
-        packed = pack(entries)
-        return self.render(
-            plan=Plan(entries, self.runners), packed=packed, decisions=decisions, most=MAX_LISTED
-        )
+    def plan(self, entries: list[Entry]) -> Plan:
+        return Plan(entries, self.runners, self.app.service.shared.clock())
+
+    def review(self, plan: Plan, decisions: Sequence[str] = ()) -> Response:
+        return self.render(plan=plan, packed=pack(plan.entries), decisions=decisions, most=MAX_LISTED)
 
     def save(self, plan: Plan, confirmed: set[str], by: str) -> Response:
         left = sum(item.key not in confirmed for item in plan.queried)
         saved = len(plan.news) - left
-        return redirect("/enter", sensor=self.sensor, saved=saved, left=left, change=plan.save(confirmed, by))
+        change = plan.save(confirmed, by) or 0
+        return redirect("/enter", sensor=self.sensor, saved=saved, left=left, change=change)
 
 
 def _open_page(app: ThisApp, sensor: str = "") -> _Page:
@@ -81,15 +82,11 @@ ThisPage = Annotated[_Page, Depends(_open_page)]
 
 
 @router.get("")
-def entry_page(
-    page: ThisPage,
-    saved: int | None = None,
-    left: int = 0,
-    change: Annotated[list[ChangeNumber] | None, Query()] = None,
-) -> Response:
-    changes = find_changes(page.app, change or [])
-    cards = [card for card in list_cards(page.app) if card.runner.name in {each.sensor for each in changes}]
-    return page.render(saved=saved, left=left, groups=group_changes(changes), cards=cards)
+def entry_page(page: ThisPage, saved: int | None = None, left: int = 0, change: ChangeNumber = 0) -> Response:
+    made = page.app.changes.find(change) if change else None
+    reached = {part.sensor for part in made.parts} if made else set()
+    cards = list_cards(page.app, [runner for runner in page.runners if runner.name in reached])
+    return page.render(saved=saved, left=left, change=made, cards=cards)
 
 
 @router.post("")
@@ -101,8 +98,8 @@ def enter_typed(page: ThisPage, person: Operator, form: ThisForm) -> Response:
     texts = {signal: page.typed.get(f"{kind} {signal.name}", "") for signal in signals}
     try:
         entries = read_typed(page.typed.get(kind, ""), texts, dated=kind == "day")
-        plan = Plan(entries, page.runners)
-        return page.review(entries) if plan.queried else page.save(plan, set(), person.name)
+        plan = page.plan(entries)
+        return page.review(plan) if plan.queried else page.save(plan, set(), person.name)
     except ClearwellError as error:
         return page.render(422, error=str(error))
 
@@ -122,7 +119,7 @@ def enter_files(page: ThisPage, files: list[UploadFile], order: Text = "") -> Re
 @router.post("/save")
 def save(page: ThisPage, person: Operator, form: ThisForm) -> Response:
     """The values are checked afresh, since others may have been stored meanwhile."""
-    plan = Plan(unpack(str(form.get("entries", ""))), page.runners)
+    plan = page.plan(unpack(str(form.get("entries", ""))))
     confirmed = {key for keys in form.getlist("confirmed") for key in str(keys).split()}
     return page.save(plan, confirmed, person.name)
 
@@ -138,6 +135,7 @@ def predict_now(page: ThisPage, name: Text) -> Response:
 
 def _review_sheets(page: _Page, files: list[Loaded]) -> Response:
     try:
-        return page.review(*read_sheets(files, page.runners, DATE_ORDERS.get(page.typed["order"])))
+        entries, decisions = read_sheets(files, page.runners, DATE_ORDERS.get(page.typed["order"]))
+        return page.review(page.plan(entries), decisions)
     except ClearwellError as error:
         return page.render(422, error=str(error))

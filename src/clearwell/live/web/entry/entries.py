@@ -11,6 +11,7 @@ from clearwell.live.events import StoredTime
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.records import FileConventions, Flag, Loaded, find_conversion, parse_time, parse_value, read
 from clearwell.records.column_names import stem
+from clearwell.sensor.data.held import are_blank
 from clearwell.sensor.task import Signal
 
 MAX_VALUES = 100_000  # in one entry
@@ -81,9 +82,11 @@ def read_sheets(
     table = read(*files, day_first=day_first, conventions=_share_conventions(runners))
     if not table.timed:
         raise ClearwellError("No dates were found. Include the row of names, and the column of dates.")
+    columns = [column.select(~are_blank(column)) for column in table.columns]
+    if sum(len(column.times) for column in columns) > MAX_VALUES:
+        raise ClearwellError(f"These are over {MAX_VALUES:,} values. Enter them in parts, oldest first.")
     entries = []
-    for column in table.columns:
-        given = column.select(~np.isnan(column.values) | (column.flags != Flag.MEASURED))
+    for column, given in zip(table.columns, columns, strict=True):
         values = zip(
             given.times.tolist(), np.nan_to_num(given.values).tolist(), map(Flag, given.flags), strict=True
         )
@@ -94,8 +97,6 @@ def read_sheets(
 
 def pack(entries: list[Entry]) -> str:
     """For a form to carry, while the person looks them over."""
-    if sum(len(entry.values) for entry in entries) > MAX_VALUES:
-        raise ClearwellError(f"These are over {MAX_VALUES:,} values. Enter them in parts, oldest first.")
     return _ENTRIES.dump_json(entries).decode()
 
 

@@ -1,108 +1,136 @@
 """What saving some entries would do: which sensors get each value, and which values are queried first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
 from clearwell.errors import ClearwellError
-from clearwell.live.readings import make_column
+from clearwell.live.readings import check_column, format_reading, make_column
 from clearwell.live.runtime.runner import SensorRunner
+from clearwell.live.storage.changes import Edit
 from clearwell.live.web.entry.doubts import doubt_time, doubt_values
 from clearwell.live.web.entry.entries import Entry
-from clearwell.live.web.wording import spell
 from clearwell.messages import list_names
-from clearwell.records import Flag, convert_unit, find_conversion, find_name
+from clearwell.records import Column, Flag, convert_unit, find_conversion, find_name, same_unit
 from clearwell.sensor.task import Signal
 from clearwell.timeutils import DAY
 
-_EXACT = 15  # digits
+_EXACT = 15  # digits: a conversion's rounding must not make a stored value look new
 
 
 @dataclass
 class Item:
     """One value."""
 
-    key: str
+    number: int  # of its entry
     entry: Entry
     time: int
-    text: str
+    value: float
+    flag: Flag
     sensors: list[str] = field(default_factory=list)  # to which it is news
     doubts: dict[str, None] = field(default_factory=dict)  # in order, and each once
+
+    @property
+    def key(self) -> str:
+        return f"{self.number}@{self.time}"
+
+    @property
+    def text(self) -> str:
+        return format_reading(self.value, self.flag)
 
 
 @dataclass(frozen=True)
 class _Delivery:
-    """One value as one sensor takes it."""
+    """One entry as one signal takes it: `column` has a row for each of `items`."""
 
-    item: Item
     signal: Signal
-    value: float
-    flag: Flag
-
-    def to_row(self) -> dict[str, Any]:
-        text = spell(self.value, self.flag, _EXACT)
-        return {"time": str(np.datetime64(self.item.time, "us")), "values": {self.signal.name: text}}
+    column: Column
+    items: list[Item]
 
 
 class Plan:
-    """Making it checks everything, and stores nothing."""
+    """Making it checks everything, and stores nothing. `now` is in seconds since 1970."""
 
-    def __init__(self, entries: Sequence[Entry], runners: Sequence[SensorRunner]) -> None:
-        self._items = [_list_items(number, entry) for number, entry in enumerate(entries)]
-        self._deliveries: dict[SensorRunner, list[_Delivery]] = {}
+    def __init__(self, entries: Sequence[Entry], runners: Sequence[SensorRunner], now: float) -> None:
         routes = _route(entries, runners)
-        for runner, signal, number in routes:
-            self._add(runner, signal, entries[number], self._items[number])
-        for runner, deliveries in self._deliveries.items():
-            _compare_with_stored(runner, deliveries)
-
-        used = {number for *_, number in routes}
-        self.ignored = [entry.name for number, entry in enumerate(entries) if number not in used]
-        self.count = sum(len(self._items[number]) for number in used)
-        if not used:
+        if not routes:
             raise ClearwellError(_explain_disuse(entries, runners))
+        used = sorted({number for *_, number in routes})
+        self.entries = list(entries)
+        self.ignored = [entry.name for number, entry in enumerate(entries) if number not in used]
+        self.count = sum(len(entries[number].values) for number in used)
+        self._now = now
+        self._items = {n: [Item(n, entries[n], *value) for value in entries[n].values] for n in used}
+        self._deliveries: dict[SensorRunner, list[_Delivery]] = {}
+        for runner, signal, number in routes:
+            delivery = _Delivery(signal, _convert(entries[number], signal), self._items[number])
+            _note_doubts(delivery, runner)
+            self._deliveries.setdefault(runner, []).append(delivery)
+        for runner in self._deliveries:
+            self._compare_with_stored(runner)
 
-    @property
+    @cached_property
     def news(self) -> list[Item]:
         """The values that are not stored already, oldest first."""
-        items = [item for items in self._items for item in items if item.sensors]
+        items = [item for items in self._items.values() for item in items if item.sensors]
         return sorted(items, key=lambda item: item.time)
 
     @property
     def queried(self) -> list[Item]:
         return [item for item in self.news if item.doubts]
 
-    def save(self, confirmed: Collection[str], by: str) -> list[int]:
-        """Store all but the queried values whose keys are not `confirmed`. Gives the changes' numbers."""
-        changes = []
-        for runner, deliveries in self._deliveries.items():
-            wanted = [each for each in deliveries if not each.item.doubts or each.item.key in confirmed]
-            receipt = runner.accept(_to_rows(wanted), by=by, whole_days=True)
-            if receipt.change is not None:
-                changes.append(receipt.change)
-        for runner in self._deliveries:
+    def save(self, confirmed: Collection[str], by: str) -> int | None:
+        """Store all but the queried values whose keys are not `confirmed`. Gives the change's number."""
+
+        def is_wanted(item: Item) -> bool:
+            return not item.doubts or item.key in confirmed
+
+        edits = {runner: self._make_edit(runner, is_wanted) for runner in self._deliveries}
+        _, change = SensorRunner.change_together(edits, by)
+        for runner in edits:
             runner.wait_until_applied()
-        return changes
+        return change
 
-    def _add(self, runner: SensorRunner, signal: Signal, entry: Entry, items: list[Item]) -> None:
-        column = make_column(signal.name, entry.values)
-        column = replace(
-            column, values=convert_unit(column.values, entry.unit, signal.unit), unit=signal.unit
-        )
-        for place, doubt in doubt_values(column, signal, runner.sensor):
-            items[place].doubts[doubt] = None
-        if len(items) == 1 and (doubt := doubt_time(items[0].time, signal, runner.now())):
-            items[0].doubts[doubt] = None
-        cells = zip(items, column.values.tolist(), map(Flag, column.flags), strict=True)
-        self._deliveries.setdefault(runner, []).extend(
-            _Delivery(item, signal, value, flag) for item, value, flag in cells
-        )
+    def _make_edit(self, runner: SensorRunner, is_wanted: Callable[[Item], bool]) -> Callable[[Edit], None]:
+        readings = {}
+        for each in self._deliveries[runner]:
+            wanted = each.column.select(np.fromiter(map(is_wanted, each.items), bool))
+            readings[each.signal.name] = check_column(wanted, each.signal, runner.sensor, self._now)
+        return partial(Edit.enter, readings=readings, whole_days=True)
+
+    def _compare_with_stored(self, runner: SensorRunner) -> None:
+        """Note which values are news to the sensor, and query those that would replace another."""
+        signals = {each.signal.name: each.signal for each in self._deliveries[runner]}
+        places: dict[tuple[str, int], list[Item]] = {}
+        for each in self._deliveries[runner]:
+            for item in each.items:
+                places.setdefault(_locate(each.signal, item.time), []).append(item)
+        for change in runner.preview(self._make_edit(runner, lambda _: True)):
+            signal = signals[change.signal]
+            items = places[_locate(signal, change.time)]
+            for item in [item for item in items if item.time == change.time] or items:
+                if runner.name not in item.sensors:
+                    item.sensors.append(runner.name)
+                if change.before is not None:
+                    item.doubts[f"It replaces {change.before} {signal.unit}".rstrip() + "."] = None
 
 
-def _list_items(number: int, entry: Entry) -> list[Item]:
-    return [Item(f"{number}@{time}", entry, time, spell(value, flag)) for time, value, flag in entry.values]
+def _convert(entry: Entry, signal: Signal) -> Column:
+    column = replace(make_column(signal.name, entry.values), unit=signal.unit)
+    if same_unit(entry.unit, signal.unit):
+        return column
+    values = convert_unit(column.values, entry.unit, signal.unit).tolist()
+    return replace(column, values=np.array([float(f"{value:.{_EXACT}g}") for value in values]))
+
+
+def _note_doubts(delivery: _Delivery, runner: SensorRunner) -> None:
+    items, signal = delivery.items, delivery.signal
+    for place, doubt in doubt_values(delivery.column, signal, runner.sensor):
+        items[place].doubts[doubt] = None
+    if len(items) == 1 and (doubt := doubt_time(items[0].time, signal, runner.now())):
+        items[0].doubts[doubt] = None
 
 
 def _route(
@@ -136,29 +164,9 @@ def _find_entry(entries: Sequence[Entry], signal: Signal, runner: SensorRunner) 
     return None if name is None else numbers[name]
 
 
-def _compare_with_stored(runner: SensorRunner, deliveries: list[_Delivery]) -> None:
-    """Note which values are news to the sensor, and query those that would replace another."""
-    signals = {each.signal.name: each.signal for each in deliveries}
-    places: dict[tuple[str, int], list[Item]] = {}
-    for each in deliveries:
-        places.setdefault(_locate(each.signal, each.item.time), []).append(each.item)
-    for change in runner.preview(_to_rows(deliveries), whole_days=True):
-        signal = signals[change.signal]
-        items = places[_locate(signal, change.time)]
-        for item in [item for item in items if item.time == change.time] or items:
-            if runner.name not in item.sensors:
-                item.sensors.append(runner.name)
-            if change.before is not None:
-                item.doubts[f"It replaces {change.before} {signal.unit}".rstrip() + "."] = None
-
-
 def _locate(signal: Signal, time: int) -> tuple[str, int]:
     """A daily value takes the place of any other on its day."""
     return signal.name, time - time % DAY if signal.daily else time
-
-
-def _to_rows(deliveries: list[_Delivery]) -> list[dict[str, Any]]:
-    return [each.to_row() for each in sorted(deliveries, key=lambda each: each.item.time)]
 
 
 def _explain_disuse(entries: Sequence[Entry], runners: Sequence[SensorRunner]) -> str:

@@ -1,6 +1,6 @@
 """How one sensor stands: its figures, and whatever about it needs attention."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -61,9 +61,9 @@ class Card:
         return {0: "today", 1: "yesterday"}.get(days, f"{days:,} days ago")
 
 
-def list_cards(app: AppState) -> list[Card]:
+def list_cards(app: AppState, runners: Iterable[SensorRunner]) -> list[Card]:
     """Trouble first."""
-    cards = [Card.of(app, runner) for runner in app.service.runners.values()]
+    cards = [Card.of(app, runner) for runner in runners]
     return sorted(cards, key=lambda card: (_WORST_FIRST.index(card.tone), card.runner.name))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from clearwell.live.alarms.doubts import ResultDoubt, find_result_doubt
+from clearwell.live.readings import format_reading
 from clearwell.live.runtime.runner import OVERDUE, SensorRunner
-from clearwell.live.web.wording import minute, spell
+from clearwell.live.web.wording import minute
 from clearwell.permits.standing import WATCH_CHANCE
 from clearwell.records import Flag, parse_value
 from clearwell.report.page import number
@@ -110,7 +111,7 @@ class LatestResult:
 
     @property
     def text(self) -> str:
-        return number(self.value) if self.flag == Flag.MEASURED else spell(self.value, self.flag)
+        return number(self.value) if self.flag == Flag.MEASURED else format_reading(self.value, self.flag)
 
     @property
     def when(self) -> str:

@@ -15,7 +15,9 @@ router = APIRouter(include_in_schema=False)
 @router.get("/")
 def overview(app: ThisApp) -> Response:
     sources = sorted(app.service.sources(), key=lambda source: not source.fault)
-    return app.page("watch/overview.html", cards=list_cards(app), sources=sources)
+    return app.page(
+        "watch/overview.html", cards=list_cards(app, app.service.runners.values()), sources=sources
+    )
 
 
 @router.get("/sensors/{name}")

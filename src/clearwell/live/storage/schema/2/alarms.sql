@@ -23,4 +23,9 @@ CREATE TABLE deliveries (
     PRIMARY KEY (event, receiver)
 );
 CREATE INDEX deliveries_waiting ON deliveries (receiver) WHERE due NOTNULL;
-CREATE TABLE alarm_chances (sensor INTEGER PRIMARY KEY REFERENCES sensors, chance REAL NOT NULL)
+CREATE TABLE alarm_chances (sensor INTEGER PRIMARY KEY REFERENCES sensors, chance REAL NOT NULL);
+CREATE TABLE page_bounds (  -- a sensor's limit or floor as it was set on the page, which no model file replaces
+    sensor INTEGER NOT NULL REFERENCES sensors, side TEXT NOT NULL,
+    bound REAL,  -- NULL for one that was taken away
+    PRIMARY KEY (sensor, side)
+)

@@ -1,4 +1,9 @@
 ALTER TABLE signals ADD COLUMN polled INTEGER;  -- when a held laboratory result was last reported again
+-- What the signal is, so that its readings outlast its model. NULL until a model that has it is opened.
+ALTER TABLE signals ADD COLUMN unit TEXT;
+ALTER TABLE signals ADD COLUMN daily INTEGER;
+ALTER TABLE signals ADD COLUMN is_target INTEGER;
+ALTER TABLE signals ADD COLUMN aliases TEXT;  -- JSON: its earlier and later names
 
 -- The two passes of the hour that comes twice when the clocks go back. `readings` holds their mean.
 CREATE TABLE repeated_hour (
@@ -15,14 +20,15 @@ WHERE (signal, time) IN (SELECT signal, time FROM repeated_hour) AND (value IS N
 REPLACE INTO readings SELECT signal, time, avg(value), iif(max(flag) = 3, 3, min(flag))
 FROM repeated_hour GROUP BY signal, time;
 
-CREATE TABLE changes (  -- made by hand
-    id INTEGER PRIMARY KEY AUTOINCREMENT, sensor INTEGER NOT NULL REFERENCES sensors,
-    author TEXT NOT NULL, time INTEGER NOT NULL,
+CREATE TABLE changes (  -- made by hand, in one sensor or several
+    id INTEGER PRIMARY KEY AUTOINCREMENT, author TEXT NOT NULL, time INTEGER NOT NULL,
     undoes INTEGER  -- an earlier change
 );
 CREATE INDEX changes_by_undoes ON changes (undoes);
 CREATE TABLE changed_readings (
-    change INTEGER NOT NULL REFERENCES changes, signal INTEGER NOT NULL, time INTEGER NOT NULL,
+    change INTEGER NOT NULL REFERENCES changes, signal INTEGER NOT NULL REFERENCES signals,
+    time INTEGER NOT NULL,
     old_value REAL, old_flag INTEGER NOT NULL, new_value REAL, new_flag INTEGER NOT NULL,
     PRIMARY KEY (change, signal, time)
-) WITHOUT ROWID
+) WITHOUT ROWID;
+CREATE INDEX withdrawals ON changed_readings (signal, time) WHERE new_value ISNULL

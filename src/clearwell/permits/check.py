@@ -1,0 +1,132 @@
+"""A permit against a plant's files."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from clearwell.errors import ClearwellError, ClearwellWarning
+from clearwell.permits.assessment import Assessment, assess_permit
+from clearwell.permits.permit import Limit, Permit, PermitSource, read_permit
+from clearwell.permits.projection.estimates import Estimates
+from clearwell.permits.projection.sampling import usual_gap
+from clearwell.permits.records import LimitRecords, cut_table
+from clearwell.records import Column, FileConventions, Table, read
+from clearwell.settings import join_mistakes
+from clearwell.timeutils import DAY, format_time, parse_time
+
+if TYPE_CHECKING:  # a permit without sensors starts in half the time without their libraries
+    from clearwell.sensor import Sensor
+
+_STRAY_GAP = 300 * DAY  # a last row this long after the others has a mistyped year
+_STRAY_GAPS = 10  # if that is also so many usual gaps
+
+
+def check_permit(
+    permit: PermitSource,
+    data: Any,
+    *,
+    sensors: Sequence["Sensor | str | os.PathLike[str]"] = (),
+    on: str | date | None = None,
+) -> Assessment:
+    """Judge each limit in each period of `data`, and project the periods that are still open.
+
+    `data` is a `Table`, a frame, a path or a list of them. `sensors` estimate the results that are still in
+    the laboratory. Rows after the day `on` are ignored; by default it is the last day that has a value.
+    """
+    permit = read_permit(permit)
+    if not permit.limits:
+        raise ClearwellError("The permit has no [[limit]]. Add at least one.")
+    loaded = [load_sensor(sensor) for sensor in sensors]
+    table = data if isinstance(data, Table) else read(data, conventions=find_conventions(loaded))
+    if not table.timed:
+        raise ClearwellError(f"{table.source} has no dates, and a permit needs them. Name them with --time.")
+    now = _find_end(table) if on is None else _read_end(str(on), table)
+    table = cut_table(table, now)
+    by_column = _consult_sensors(loaded, table, permit)
+
+    def gather(limit: Limit) -> LimitRecords:
+        return by_column.get(table.column(limit.column), LimitRecords(table))
+
+    assessment = assess_permit(permit, gather, now, table.source)
+    if assessment.mistakes:
+        raise ClearwellError(join_mistakes(list(assessment.mistakes)))
+    return assessment
+
+
+def load_sensor(sensor: "Sensor | str | os.PathLike[str]") -> "Sensor":
+    from clearwell.sensor import Sensor, load
+
+    return sensor if isinstance(sensor, Sensor) else load(sensor)
+
+
+def find_conventions(sensors: Sequence["Sensor"]) -> FileConventions | None:
+    """How the first sensor's files were written, but not what it left out: a permit counts every result."""
+    return replace(sensors[0].conventions, exclude=()) if sensors else None
+
+
+def _consult_sensors(sensors: Sequence["Sensor"], table: Table, permit: Permit) -> dict[Column, LimitRecords]:
+    """The records of each limited column that has a sensor. Of two, the first with estimates counts."""
+    found: dict[Column, LimitRecords] = {}
+    for sensor in sensors:
+        column = table.find(sensor.task.target.name)
+        if not sensor.task.timed:
+            _warn_unused(sensor, "it was built without times")
+        elif not column or all(table.find(limit.column) is not column for limit in permit.limits):
+            _warn_unused(sensor, "no limit is on it")
+        elif column not in found or not found[column].estimates:
+            records = found[column] = _run_sensor(sensor, table)
+            if not records.estimates:
+                last = format_time(sensor.provenance.last)
+                _warn_unused(sensor, f"it was trained up to {last}, and has no later row")
+    return found
+
+
+def _run_sensor(sensor: "Sensor", table: Table) -> LimitRecords:
+    from clearwell.permits.doubts import Doubts
+    from clearwell.sensor.online.batch import Batch
+    from clearwell.sensor.online.output import tabulate_predictions
+    from clearwell.sensor.online.tables import apply_table
+
+    own, task = sensor.read(table), sensor.task
+    batch = Batch.from_table(own, sensor.engine)
+    if task.inputs and not task.forecasts and set(batch.readings) == {task.target.name}:
+        own.column(task.inputs[0].name)  # raises, with a suggestion
+    _, engine, steps = apply_table(sensor.engine, batch, sensor.reported)
+    estimates = Estimates.of(sensor, tabulate_predictions(engine, steps, sensor.provenance.last))
+    return LimitRecords(table, estimates if len(estimates.rows) else None, Doubts.of(engine))
+
+
+def _warn_unused(sensor: "Sensor", reason: str) -> None:
+    message = f'The sensor of "{sensor.task.target.name}" is not used: {reason}.'
+    warnings.warn(message, ClearwellWarning, stacklevel=4)
+
+
+def _read_end(text: str, table: Table) -> int:
+    """A date includes its whole day."""
+    try:
+        time = parse_time(text, table.conventions.timezone)
+    except ClearwellError:
+        raise ClearwellError(f'--on: "{text[:80]}" is not a date. Write it as 2025-03-10.') from None
+    end = time + (1 if time % DAY else DAY)
+    first = min(int(column.times[0]) for column in table.columns if len(column.times))
+    if end <= first:
+        raise ClearwellError(f"--on {text} is before {table.source} begins, on {format_time(first)}.")
+    return end
+
+
+def _find_end(table: Table) -> int:
+    """When the reading after the last one is due, but no later than the end of that day."""
+    filled = [column.present().times for column in table.columns]
+    times = max(filled, key=lambda times: times[-1:].tolist())
+    if not len(times):
+        raise ClearwellError(f"{table.source} holds no results.")
+    if len(times) > 2 and times[-1] - times[-2] > max(_STRAY_GAP, _STRAY_GAPS * usual_gap(times)):
+        raise ClearwellError(
+            f"{table.source}: the last row is dated {format_time(times[-1])}, and the one before it "
+            f"{format_time(times[-2])}. Correct that date, or say with --on which day to report on."
+        )
+    last = int(times[-1])
+    return min(last + usual_gap(times), last - last % DAY + DAY)
