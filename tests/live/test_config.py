@@ -59,11 +59,10 @@ def test_anything_but_loopback_needs_a_long_token(tmp_path, monkeypatch, text):
 
 
 def test_the_manuals_examples_are_valid(tmp_path, monkeypatch):
-    pages = "".join(
-        (Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in ("live.md", "http.md")
-    )
+    names = "live.md", "http.md", "sources.md", "alarms.md"
+    pages = "".join((Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in names)
     examples = re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)
-    for variable in re.findall(r'password_env = "(\w+)"', pages):
+    for variable in re.findall(r'_env = "(\w+)"', pages):
         monkeypatch.setenv(variable, "s3cret")
     for name in re.findall(r'"([\w-]+\.(?:pem|der))"', pages):
         (tmp_path / name).touch()
