@@ -37,6 +37,15 @@ def format_number(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}" if value else "0"
 
 
+def format_fixed(value: float, decimals: int) -> str:
+    return f"{value:,.{decimals}f}" if math.isfinite(value) else "–"
+
+
+def add_unit(name: str, unit: str) -> str:
+    """As a table's header or an axis gives it."""
+    return f"{name} ({unit})" if unit else name
+
+
 def format_quantity(value: float, unit: str = "", digits: int = 3, *, signed: bool = False) -> str:
     """A number with its unit. A `signed` one has a plus where it is positive."""
     sign = "+" if signed and value > 0 else ""

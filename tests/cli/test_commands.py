@@ -1,29 +1,43 @@
 import json
-import shlex
+import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
-from clearwell.cli import app
 from clearwell.cli.options import parse_settings
+from tests.commands import run
 from tests.plants import assert_same, plant
 
 FIT = "fit old.csv --target y --delay 2d --model linear"
 
 
-def run(line):
-    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+def write_rows():
+    for name, rows in {"old": slice(60), "new": slice(60, 70), "newer": slice(70, 80)}.items():
+        plant(80)[rows].write_csv(f"{name}.csv")
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, rows in {"old": slice(60), "new": slice(60, 70), "newer": slice(70, 80)}.items():
-        plant(80)[rows].write_csv(f"{name}.csv")
+    write_rows()
+
+
+@pytest.fixture(scope="module")
+def first_fit(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("fit")):
+        write_rows()
+        run(FIT)
+        return Path.cwd()
+
+
+@pytest.fixture
+def fitted(folder, first_fit):
+    """sensor.cwm and sensor.html, in this test's folder."""
+    shutil.copytree(first_fit, ".", dirs_exist_ok=True)
 
 
 def test_the_demo_prints_a_command_that_makes_the_same_sensor():
@@ -46,8 +60,7 @@ def test_fit_says_what_it_assumed_and_keeps_standard_output_for_the_result():
     assert "typically off by" in Path("sensor.html").read_text(encoding="utf-8")
 
 
-def test_update_lets_a_sensor_go_on_from_new_rows_alone():
-    run(FIT)
+def test_update_lets_a_sensor_go_on_from_new_rows_alone(fitted):
     run("predict sensor.cwm new.csv newer.csv --out whole.csv")
     assert "10 new or corrected results" in run("update sensor.cwm new.csv").stdout
     later = pl.read_csv(run("predict sensor.cwm newer.csv").stdout_bytes)
@@ -60,8 +73,7 @@ def test_a_repeated_list_option_adds_up():
     assert json.loads(run(f"{FIT} --inputs b --inputs a --json").stdout)["inputs"] == ["b", "a"]
 
 
-def test_advice_says_that_it_is_for_a_person():
-    run(FIT)
+def test_advice_says_that_it_is_for_a_person(fitted):
     assert "advice to a person" in run("advise sensor.cwm new.csv --want a=55").stdout
 
 
@@ -86,8 +98,7 @@ def test_advice_says_that_it_is_for_a_person():
         ("demo --out old.csv", "Cannot make the folder"),
     ],
 )
-def test_a_mistake_exits_with_2_and_changes_no_file(line, message):
-    run(FIT)
+def test_a_mistake_exits_with_2_and_changes_no_file(fitted, line, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     result = run(line)
     assert (result.exit_code, result.stdout) == (2, "")

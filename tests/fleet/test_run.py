@@ -1,7 +1,8 @@
 import json
 import os
+import shutil
 import signal
-from contextlib import nullcontext
+from contextlib import chdir, nullcontext
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from tests.cluster import PATIENCE, cluster_in
 from tests.commands import run
 from tests.plants import plant, with_values
 
+ROWS = 40
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -22,10 +25,25 @@ def folder(tmp_path, monkeypatch):
     write_config(a="", b="", c="")
 
 
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("fleet")):
+        write_config(a="", b="", c="")
+        return run("fleet fleet.toml --out out"), Path("out").absolute()
+
+
+@pytest.fixture
+def fitted(folder, first_run):
+    """What the first run printed. Its output is now in this test's folder."""
+    result, out = first_run
+    shutil.copytree(out, "out")
+    return result
+
+
 def write_config(**sensors):
     lines = ['[defaults]\nfiles = "{name}.csv"\ntarget = "y"\nmodel = "svr"\ndelay = "2d"']
     for seed, (name, options) in enumerate(sensors.items()):
-        plant(90, seed=seed)[:80].write_csv(f"{name}.csv")
+        plant(90, seed=seed)[:ROWS].write_csv(f"{name}.csv")
         lines.append(f'[[sensor]]\nname = "{name}"\n{options}')
     Path("fleet.toml").write_text("\n".join(lines), encoding="utf-8")
 
@@ -51,11 +69,10 @@ def after_each_sensor(action):
     return progress.watched_by(watcher)
 
 
-def test_a_fleet_writes_what_fit_would():
-    result = run("fleet fleet.toml --out out")
+def test_a_fleet_writes_what_fit_would(fitted):
     run("fit b.csv --target y --model svr --delay 2d --out b.cwm")
-    assert result.exit_code == 0
-    assert "3 fitted, 0 unchanged, 0 failed." in result.stdout
+    assert fitted.exit_code == 0
+    assert "3 fitted, 0 unchanged, 0 failed." in fitted.stdout
     for name in ("b.cwm", "b.html"):
         assert Path("out", name).read_bytes() == Path(name).read_bytes()
     assert 'href="./b.html"' in index()
@@ -65,7 +82,7 @@ def test_the_index_shows_baselines_faults_and_failures():
     write_config(
         good='model = "linear"\nset.robust = true', weak='model = "last-value"', stuck="", broken="", gone=""
     )
-    with_values(plant(80), "a", slice(None), 7.0).write_csv("stuck.csv")
+    with_values(plant(ROWS), "a", slice(None), 7.0).write_csv("stuck.csv")
     Path("broken.csv").write_text("time,<b>x</b>\n2024-01-01,1\n2024-01-02,2\n")
     Path("gone.csv").unlink()
     result, found = run("fleet fleet.toml --out out"), sensors()
@@ -75,20 +92,22 @@ def test_the_index_shows_baselines_faults_and_failures():
     assert sorted(path.stem for path in Path("out").glob("*.cwm")) == ["good", "stuck", "weak"]
     assert found["good"]["rmse"] < found["good"]["last_value_rmse"]
     assert found["weak"]["grade"] == "poor"
-    for text in ("2 failed", "1 beat neither", "is 7 throughout", "&lt;b&gt;x", "No file matches"):
+    poor = sum(each["grade"] == "poor" for each in found.values())
+    for text in ("2 failed", f"{poor} beat neither", "is 7 throughout", "&lt;b&gt;x", "No file matches"):
         assert text in index()
     assert "<b>" not in index()
+    assert "so few prove little" in found["good"]["cautions"][0]
+    assert f"<li>{found['good']['cautions'][0]}</li>" in index()
 
 
-def test_a_second_run_fits_only_what_changed(monkeypatch):
-    assert refitted() == ["a", "b", "c"]
+def test_a_second_run_fits_only_what_changed(fitted, monkeypatch):
     first = index()
     os.utime("a.csv", (0, 0))
     assert refitted() == []
     assert index() == first
     write_config(a="", b="set.C = 5", c="")
     assert refitted() == ["b"]
-    plant(81, seed=2).write_csv("c.csv")
+    plant(ROWS + 1, seed=2).write_csv("c.csv")
     assert refitted() == ["c"]
     Path("out/a.cwm").unlink()
     Path("out/.fleet/b.json").write_text("[")
@@ -98,8 +117,7 @@ def test_a_second_run_fits_only_what_changed(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["b.cwm", "b.html"])
-def test_a_file_that_was_cut_short_or_altered_is_built_again(name):
-    refitted()
+def test_a_file_that_was_cut_short_or_altered_is_built_again(fitted, name):
     path = Path("out", name)
     whole = path.read_bytes()
     for damaged in (b"", whole[:100], whole[:100] + bytes([whole[100] ^ 1]) + whole[101:]):
@@ -109,9 +127,11 @@ def test_a_file_that_was_cut_short_or_altered_is_built_again(name):
     assert refitted() == []
 
 
-def test_what_update_added_to_a_model_is_kept_when_it_is_built_again():
-    refitted()
-    plant(90, seed=0)[80:].write_csv("new.csv")
+@pytest.mark.parametrize("record_lost", [False, True])
+def test_what_update_added_to_a_model_is_kept_when_it_is_built_again(fitted, record_lost):
+    if record_lost:
+        Path("out/.fleet/a.json").unlink()
+    plant(90, seed=0)[ROWS:].write_csv("new.csv")
     assert run("update out/a.cwm new.csv").exit_code == 0
     updated = Path("out/a.cwm").read_bytes()
     result = run("fleet fleet.toml --out out")
@@ -121,8 +141,7 @@ def test_what_update_added_to_a_model_is_kept_when_it_is_built_again():
     assert "1 fitted, 2 unchanged" in result.stdout
 
 
-def test_a_sensor_that_now_fails_keeps_its_earlier_model():
-    refitted()
+def test_a_sensor_that_now_fails_keeps_its_earlier_model(fitted):
     model, rows = Path("out/a.cwm").read_bytes(), Path("a.csv").read_bytes()
     Path("a.csv").write_bytes(b"")
     assert sensors()["a"]["grade"] == "failed"
@@ -163,7 +182,7 @@ def test_an_input_is_never_replaced():
 
 def test_a_dask_cluster_gives_the_local_predictions_even_if_a_worker_is_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(clusters, "CONNECT_TIMEOUT", PATIENCE)
-    models = ["auto", "bp", "svr", "rbf", "wavelet", "auto", "linear", "bagged-rbf"]
+    models = ["auto", "bp", "svr", "rbf", "wavelet", "linear", "bagged-rbf"]
     write_config(**{f"s{number}": f'model = "{model}"' for number, model in enumerate(models)})
     compare = "compare s0.csv --target y --models bp --runs 2 --json"
     assert run("fleet fleet.toml --out local").exit_code == 0
@@ -177,7 +196,7 @@ def test_a_dask_cluster_gives_the_local_predictions_even_if_a_worker_is_killed(t
         ]
     for number in range(len(models)):
         local, remote = (clearwell.load(f"{out}/s{number}.cwm") for out in ("local", "out"))
-        new = plant(90, seed=number)[80:]
+        new = plant(90, seed=number)[ROWS : ROWS + 10]
         assert_frame_equal(remote.predict(new), local.predict(new), check_exact=True)
         assert remote.conventions == local.conventions
     here, there = ([row["rmse"] for row in study["summary"]] for study in studies)

@@ -184,3 +184,19 @@ def test_faulty_results_since_the_fit_are_left_out_and_counted(sensor):
     sensor.update(with_values(FRAME, "y", [120, 130], -9999)[FITTED:])
     (since,) = Verdict.of(sensor).since_fit
     assert (len(since.rows), since.left_out) == (98, 2)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "flattered"), [("a,b,removal", True), ("a,b,removal@2d", False), ("a,b", False)]
+)
+def test_an_input_that_gives_the_result_away_is_a_caution(inputs, flattered):
+    frame = FRAME[:FITTED].with_columns(removal=100 * (1 - pl.col("y") / pl.col("a")))
+    verdict = Verdict.of(clearwell.fit(frame, "y", inputs, delay="2d", model="linear"))
+    assert any('worked out from "removal"' in caution for caution in verdict.cautions) == flattered
+
+
+def test_results_that_were_filled_in_are_a_caution():
+    weekly = pl.when(pl.int_range(pl.len()) % 7 == 0).then("y")
+    frame = FRAME.with_columns(weekly.interpolate().round(2))
+    verdict = Verdict.of(clearwell.fit(frame, "y", delay="1d", model="linear"))
+    assert "seem to be calculated" in verdict.cautions[0]

@@ -35,7 +35,7 @@ def fleet(
         sensors = [{**asdict(each), "unchanged": each.name in unchanged} for each in summaries]
         show_json({"index": str(index), "sensors": sensors})
     else:
-        header = "Sensor", "Target", "Baselines", "RMSE", "Last value", "Line", "Data faults"
+        header = "Sensor", "Target", "Baselines", "RMSE", "Last value", "Line", "Cautions", "Data faults"
         show_table(header, map(_format_row, summaries), 3)
         fitted = len(summaries) - len(unchanged) - failed
         show("", f"{fitted:,} fitted, {len(unchanged):,} unchanged, {failed:,} failed.", f"Index: {index}")
@@ -48,5 +48,7 @@ def _format_row(summary: "SensorSummary") -> list[str]:
     from clearwell.report.page import number
 
     errors = map(number, (summary.rmse, summary.last_value_rmse, summary.linear_rmse))
-    faults = "–" if summary.grade == "failed" else str(summary.fault_count)
-    return [summary.name, summary.target, _BASELINES_BEATEN[summary.grade], *errors, faults]
+    counts = [
+        "–" if summary.grade == "failed" else str(n) for n in (len(summary.cautions), summary.fault_count)
+    ]
+    return [summary.name, summary.target, _BASELINES_BEATEN[summary.grade], *errors, *counts]

@@ -39,6 +39,7 @@ class SensorSummary:
     coverage: float = math.nan
     fault_count: int = 0
     faults: tuple[str, ...] = ()  # the first few
+    cautions: tuple[str, ...] = ()  # reasons not to rely on it, whatever it beats
 
     @classmethod
     def of(cls, name: str, sensor: Sensor) -> Self:
@@ -59,6 +60,7 @@ class SensorSummary:
             weakest.coverage,
             len(faults),
             tuple(faults[:_MAX_FAULTS]),
+            verdict.cautions,
         )
 
 

@@ -73,7 +73,7 @@ class OutputFolder:
             compute_checksum(result.report),
             result.summary,
         )
-        self._keep_changed_model(name)
+        self._keep_changed_model(name, result.model)
         write_file(self._locate_record(name), b"{}")
         write_file(model, result.model)
         write_file(report, result.report)
@@ -108,8 +108,8 @@ class OutputFolder:
                         "Choose another --out, or narrow the pattern."
                     )
 
-    def _keep_changed_model(self, name: str) -> None:
-        """Copy aside a model file that is no longer as it was written: `update` may have added results."""
+    def _keep_changed_model(self, name: str, new: bytes) -> None:
+        """Copy aside a model file that no record shows to be as written: `update` may have added results."""
         record = self._read_record(name)
         model, _ = self._locate_files(name)
         try:
@@ -117,12 +117,12 @@ class OutputFolder:
         except OSError:
             return
         found = compute_checksum(content)
-        if record is None or found == record.model_checksum or not content:
+        if content in (b"", new) or (record and found == record.model_checksum):
             return
         copy = self.folder / "replaced" / f"{name}-{found[:_CHECKSUM_DIGITS_IN_NAME]}.cwm"
         make_folder(copy.parent)
         write_file(copy, content)
-        message = f"{model} had changed since the fleet wrote it. It is fitted again, and kept as {copy}."
+        message = f"{model} may have changed since the fleet wrote it. It is replaced, and kept as {copy}."
         warnings.warn(message, ClearwellWarning, stacklevel=2)
 
     def _read_record(self, name: str) -> _Record | None:

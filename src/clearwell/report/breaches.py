@@ -6,8 +6,7 @@ import numpy as np
 
 from clearwell.messages import format_count
 from clearwell.report.assessment import Assessment
-from clearwell.report.page import hours, number, percent
-from clearwell.report.tables import TextTable
+from clearwell.report.page import TextTable, hours, number, percent
 from clearwell.report.wording import locate
 from clearwell.sensor.alarm_rule import AlarmRule, Side
 from clearwell.sensor.evaluation.alarms import AlarmScores, AlarmTradeOff

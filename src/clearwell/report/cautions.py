@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clearwell.messages import format_count
+from clearwell.messages import format_count, list_names
 from clearwell.report.assessment import Assessment, naive_name
 from clearwell.report.page import percent
 from clearwell.report.wording import describe_dates, format_amount, locate
 from clearwell.sensor import Sensor
 from clearwell.sensor.online.output import tabulate_predictions
 from clearwell.sensor.online.status import RESULT_DISAGREES
+from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import NEVER, WEEK, format_time
 
 FEW_SCORED = 30
@@ -83,6 +84,26 @@ def find_doubted_results(sensor: Sensor) -> Iterator[str]:
             f"As of {format_time(newest)} the results disagree with the inputs: "
             "the analyser or the process has changed. Check the analyser."
         )
+
+
+def find_flattering_data(sensor: Sensor) -> Iterator[str]:
+    """Whether the data checks found that the results can be had from an input, or were never measured."""
+    task, findings = sensor.task, sensor.provenance.findings
+    giveaways = {finding.columns[0] for finding in findings if finding.kind == "giveaway"}
+    if early := [each.name for each in task.inputs if each.name in giveaways and _comes_early(each, task)]:
+        yield (
+            f"{task.target.label} can be worked out from {list_names(early)}. If that is known only once the "
+            "result is, these errors are far too small: leave it out of --inputs."
+        )
+    used = {signal.name for signal in task.signals}
+    calculated = [finding.columns for finding in findings if finding.kind == "calculated"]
+    if any(task.target.name in columns and used.issuperset(columns) for columns in calculated):
+        yield "Many of its results seem to be calculated, not measured, so its real errors may be larger."
+
+
+def _comes_early(signal: Signal, task: Task) -> bool:
+    """Whether a prediction reads a value of `signal` whose own result is not known yet."""
+    return not task.timed or signal.ahead or signal.delay < task.lag(0)
 
 
 def _describe_growth(period: Assessment, tested: float) -> str:

@@ -17,6 +17,8 @@ INK, BLUE, RED = "#1d2a35", "#1668a8", "#b3372b"
 COLOURS = (BLUE, "#e08a1e", "#3d9970", RED, "#7b5ea7", "#62b6cb", "#8c6d4f", "#d684b5", "#8a9499", "#b5b33a")
 
 _MAX_POINTS = 1500
+_GAP = 6  # times the usual spacing
+_FEW_POINTS, _MANY_POINTS = 60, 400  # a prediction gets a dot below the first; dots shrink from the second
 _TICKS = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks a year to a second apart
 _FIRST_TICKS = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 
@@ -47,17 +49,15 @@ def trend(
     """Measured against predicted, with the interval. A long series is thinned, keeping its extremes."""
 
     def draw(axes: Axes) -> None:
-        x = _time_axis(axes, times, timed=timed)
-        starts = _buckets(len(x))
-        # A line is broken across a gap, so that it claims no prediction there.
-        spacings = np.diff(x[starts], prepend=x[:1])
-        gaps = np.flatnonzero(spacings > 6 * np.quantile(spacings, 0.5, method="higher"))
+        x = set_time_axis(axes, times, timed=timed)
+        starts = find_buckets(len(x))
+        gaps = find_gaps(x[starts])
         band = [x[starts], np.fmin.reduceat(lower, starts), np.fmax.reduceat(upper, starts)]
         at, low, high, line = (np.insert(v, gaps, np.nan) for v in (*band, _means(prediction, starts)))
         axes.fill_between(at, low, high, color=BLUE, alpha=0.16, linewidth=0)
-        axes.plot(at, line, color=BLUE, linewidth=1.3, marker="." if len(x) < 60 else "")
-        for extreme in (np.fmin, np.fmax)[: 1 + (len(starts) < len(x))]:
-            size = 3.5 if len(x) < 400 else 1.6
+        axes.plot(at, line, color=BLUE, linewidth=1.3, marker="." if len(x) < _FEW_POINTS else "")
+        for extreme in [np.fmin, np.fmax] if len(starts) < len(x) else [np.fmin]:
+            size = 3.5 if len(x) < _MANY_POINTS else 1.6
             axes.plot(
                 x[starts],
                 extreme.reduceat(measured, starts),
@@ -75,8 +75,7 @@ def trend(
 
 def parity(measured: Floats, prediction: Floats) -> Markup:
     def draw(axes: Axes) -> None:
-        worst = np.argsort(np.abs(prediction - measured))[-_MAX_POINTS // 10 :]
-        rows = np.union1d(_buckets(len(measured)), worst)
+        rows = thin_keeping_worst(prediction - measured)
         ends = [min(measured.min(), prediction.min()), max(measured.max(), prediction.max())]
         axes.plot(ends, ends, color=INK, linewidth=0.8)
         axes.plot(
@@ -91,8 +90,8 @@ def shares(times: Ints, weights: Floats, *, timed: bool) -> Markup:
     """The columns of `weights`, stacked, in the order of `COLOURS`."""
 
     def draw(axes: Axes) -> None:
-        starts = _buckets(len(times), 200)
-        x = _time_axis(axes, times, timed=timed)[starts]
+        starts = find_buckets(len(times), 200)
+        x = set_time_axis(axes, times, timed=timed)[starts]
         axes.stackplot(x, [100 * _means(column, starts) for column in weights.T], colors=COLOURS, linewidth=0)
         axes.set(ylabel="Weight (%)", ylim=(0, 100), xmargin=0)
 
@@ -103,7 +102,7 @@ def convergence(values: Floats, xlabel: str, ylabel: str) -> Markup:
     """A value for each iteration or epoch."""
 
     def draw(axes: Axes) -> None:
-        steps = _buckets(len(values))
+        steps = find_buckets(len(values))
         axes.plot(steps + 1, values[steps], color=BLUE, linewidth=1.4)
         axes.set(xlabel=xlabel, ylabel=ylabel)
 
@@ -122,7 +121,8 @@ def sparkline(x: Floats, y: Floats, span: float) -> Markup:
     )
 
 
-def _time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
+def set_time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
+    """Also gives the places of `times` on that axis."""
     if not timed:
         axes.set_xlabel("Row")
         return np.asarray(times + 1, np.float64)
@@ -135,7 +135,19 @@ def _time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
     return times / DAY
 
 
-def _buckets(count: int, most: int = _MAX_POINTS) -> Ints:
+def find_gaps(x: Floats | Ints, spacings_apart: float = _GAP) -> Ints:
+    """The points before which a line is broken, so that it claims no value in between."""
+    spacings = np.diff(x, prepend=x[:1])
+    return np.flatnonzero(spacings > spacings_apart * np.quantile(spacings, 0.5, method="higher"))
+
+
+def thin_keeping_worst(errors: Floats) -> Ints:
+    """The rows to draw of a long series: some from all its parts, and those with the largest errors."""
+    return np.union1d(find_buckets(len(errors)), np.argsort(np.abs(errors))[-_MAX_POINTS // 10 :])
+
+
+def find_buckets(count: int, most: int = _MAX_POINTS) -> Ints:
+    """The first rows of at most `most` equal stretches."""
     return np.arange(0, count, max(-(-count // most), 1))
 
 

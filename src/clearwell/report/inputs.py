@@ -50,6 +50,8 @@ def trace_responses(sensor: Sensor) -> list[InputResponse]:
 
 def describe_timings(sensor: Sensor) -> list[str]:
     """A line for each of the strongest inputs that act late or linger."""
+    if not list_timings(sensor):  # tracing the responses takes a while
+        return []
     lines = [
         f"{each.signal.label}: dead time {hours(timing.dead_time_hours)}, "
         f"mixing time {hours(timing.mixing_hours)}."

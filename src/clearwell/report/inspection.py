@@ -8,14 +8,13 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from clearwell.records import Column, Finding, Table, summarize
-from clearwell.report.charts import BLUE, RED, _time_axis, chart
+from clearwell.report.charts import BLUE, RED, chart, find_buckets, find_gaps, set_time_axis
 from clearwell.report.page import render
 from clearwell.timeutils import DAY
 
 MAX_PLOTS = 60  # those of columns with findings come first
 _MAX_POINTS = 1200  # a longer column is drawn as the range of each of this many stretches
 _MAX_MARKS = 200  # in one plot
-_GAP = 6  # times the usual spacing, across which no line is drawn
 _LOG_RATIO = 50  # between a column's usual highs and lows, above which its scale is one of ratios
 
 
@@ -53,12 +52,11 @@ def _plot(column: Column, findings: list[Finding], span: tuple[int, int], *, tim
     """All plots share the table's `span` of time, so that an event lines up down the page."""
 
     def draw(axes: Axes) -> None:
-        axes.update_datalim([(x, 0) for x in _time_axis(axes, np.array(span), timed=timed)], updatey=False)
-        starts = np.arange(0, len(column.times), -(-len(column.times) // _MAX_POINTS))
-        x = _time_axis(axes, column.times[starts], timed=timed)
+        axes.update_datalim([(x, 0) for x in set_time_axis(axes, np.array(span), timed=timed)], updatey=False)
+        starts = find_buckets(len(column.times), _MAX_POINTS)
+        x = set_time_axis(axes, column.times[starts], timed=timed)
         lows, highs = (extreme.reduceat(column.values, starts) for extreme in (np.minimum, np.maximum))
-        spacings = np.diff(x, prepend=x[0])
-        gaps = np.flatnonzero(spacings > _GAP * np.median(spacings))
+        gaps = find_gaps(x)
         x, lows, highs = (np.insert(values, gaps, np.nan) for values in (x, lows, highs))
         if len(starts) < len(column.times):
             axes.fill_between(x, lows, highs, color=BLUE, linewidth=0.7)

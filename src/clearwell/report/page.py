@@ -1,6 +1,8 @@
 """Templates to HTML. Everything is escaped unless it is `Markup`."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,6 +14,16 @@ from clearwell.timeutils import format_duration, format_time
 _MIN_CHANCE = 0.01  # that is given as a figure
 
 number = format_number  # by the name of its filter
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """For a page and the terminal alike. The first `text_columns` are set to the left."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    note: str = ""
 
 
 def render(template: str, **values: object) -> str:

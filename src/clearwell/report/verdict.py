@@ -7,7 +7,13 @@ from typing import Literal, Self
 from clearwell.messages import format_count, list_names, list_words
 from clearwell.report.assessment import Assessment, assess_first_test, assess_since_fit
 from clearwell.report.breaches import describe_breaches, find_missed_breaches
-from clearwell.report.cautions import find_decline, find_doubted_results, find_silence, find_weaknesses
+from clearwell.report.cautions import (
+    find_decline,
+    find_doubted_results,
+    find_flattering_data,
+    find_silence,
+    find_weaknesses,
+)
 from clearwell.report.page import percent
 from clearwell.report.wording import (
     describe_dates,
@@ -40,6 +46,7 @@ class Verdict:
         first_test, since_fit = assess_first_test(sensor), assess_since_fit(sensor)
         judged = since_fit if _is_enough(since_fit, first_test) else first_test
         cautions = (
+            *find_flattering_data(sensor),
             *find_silence(sensor),
             *find_doubted_results(sensor),
             *find_decline(first_test, since_fit),

@@ -8,6 +8,8 @@ import polars as pl
 
 from clearwell import jobs
 from clearwell.records import Table, findings, read
+from clearwell.report.cautions import FEW_SCORED
+from clearwell.report.page import TextTable
 from clearwell.sensor.data.pandas_frames import convert_like
 from clearwell.sensor.evaluation.backtest import Backtest
 from clearwell.sensor.request import Request
@@ -18,7 +20,7 @@ from clearwell.studies.fit_once import FitOnce
 from clearwell.studies.folds import cut_folds, find_first_tested, pool_folds
 from clearwell.studies.protocols import Replay
 from clearwell.studies.results import Comparison, ComparisonSpec, run_comparisons
-from clearwell.studies.study import ResultTable, Section, Study
+from clearwell.studies.study import Section, Study
 from clearwell.timeutils import format_duration, format_time
 
 _SOUND = (
@@ -30,7 +32,6 @@ _ONCE = (
     "As in the papers, each model is fitted once to the inputs, and learns nothing from the tested results. "
     "The straight line, linear, is ordinary least squares."
 )
-_MIN_TESTED = 30  # results; a test on fewer gets a caution
 
 
 def compare(
@@ -112,7 +113,7 @@ def list_assumptions(table: Table, backtest: Backtest) -> list[str]:
 def list_cautions(comparison: Comparison) -> list[str]:
     spec, count = comparison.spec, len(comparison.protocol.times)
     notes = []
-    if count < _MIN_TESTED:
+    if count < FEW_SCORED:
         notes.append(f"A test on only {count} results proves little.")
     if spec.runs == 1 and any(entry.seeded for entry in spec.entries):
         notes.append("With one run, a seed's luck cannot be told from a real difference.")
@@ -140,7 +141,7 @@ def _report_folds(pooled: Comparison, folds: Sequence[Comparison]) -> Section:
         "RMSE in each stretch. A model is tuned and fitted afresh for each, on all that was known before it."
     )
     title = _name_comparison("Fold by fold", pooled.protocol.view.horizon)
-    return Section(title, text, ResultTable(["Model", *header], rows))
+    return Section(title, text, TextTable(["Model", *header], rows))
 
 
 def _name_comparison(name: str, horizon: int) -> str:

@@ -8,7 +8,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from clearwell.arrays import Floats, Ints
-from clearwell.report.charts import BLUE, COLOURS, INK
+from clearwell.report.charts import BLUE, COLOURS, INK, find_gaps, thin_keeping_worst
 from clearwell.studies.figure import Figure
 
 Points = tuple[Floats, Floats]  # x and y
@@ -46,8 +46,7 @@ def plot_series(
 ) -> Figure:
     """Measured values as dots, and each model as a line that stops at gaps."""
     x = times.astype("datetime64[us]") if timed else times + 1
-    spacings = np.diff(times, prepend=times[:1])
-    gaps = np.flatnonzero(spacings > _GAP * np.quantile(spacings, 0.5, method="higher"))
+    gaps = find_gaps(times, _GAP)
 
     def draw(axes: Axes) -> None:
         for (label, values), colour in zip(predictions.items(), cycle(COLOURS)):
@@ -69,8 +68,7 @@ def plot_parity(caption: str, pairs: Mapping[str, Points], xlabel: str, ylabel: 
     def draw(axes: Axes) -> None:
         axes.plot(ends, ends, color=INK, linewidth=0.8)
         for (label, (x, y)), colour in zip(pairs.items(), cycle(COLOURS)):
-            worst = np.argsort(np.abs(y - x))[-_MAX_POINTS // 10 :]
-            kept = np.union1d(_thin(len(x)), worst)
+            kept = thin_keeping_worst(y - x)
             axes.plot(x[kept], y[kept], "o", color=colour, alpha=0.55, ms=5, mew=0, label=_shorten(label))
         axes.set(xlabel=xlabel, ylabel=ylabel)
 

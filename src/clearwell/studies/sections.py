@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from clearwell.messages import format_count
-from clearwell.report.page import number, percent
+from clearwell.messages import add_unit, format_count, format_fixed
+from clearwell.report.page import TextTable, number, percent
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, is_near_zero
 from clearwell.studies import plots
 from clearwell.studies.figure import Figure
 from clearwell.studies.results import Comparison, ModelResult
-from clearwell.studies.study import ResultTable, Section
+from clearwell.studies.study import Section
 from clearwell.timeutils import format_time
 
 Columns = Mapping[str, Callable[[ModelResult], str]]
@@ -65,9 +65,9 @@ def report_comparison(comparison: Comparison, text: str, *, ranked: bool = False
     return Section(comparison.spec.name, text, tabulate(results, columns), figures, notes)
 
 
-def tabulate(results: Sequence[ModelResult], columns: Columns) -> ResultTable:
+def tabulate(results: Sequence[ModelResult], columns: Columns) -> TextTable:
     rows = [[result.label, *(cell(result) for cell in columns.values())] for result in results]
-    return ResultTable(["Model", *columns], rows)
+    return TextTable(["Model", *columns], rows)
 
 
 def plot_histories(results: Sequence[ModelResult], xlabel: str, ylabel: str, caption: str) -> list[Figure]:
@@ -97,10 +97,6 @@ def format_difference(
         return "–"
     change = f"{ours - theirs:+,.3f}" if metric == "r2" else f"{ours / theirs - 1:+,.1%}"
     return f"{change} ({_format_p_value(comparison.p_value(one, other, metric))})"
-
-
-def format_fixed(value: float, decimals: int) -> str:
-    return f"{value:,.{decimals}f}" if math.isfinite(value) else "–"
 
 
 def describe_leader(comparison: Comparison) -> str:
@@ -152,8 +148,7 @@ def _format_p_value(p: float) -> str:
 
 
 def _name_with_unit(name: str, comparison: Comparison) -> str:
-    unit = comparison.protocol.view.task.target.unit
-    return f"{name} ({unit})" if unit else name
+    return add_unit(name, comparison.protocol.view.task.target.unit)
 
 
 def _plot_errors(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:

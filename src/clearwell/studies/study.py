@@ -11,7 +11,7 @@ import polars as pl
 
 from clearwell.files import make_folder, replacing, write_file
 from clearwell.records import write_csv
-from clearwell.report.page import render
+from clearwell.report.page import TextTable, render
 from clearwell.studies.figure import Figure, check_format
 
 REPORT, FIGURES = "report.html", "figures"
@@ -20,19 +20,10 @@ FILES = REPORT, *(f"{name}.csv" for name in TABLES)
 
 
 @dataclass(frozen=True)
-class ResultTable:
-    """A table of text. The first `text_columns` are set to the left."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int = 1
-
-
-@dataclass(frozen=True)
 class Section:
     title: str
     text: str
-    table: ResultTable | None = None
+    table: TextTable | None = None
     figures: Sequence[Figure] = ()
     notes: Sequence[str] = ()  # results in words, after the table
 

@@ -31,7 +31,7 @@ class CellType(Enum):
 def classify_cell(cell: str | None) -> CellType:
     if cell is None or not cell.strip():
         return CellType.BLANK
-    if re.fullmatch(r"-?\d+(?:\.\d+)?", cell):
+    if re.fullmatch(r"-?\d+(?:[.,]\d+)?", cell):
         return CellType.NUMBER
     value = read_value(cell)
     if (value is None or value.unit) and is_time(cell):  # 5日 is a date, and 1,001.00 is none
@@ -108,7 +108,7 @@ class RawColumn:
         if len(cells) > _SAMPLE:
             # Steps of the golden ratio fall in with no pattern that the rows may repeat.
             cells = cells.gather(np.sort(np.arange(_SAMPLE) * 0.6180339887 % 1 * len(cells)).astype(np.int64))
-        return [text for cell in cells.cast(pl.String) if (text := cell.strip())]
+        return [text for cell in cells.cast(pl.String).to_list() if (text := cell.strip())]
 
     @cached_property
     def kind(self) -> CellType:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clearwell import simulate
+from clearwell.messages import format_fixed
 from clearwell.report.page import number, percent
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
@@ -29,7 +30,7 @@ def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) 
                 "Test MRE": lambda s: percent(s.scores.mean_relative, 2),
                 "Training RMSE": lambda s: number(score_training(s).rmse),
                 "Test RMSE": sections.format_rmse,
-                "Test R²": lambda s: sections.format_fixed(s.scores.r2, 3),
+                "Test R²": lambda s: format_fixed(s.scores.r2, 3),
             },
         ),
         sections.plot_histories(

@@ -11,7 +11,8 @@ import polars as pl
 
 from clearwell.arrays import Bools, Floats
 from clearwell.jobs import Workers
-from clearwell.report.page import number
+from clearwell.messages import format_fixed
+from clearwell.report.page import TextTable, number
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, Scores
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
@@ -26,7 +27,7 @@ from clearwell.studies.results import (
     mean_scores,
     run_comparisons,
 )
-from clearwell.studies.study import ResultTable, Section
+from clearwell.studies.study import Section
 
 _METRICS = {"rmse": "RMSE", "mean_relative": "MRE", "r2": "R²"}
 
@@ -153,7 +154,7 @@ def _report_claims(paper: Paper, printed: Comparison, sound: Comparison) -> Sect
         f"{sections.TEST}"
     )
     header = ["Comparison", "Measure", "In the paper", "Printed protocol", "Sound protocol"]
-    return Section("The paper's comparisons", text, ResultTable(header, rows, 2))
+    return Section("The paper's comparisons", text, TextTable(header, rows, 2))
 
 
 def _report_side_by_side(paper: Paper, printed: Comparison, sound: Comparison) -> Section:
@@ -191,7 +192,7 @@ def report_sweeps(
     """Sweeps, each a comparison of its own, as one table."""
     columns = {
         "RMSE": sections.format_rmse,
-        "Seconds": lambda s: sections.format_fixed(s.seconds, 3),
+        "Seconds": lambda s: format_fixed(s.seconds, 3),
         **extra,
     }
     results = [result for comparison in comparisons for result in comparison.without_baselines]

@@ -9,7 +9,7 @@ import numpy as np
 
 from clearwell import simulate
 from clearwell.arrays import Floats
-from clearwell.report.page import number
+from clearwell.report.page import TextTable, number
 from clearwell.sensor.evaluation.metrics import Scores
 from clearwell.sensor.request import Request
 from clearwell.sensor.task import Signal, Task
@@ -18,7 +18,7 @@ from clearwell.studies.fit_once import Printed, Split, find_latest
 from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner
 from clearwell.studies.protocols import MEAN, Protocol
 from clearwell.studies.results import Comparison
-from clearwell.studies.study import ResultTable, Section
+from clearwell.studies.study import Section
 
 _RULE, _SHARE_OF_COD = "0.52 × COD", 0.52
 _COD = re.compile(r"(?<![a-z])t?(cod|csb|dqo)|(?<!bio)chemical[\W_]*oxygen|化学需氧量", re.IGNORECASE)
@@ -135,7 +135,7 @@ def report_ten_days() -> Section:
         "The paper prints the measured and predicted BOD5 of its first ten test days. Their errors are "
         "recomputed here, beside the figures that it prints for the whole month. Relative errors are shares."
     )
-    return Section("The paper's ten printed rows", text, ResultTable(header, rows), (), notes)
+    return Section("The paper's ten printed rows", text, TextTable(header, rows), (), notes)
 
 
 PAPER = Paper(

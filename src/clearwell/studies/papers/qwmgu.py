@@ -10,14 +10,14 @@ import numpy as np
 from clearwell import simulate
 from clearwell.arrays import Floats
 from clearwell.models.recurrent import OPTIMIZERS
-from clearwell.report.page import number
+from clearwell.report.page import TextTable, number
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.entry import sweep
 from clearwell.studies.fit_once import Split
 from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, report_sweeps
 from clearwell.studies.results import Comparison, ModelResult
-from clearwell.studies.study import ResultTable, Section
+from clearwell.studies.study import Section
 
 _PRINTED = {"clean": True}
 _QWMGU = Model("QWMGU", "qwmgu", {}, _PRINTED, "0.073")
@@ -122,7 +122,7 @@ def _report_filtering(sound: Comparison, unfiltered: Comparison) -> Section:
         "filter updates QWMGU's read-out between refits."
     )
     return Section(
-        "Updating between refits", text, ResultTable(["QWMGU", "RMSE", "Against refits alone"], rows)
+        "Updating between refits", text, TextTable(["QWMGU", "RMSE", "Against refits alone"], rows)
     )
 
 

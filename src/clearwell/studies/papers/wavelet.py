@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from clearwell import simulate
+from clearwell.messages import format_fixed
 from clearwell.models.wavelet import PRINTED, WaveletNetwork
-from clearwell.report.page import number
+from clearwell.report.page import TextTable, number
 from clearwell.sensor.request import Request
 from clearwell.studies import plots, sections
 from clearwell.studies.entry import Entry, sweep
@@ -17,7 +18,7 @@ from clearwell.studies.fit_once import Printed, Split
 from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, median
 from clearwell.studies.protocols import Protocol
 from clearwell.studies.results import Comparison, ModelResult
-from clearwell.studies.study import ResultTable, Section
+from clearwell.studies.study import Section
 
 _LITERAL = Model("Fixed wavelets", "wavelet", {"train_wavelets": False}, PRINTED, "9.87%")
 _TRAINED = Model("Trained wavelets", "wavelet", {}, PRINTED | {"train_wavelets": True})
@@ -36,7 +37,7 @@ _SETTLED = 0.99  # of the whole fall in the loss
 def _epochs_to_settle(result: ModelResult) -> str:
     falls = [run.history[0] - run.history for run in result.runs if len(run.history)]
     epochs = [1 + int(np.argmax(fall >= _SETTLED * fall.max())) for fall in falls]
-    return sections.format_fixed(median(epochs), 0)
+    return format_fixed(median(epochs), 0)
 
 
 def _format_rmse_and_failures(result: ModelResult) -> str:
@@ -97,7 +98,7 @@ def _report_splits(runner: PaperRunner, printed: Comparison) -> Section:
     ]
     text = "RMSE under the printed protocol, by training and test rows. The paper finds the three alike."
     notes = [f"{c.spec.name}: {note}" for c in comparisons for note in sections.describe_failures(c)]
-    return Section("The three splits", text, ResultTable(["Model", *protocols], rows), (), notes)
+    return Section("The three splits", text, TextTable(["Model", *protocols], rows), (), notes)
 
 
 def _report_sweeps(runner: PaperRunner) -> Section:
@@ -128,7 +129,7 @@ def _report_sweeps(runner: PaperRunner) -> Section:
     )
     notes = [f"Failed runs are left out: {reason}" for reason in reasons]
     figure = _plot_widths(dict(zip(forms, comparisons, strict=True)))
-    return Section("Sweeps", text, ResultTable(["Setting", *forms], rows), [figure], notes)
+    return Section("Sweeps", text, TextTable(["Setting", *forms], rows), [figure], notes)
 
 
 def _plot_widths(sweeps: dict[str, Comparison]) -> Figure:

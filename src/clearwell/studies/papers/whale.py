@@ -13,10 +13,11 @@ from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure, Workers
 from clearwell.messages import format_count
+from clearwell.report.page import TextTable
 from clearwell.search import PROBLEMS, minimize
 from clearwell.studies import plots
 from clearwell.studies.figure import Figure
-from clearwell.studies.study import ResultTable, Section, Study
+from clearwell.studies.study import Section, Study
 
 RUNS = 20
 DIMENSIONS, POPULATION, ITERATIONS = 30, 50, 500
@@ -188,7 +189,7 @@ def _report_as_printed(results: _Results) -> Section:
         "Literal crossover",
         "a = 2 - j/M",
     ]
-    return Section("The paper's table", text, ResultTable(header, rows, 2), [_plot_parity(results)])
+    return Section("The paper's table", text, TextTable(header, rows, 2), [_plot_parity(results)])
 
 
 def _plot_parity(results: _Results) -> Figure:
@@ -235,7 +236,7 @@ def _report_equal_budgets(results: _Results, experiment: str) -> Section:
     return Section(
         title,
         text,
-        ResultTable(["Function", *names], rows),
+        TextTable(["Function", *names], rows),
         [figure],
     )
 

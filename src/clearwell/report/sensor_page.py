@@ -14,8 +14,8 @@ from clearwell.report import charts
 from clearwell.report.assessment import Assessment
 from clearwell.report.breaches import name_bound, tabulate_alarms
 from clearwell.report.inputs import trace_responses
-from clearwell.report.page import render
-from clearwell.report.tables import TextTable, tabulate_errors
+from clearwell.report.page import TextTable, render
+from clearwell.report.tables import tabulate_errors
 from clearwell.report.verdict import Verdict
 from clearwell.report.wording import describe_dates, locate
 from clearwell.sensor import Sensor
