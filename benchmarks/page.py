@@ -151,7 +151,10 @@ def time_building(plant: Plant) -> Times:
     yield "New sensor: adding a file", seconds
     draft = page.url.path.removesuffix("/files")
     yield "New sensor: checking the data", best_time(partial(plant.ask, "GET", f"{draft}/data"), repeats=1)
-    steps = {"New sensor: its chart": f"{draft}/data.json?column=COD", "New sensor: choices": f"{draft}/choices"}
+    steps = {
+        "New sensor: its chart": f"{draft}/data.json?column=COD",
+        "New sensor: choices": f"{draft}/choices",
+    }
     yield from plant.time_pages(steps)
     yield "Rebuild: gathering the readings", plant.time_post("/sensors/s/rebuild")[1]
     page, _ = plant.time_post("/new", files={"files": ("s.cwm", plant.runner.sensor.to_bytes())})
@@ -172,7 +175,10 @@ def time_entering(plant: Plant) -> Times:
     yield "Permit, after a new result", best_time(partial(plant.ask, "GET", "/permit"), repeats=1)
     yield "Undo", plant.time_post("/changes/undo", data={"change": _read_field(saved, "change")})[1]
     sheet = plant.rows.select(plant.rows.columns[0], target.name).write_csv()
-    yield "Enter: looking over all results", plant.time_post("/enter/files", files={"files": ("s.csv", sheet)})[1]
+    yield (
+        "Enter: looking over all results",
+        plant.time_post("/enter/files", files={"files": ("s.csv", sheet)})[1],
+    )
     yield "Permit: uploading all results", plant.time_post("/api/permit/results", content=sheet)[1]
 
 

@@ -44,7 +44,10 @@ def time_permit(permit: Permit, rows: pl.DataFrame, target: str = "") -> Iterato
             return best_time(partial(subprocess.run, command, cwd=name, check=True, capture_output=True), 2)
 
         yield "`check_permit`", best_time(partial(check_permit, limits, results))
-        yield "`write_permit_report`", best_time(partial(write_permit_report, check_permit(limits, results), name))
+        yield (
+            "`write_permit_report`",
+            best_time(partial(write_permit_report, check_permit(limits, results), name)),
+        )
         yield "`permit --json`", time_command("--json")
         yield "`permit --out`", time_command("--out", "report")
         if target and len(rows) > 2 * _PENDING:

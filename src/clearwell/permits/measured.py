@@ -88,4 +88,4 @@ def _write_notes(evidence: Evidence, periods: Periods, failures: Floats) -> list
     for words, numbers in counts.items():
         for row in np.flatnonzero(numbers):
             notes[row] += f"{format_count(numbers[row], 'result')} {words}. "
-    return [note.rstrip() for note in notes]
+    return list(map(str.rstrip, notes))

@@ -16,11 +16,11 @@ from clearwell.permits.periods import LONG_PERIODS
 from clearwell.permits.standing import (
     Period,
     Standing,
-    describe_limit,
     rank_limits,
     read_periods,
     write_headline,
 )
+from clearwell.permits.wording import describe_limit
 from clearwell.records import write_csv
 from clearwell.report.page import render
 from clearwell.timeutils import DAY, MINUTE, format_time

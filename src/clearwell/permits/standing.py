@@ -9,22 +9,14 @@ import polars as pl
 
 from clearwell.messages import format_count, format_number
 from clearwell.permits.assessment import LABORATORY_TIME, Assessment, LimitAssessment, is_settled_breach
-from clearwell.permits.periods import SAMPLE, is_rolling, list_periods
-from clearwell.permits.permit import GEOMETRIC, MAX, MEAN, MIN, WEIGHTED, Limit
+from clearwell.permits.periods import SAMPLE, list_periods
+from clearwell.permits.permit import GEOMETRIC, Limit
+from clearwell.permits.wording import MONTH_NAMES, describe_bounds
 from clearwell.report.page import chance
-from clearwell.sensor.alarm_rule import AlarmRule
 from clearwell.timeutils import DAY, EPOCH, format_time
 
-WATCH_CHANCE = 0.1
+RISK_CHANCE, WATCH_CHANCE = 0.5, 0.1  # of a breach: from these a limit is at risk, and to be watched
 _DIGITS = range(3, 10)
-_STATISTIC_WORDS = {
-    MEAN: "mean",
-    GEOMETRIC: "geometric mean",
-    WEIGHTED: "flow-weighted mean",
-    MAX: "highest value",
-    MIN: "lowest value",
-}
-_MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 class State(Enum):
@@ -67,7 +59,7 @@ class Period:
     def label(self) -> str:
         start = EPOCH + timedelta(microseconds=self.start)
         named = {
-            "month": f"{_MONTH_NAMES[start.month - 1]} {start.year}",
+            "month": f"{MONTH_NAMES[start.month - 1]} {start.year}",
             "quarter": f"Q{(start.month + 2) // 3} {start.year}",
             "year": str(start.year),
         }
@@ -86,7 +78,7 @@ class Period:
             return State.UNKNOWN if self.breached is None or self.partial else State.KEPT
         if self.chance is None:
             return State.AT_RISK if self.breached else State.UNKNOWN
-        if self.chance >= AlarmRule().chance:
+        if self.chance >= RISK_CHANCE:
             return State.AT_RISK
         if self.breached or self.chance >= WATCH_CHANCE:
             return State.WATCH
@@ -208,33 +200,3 @@ def write_headline(standings: list[Standing], assessment: Assessment) -> tuple[s
     parts = [f"{states.count(state)} {text}" for state, text in words.items() if state in states]
     text = f"Of {format_count(len(states), 'limit')}: {', '.join(parts) or 'none is breached or at risk'}."
     return text, min(states, key=list(State).index).grade
-
-
-def describe_bounds(limit: Limit, unit: str) -> str:
-    lowest, highest = (f"{bound:,.10g}" for bound in limit.bounds)
-    if limit.at_least is None:
-        return f"at most {highest} {unit}".rstrip()
-    return (
-        f"at least {lowest} {unit}" if limit.at_most is None else f"{lowest} to {highest} {unit}"
-    ).rstrip()
-
-
-def describe_limit(limit: Limit) -> str:
-    """What is limited, as in "The mean of TN in each month"."""
-    subject = f"the daily load of {limit.column}" if limit.is_load else limit.column
-    statistic = _STATISTIC_WORDS.get(limit.statistic or "", f"{limit.statistic} percentile")
-    what = f"The {statistic} of {subject}"
-    if limit.removal_from:
-        what = f"The removal from {limit.removal_from} to {limit.column}"
-    elif limit.period == SAMPLE:
-        what = subject[0].upper() + subject[1:] if limit.is_load else subject
-    parts = [
-        f"{what} over any {limit.period}" if is_rolling(limit.period) else f"{what} in each {limit.period}"
-    ]
-    if limit.months:
-        parts.append(f"in {', '.join(_MONTH_NAMES[month - 1] for month in limit.months)}")
-    if limit.when:
-        parts.append(f"when {limit.when}")
-    if limit.may_fail:
-        parts.append(f"but for {limit.may_fail} of the results")
-    return ", ".join(parts)

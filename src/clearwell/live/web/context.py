@@ -29,8 +29,8 @@ from clearwell.live.web.roles import Person, Role
 from clearwell.live.web.wording import date, in_page_words, method, minute, roughly
 from clearwell.messages import format_count
 from clearwell.records import MAX_COLUMNS
-from clearwell.report import sensor_report
 from clearwell.report.page import chance, number, percent
+from clearwell.report.sensor_report import sensor_report
 from clearwell.sensor import Sensor
 from clearwell.timeutils import format_duration, format_time
 

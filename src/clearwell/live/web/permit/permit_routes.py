@@ -23,7 +23,7 @@ from clearwell.permits import Assessment, Limit, Permit, read_permit
 from clearwell.permits.page import CSV, PAGE, render_body, render_csv, render_page
 from clearwell.permits.periods import CALENDAR_PERIODS, SAMPLE, Weekday
 from clearwell.permits.permit import STATISTICS, NonDetects
-from clearwell.permits.standing import describe_bounds, describe_limit
+from clearwell.permits.wording import describe_bounds, describe_limit
 from clearwell.records import Loaded
 from clearwell.settings import check_settings
 

@@ -1,0 +1,43 @@
+"""A limit in words."""
+
+from clearwell.permits.periods import SAMPLE, is_rolling
+from clearwell.permits.permit import GEOMETRIC, MAX, MEAN, MIN, WEIGHTED, Limit
+
+_STATISTIC_WORDS = {
+    MEAN: "mean",
+    GEOMETRIC: "geometric mean",
+    WEIGHTED: "flow-weighted mean",
+    MAX: "highest value",
+    MIN: "lowest value",
+}
+MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+def describe_bounds(limit: Limit, unit: str) -> str:
+    lowest, highest = (f"{bound:,.10g}" for bound in limit.bounds)
+    if limit.at_least is None:
+        return f"at most {highest} {unit}".rstrip()
+    return (
+        f"at least {lowest} {unit}" if limit.at_most is None else f"{lowest} to {highest} {unit}"
+    ).rstrip()
+
+
+def describe_limit(limit: Limit) -> str:
+    """What is limited, as in "The mean of TN in each month"."""
+    subject = f"the daily load of {limit.column}" if limit.is_load else limit.column
+    statistic = _STATISTIC_WORDS.get(limit.statistic or "", f"{limit.statistic} percentile")
+    what = f"The {statistic} of {subject}"
+    if limit.removal_from:
+        what = f"The removal from {limit.removal_from} to {limit.column}"
+    elif limit.period == SAMPLE:
+        what = subject[0].upper() + subject[1:] if limit.is_load else subject
+    parts = [
+        f"{what} over any {limit.period}" if is_rolling(limit.period) else f"{what} in each {limit.period}"
+    ]
+    if limit.months:
+        parts.append(f"in {', '.join(MONTH_NAMES[month - 1] for month in limit.months)}")
+    if limit.when:
+        parts.append(f"when {limit.when}")
+    if limit.may_fail:
+        parts.append(f"but for {limit.may_fail} of the results")
+    return ", ".join(parts)
