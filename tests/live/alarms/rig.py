@@ -8,10 +8,10 @@ from functools import cache
 import polars as pl
 
 from clearwell import Sensor
-from clearwell.live.alarm_settings import AlarmSettings
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.alarms.receivers import Receiver
 from clearwell.live.compliance.watch import PermitWatch
+from clearwell.live.config.alarms import AlarmSettings
 from clearwell.live.runtime.runner import SharedSettings
 from clearwell.live.runtime.service import Service
 from tests.live.rig import Clock, eventually, fitted

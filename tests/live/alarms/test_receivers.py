@@ -15,9 +15,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from clearwell import ClearwellError
-from clearwell.live.alarm_settings import Destination
 from clearwell.live.alarms.receivers import AppriseReceiver
 from clearwell.live.config import Config
+from clearwell.live.config.alarms import Destination
 from tests.live.alarms.rig import ammonia_sensor, hourly
 from tests.live.connectors.test_mqtt import PASSWORD, Broker
 from tests.live.rig import Clock, eventually, free_port, process, running

@@ -9,14 +9,15 @@ from functools import partial
 from typing import Self
 
 from clearwell.errors import ClearwellError
-from clearwell.live.alarm_settings import AlarmSettings
-from clearwell.live.alarms import conditions
 from clearwell.live.alarms.outbox import Outbox
+from clearwell.live.alarms.permit_conditions import check_permit
 from clearwell.live.alarms.receivers import AppriseReceiver, MqttReceiver, Receiver
+from clearwell.live.alarms.sensor_conditions import check_sensor, report_damage
 from clearwell.live.alarms.states import PERMIT
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.compliance.watch import PermitWatch
 from clearwell.live.config import Config
+from clearwell.live.config.alarms import AlarmSettings
 from clearwell.live.connectors.base import Connector
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.runtime.service import Service
@@ -91,7 +92,7 @@ class AlarmMonitor:
                         f'Watching "{name}"', partial(self._judge_sensor, runner, chances.get(name))
                     )
             for name in damaged.keys() - self._judged.keys():
-                self.store.follow(name, conditions.report_damage(name, damaged[name]))
+                self.store.follow(name, report_damage(name, damaged[name]))
                 self._judged[name] = None
             if not behind:
                 self._attempt("Watching the permit", self._judge_permit)
@@ -106,7 +107,7 @@ class AlarmMonitor:
         rule = AlarmRule(chance or self.settings.chance, self.settings.clear_after)
         basis = runner, runner.state.event, runner.silent(), rule
         if basis != self._judged.get(runner.name):
-            self.store.follow(runner.name, conditions.check_sensor(runner, rule))
+            self.store.follow(runner.name, check_sensor(runner, rule))
             self._judged[runner.name] = basis
 
     def _judge_permit(self) -> None:
@@ -114,9 +115,7 @@ class AlarmMonitor:
         if PERMIT not in self._judged or assessment is not self._judged[PERMIT]:
             rule = AlarmRule(self.settings.chance, self.settings.clear_after)
             standing = {(alarm.kind, alarm.subject) for alarm in self.store.standing(PERMIT)}
-            self.store.follow(
-                PERMIT, conditions.check_permit(assessment, rule, standing) if assessment else []
-            )
+            self.store.follow(PERMIT, check_permit(assessment, rule, standing) if assessment else [])
             self._judged[PERMIT] = assessment
 
     def _is_catching_up(self, runner: SensorRunner) -> bool:

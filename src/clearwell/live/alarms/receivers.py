@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from clearwell.errors import ClearwellError
-from clearwell.live.alarm_settings import MQTT_RECEIVER, Destination
 from clearwell.live.alarms.states import Happening
+from clearwell.live.config.alarms import MQTT_RECEIVER, Destination
 
 if TYPE_CHECKING:
     from clearwell.live.connectors.mqtt import MqttConnector
@@ -92,7 +92,7 @@ class MqttReceiver(Receiver):
     def send(self, message: Message) -> str:
         if not self._connector.connected:
             return "The broker is not connected."
-        confirmed = self._connector.publish(
+        confirmed = self._connector.publisher.publish(
             self._topic, [json.dumps(asdict(message))], retain=False, timeout=TIMEOUT
         )
         return "" if confirmed else "The broker did not confirm it."

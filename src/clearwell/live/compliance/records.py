@@ -11,7 +11,7 @@ from clearwell.live.compliance.store import PermitStore
 from clearwell.live.readings import make_column
 from clearwell.live.storage.catalogue import ListedSignal, list_signals
 from clearwell.live.storage.change_log import ChangeLog
-from clearwell.live.storage.database import MEASURED, Database
+from clearwell.live.storage.database import Database
 from clearwell.live.storage.queries import SensorQueries
 from clearwell.permits import Limit
 from clearwell.permits.doubts import Doubts
@@ -111,9 +111,8 @@ class LiveRecords:
 
 def _make_origin(database: Database, signal: ListedSignal) -> Origin:
     def read(first: int) -> Column:
-        query = f"""SELECT time, value, flag FROM readings
-                    WHERE signal = ? AND time >= ? AND {MEASURED} ORDER BY time"""
-        return replace(make_column(signal.name, database.query(query, signal.id, first)), unit=signal.unit)
+        readings = SensorQueries(database, signal.sensor_id).signal_readings(signal.name, first)
+        return replace(readings, unit=signal.unit)
 
     def read_withdrawn(first: int) -> Column:
         rows = ChangeLog(database).list_withdrawn(signal.id, first)

@@ -71,9 +71,9 @@ class PermitWatch:
         self.store.save(permit, self._service.shared.clock(), person, replaces)
         self._changes += 1
 
-    def upload(self, files: list[Loaded]) -> tuple[int, tuple[str, ...]]:
+    def upload(self, files: list[Loaded], *, day_first: bool | None = None) -> tuple[int, tuple[str, ...]]:
         """Store a laboratory's files, all or none. Gives the number of values, and how they were read."""
-        table = read(*files, timezone=self.timezone)
+        table = read(*files, timezone=self.timezone, day_first=day_first)
         if not table.timed:
             raise ClearwellError(f"{table.source} has no dates, and a permit needs them.")
         for column in table.columns:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Self
 
-from clearwell.live.config import Mapping
+from clearwell.live.config import SourceSettings
 from clearwell.live.connectors.source import Rows, Source
 from clearwell.live.runtime.service import Service
 from clearwell.live.runtime.sources import SourceHealth
@@ -53,7 +53,7 @@ class Connector(ABC):
     def _run(self) -> None:
         """Work until `_closing` is set."""
 
-    def _add_source(self, name: str, settings: Mapping, column: str | None = None) -> Source:
+    def _add_source(self, name: str, settings: SourceSettings, column: str | None = None) -> Source:
         self._sources.append(Source(self.name, name, settings, self.service, column))
         return self._sources[-1]
 

@@ -11,6 +11,7 @@ from clearwell.live.connectors.source import DAILY_DELIVERY
 from clearwell.live.readings import CheckedReadings, Row, describe_future, latest_time, list_rows
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.runtime.service import Service
+from clearwell.live.storage.changes import Edit
 from clearwell.live.storage.sources import FileMemory
 from clearwell.records import Loaded, Table, read
 from clearwell.records.context import MAX_BYTES
@@ -142,10 +143,8 @@ class FilesConnector(Connector):
                     row for row, at in told.items() if at == str(path) and row[0] not in times
                 ]
         self._source.store(runner, partial(CheckedReadings.of_rows, news))
-        for name, struck in gone.items():
-            for time, value, _ in struck:
-                if runner.queries.signal_readings(name, time, time)["value"].to_list() == [value]:
-                    runner.withdraw(time, time, by=path.name, signal=name)
+        if any(gone.values()):
+            runner.change_together({runner: partial(Edit.strike_out, readings=gone)}, path.name)
         memory.remember(str(path), "" if fault else version, news, gone)
         return True, fault and f"{path.name}: {fault}"
 

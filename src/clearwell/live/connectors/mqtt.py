@@ -1,15 +1,12 @@
 """Readings from an MQTT broker, and predictions to it. Each side is confirmed only once it is safe."""
 
 import hashlib
-import json
 import math
 import socket
 import ssl
 import sys
-import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
@@ -20,16 +17,14 @@ from clearwell.errors import ClearwellError
 from clearwell.live.config import Mqtt, Topic
 from clearwell.live.connectors.base import MAX_PAUSE, Connector
 from clearwell.live.connectors.messages import Sample, TopicReader, read_samples
+from clearwell.live.connectors.publisher import Publisher
 from clearwell.live.connectors.sparkplug import EdgeNode, MissedBirthError, make_rebirth_request
 from clearwell.live.readings import MAX_BODY, parse_json
-from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.runtime.service import Service
 from clearwell.live.storage.database import StorageError
-from clearwell.live.storage.queries import as_predictions
+from clearwell.live.storage.publishing import PublishingMark
 from clearwell.live.storage.sources import forget_subscriptions, note_subscriptions
-from clearwell.sensor.online.output import as_records
 
-_STEPS_AT_ONCE = 200
 _REBIRTH_PAUSE = 60  # seconds between requests to one edge node
 
 
@@ -38,11 +33,9 @@ class MqttConnector(Connector):
         self._port = settings.port or (8883 if settings.encrypted else 1883)
         super().__init__(f"MQTT {settings.host}:{self._port}", service)
         self._settings = settings
-        self._unconfirmed: set[int] = set()  # the numbers of published messages
-        self._early: set[int] = set()  # those confirmed before `publish` has noted them
-        self._confirming = threading.Condition()
         self._edge_nodes: defaultdict[tuple[str, str], EdgeNode] = defaultdict(EdgeNode)
         self._asked: dict[tuple[str, str], float] = {}  # when each was last asked for its births
+        self._published: dict[str, int] = {}  # the event up to which each sensor's predictions are sent
         self._readers: list[TopicReader] = []
         self._filters: dict[str, int] = {}
         uses = Counter(topic.topic for topic in settings.topics)
@@ -59,10 +52,10 @@ class MqttConnector(Connector):
         self._session = f"{self.name} {self._client_id}"
         self._removed = note_subscriptions(service.database, self._session, self._filters)
         if settings.publish:
-            for runner in service.runners.values():
-                if runner.queries.last_published() is None:  # what came before publishing began is not sent
-                    runner.queries.mark_published(runner.queries.last_step())
+            for runner in service.runners.values():  # what came before publishing began is not sent
+                PublishingMark(service.database, runner.queries.id).begin(runner.queries.last_step())
         self._client = self._make_client()
+        self.publisher = Publisher(self._client, self._closing)
 
     def _make_client(self) -> Client:
         settings = self._settings
@@ -84,7 +77,6 @@ class MqttConnector(Connector):
         client.reconnect_delay_set(1, MAX_PAUSE)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_unsubscribe = self._on_message, self._on_unsubscribe
-        client.on_publish = self._on_publish
         client.on_connect_fail = lambda *_: self._mark_disconnected(_explain(sys.exception()))
         client.on_disconnect = lambda *_: self._mark_disconnected(self.failure or "the connection was lost")
         return client
@@ -92,67 +84,27 @@ class MqttConnector(Connector):
     def _run(self) -> None:
         self._client.connect_async(self._settings.host, self._port, keepalive=30)
         self._client.loop_start()
-        issued, sent = self.service.shared.issued, dict[str, int]()
+        issued = self.service.shared.issued
         on_change = [each.source for each in self._readers if each.topic.on_change or each.topic.sparkplug]
         while not self._closing.is_set():
             issued.wait(0.25)
             issued.clear()
             self._repeat_resting(on_change)
-            for name, runner in self.service.runners.items() if self._settings.publish else ():
-                event = runner.state.event
-                try:
-                    if self.connected and sent.get(name) != event and self._publish(runner):
-                        sent[name] = event
-                except StorageError:  # the service reports it; what was not marked is sent again
-                    self._closing.wait(MAX_PAUSE)
+            if self._settings.publish:
+                self._publish_news()
         self._client.disconnect()
         self._client.loop_stop()
 
-    def _publish(self, runner: SensorRunner) -> bool:
-        """Send what the broker has not yet confirmed. False if the service stops first."""
-        queries, topic = runner.queries, self._settings.publish.replace("{sensor}", runner.name)
-        unsent = queries.issued_since(queries.first_unpublished())
-        steps = unsent["step"].unique(maintain_order=True)
-        for start in range(0, len(steps), _STEPS_AT_ONCE):
-            some = steps[start : start + _STEPS_AT_ONCE]
-            rows = unsent.filter(unsent["step"].is_between(some[0], some[-1]))
-            records = as_records(as_predictions(rows, runner.sensor))
-            if not self.publish(topic, [json.dumps({"sensor": runner.name, **row}) for row in records]):
-                return False
-            queries.mark_published(some[-1])
-        return True
-
-    def publish(
-        self,
-        topic: str,
-        payloads: Sequence[str | bytes],
-        *,
-        retain: bool = True,
-        timeout: float = math.inf,
-        qos: int = 1,
-    ) -> bool:
-        """Send messages, and wait until the broker confirms them. False at the timeout, or on stopping.
-
-        Any thread may call this. The client sends again after a reconnection, also when the wait is given up.
-        """
-        numbers = {self._client.publish(topic, payload, qos, retain).mid for payload in payloads}
-        deadline = time.monotonic() + timeout
-        with self._confirming:
-            self._unconfirmed |= numbers - self._early
-            self._early -= numbers
-            while numbers & self._unconfirmed:
-                if self._closing.is_set() or time.monotonic() >= deadline:
-                    return False
-                self._confirming.wait(0.25)
-        return True
-
-    def _on_publish(self, _client: Client, _data: object, number: int, *_: object) -> None:
-        with self._confirming:
-            if number in self._unconfirmed:
-                self._unconfirmed.remove(number)
-            else:
-                self._early.add(number)
-            self._confirming.notify_all()
+    def _publish_news(self) -> None:
+        for name, runner in self.service.runners.items():
+            event, topic = runner.state.event, self._settings.publish.replace("{sensor}", name)
+            if not self.connected or self._published.get(name) == event:
+                continue
+            try:
+                if self.publisher.publish_predictions(topic, runner):
+                    self._published[name] = event
+            except StorageError:  # the service reports it; what was not marked is sent again
+                self._closing.wait(MAX_PAUSE)
 
     def _on_connect(
         self, client: Client, _data: object, _flags: object, reason: ReasonCode, _: object
@@ -243,7 +195,9 @@ class MqttConnector(Connector):
         if self._settings.rebirth and time.monotonic() >= self._asked.get(edge, -math.inf) + _REBIRTH_PAUSE:
             self._asked[edge] = time.monotonic()
             request = make_rebirth_request(self.service.shared.clock())
-            self.publish("spBv1.0/{}/NCMD/{}".format(*edge), [request], retain=False, timeout=0, qos=0)
+            self.publisher.publish(
+                "spBv1.0/{}/NCMD/{}".format(*edge), [request], retain=False, timeout=0, qos=0
+            )
 
 
 def _list_filters(topic: Topic) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwell.errors import ClearwellError
-from clearwell.live.config import Mapping
+from clearwell.live.config import SourceSettings
 from clearwell.live.readings import CheckedReadings, Row, check_readings, match_signals
 from clearwell.live.runtime.runner import OVERDUE, SensorRunner
 from clearwell.live.runtime.service import Service
@@ -38,7 +38,12 @@ class _Standing(NamedTuple):
 
 class Source:
     def __init__(
-        self, connection: str, name: str, settings: Mapping, service: Service, column: str | None = None
+        self,
+        connection: str,
+        name: str,
+        settings: SourceSettings,
+        service: Service,
+        column: str | None = None,
     ) -> None:
         self.name, self.sensors = name, tuple(settings.sensor)
         self.refused = 0

@@ -14,6 +14,7 @@ from clearwell.sensor import Sensor
 
 class ListedSignal(NamedTuple):
     id: int
+    sensor_id: int
     sensor: str
     name: str
     unit: str
@@ -24,13 +25,13 @@ class ListedSignal(NamedTuple):
 
 def list_signals(database: Database) -> list[ListedSignal]:
     """Those of every sensor, whether it is running, stopped or damaged."""
-    query = """SELECT g.id, s.name, g.name, unit, daily, is_target, coalesce(aliases, '[]')
+    query = """SELECT g.id, s.id, s.name, g.name, unit, daily, is_target, coalesce(aliases, '[]')
                FROM signals AS g JOIN sensors AS s ON s.id = sensor ORDER BY g.id"""
     signals = []
-    for id, sensor, name, unit, daily, is_target, aliases in database.query(query):
+    for id, owner, sensor, name, unit, daily, is_target, aliases in database.query(query):
         unit = split_unit(name)[1] if unit is None else unit
         signals.append(
-            ListedSignal(id, sensor, name, unit, bool(daily), bool(is_target), json.loads(aliases))
+            ListedSignal(id, owner, sensor, name, unit, bool(daily), bool(is_target), json.loads(aliases))
         )
     return signals
 

@@ -1,7 +1,7 @@
 """Changes that are made by hand. Each is kept, with who made it and when, and can be undone."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,6 +53,13 @@ class Edit:
     def withdraw(self, name: str, first: int, last: int) -> None:
         stored = self._read(name, first, last)
         self._write(name, [(time, *_BLANK) for time in stored], stored)
+
+    def strike_out(self, readings: Mapping[str, list[Row]]) -> None:
+        """Withdraw those of `readings` that nobody has corrected meanwhile."""
+        for name, rows in readings.items():
+            for row in rows:
+                if self._find_signal(name).read(row[0]) == row:
+                    self.withdraw(name, row[0], row[0])
 
     def undo(self, change: int) -> None:
         query = """SELECT name, time, old_value, old_flag, new_value, new_flag

@@ -18,6 +18,7 @@ MODEL_IN_USE = "FROM models WHERE sensor = ?1 ORDER BY number DESC LIMIT 1"
 MEASURED = "(value IS NOT NULL OR flag)"  # true of each stored reading but a withdrawn one
 
 _SETTINGS = ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 16000000")
+_IDLE_READERS = 3
 
 
 class StorageError(ClearwellError):
@@ -31,7 +32,8 @@ class Database:
         make_folder(folder)
         self.path = folder / FILE
         self.failure = ""  # why the latest write failed, if it did
-        self._writing = threading.Lock()
+        self._writing, self._lending = threading.Lock(), threading.Lock()
+        self._readers: list[sqlite3.Connection] | None = []  # those that are idle; None once it is closed
         with self._explaining_errors(), ExitStack() as opened:
             opened.enter_context(closing(_lock_folder(folder)))
             if not self.path.exists():
@@ -76,7 +78,7 @@ class Database:
             return self._writer.execute(query, values).fetchall()
 
     def query(self, query: str, *values: object) -> list[Any]:
-        with self._explaining_errors(), closing(self._connect()) as reader:
+        with self._explaining_errors(), self._borrow_reader() as reader:
             return reader.execute(query, values).fetchall()
 
     def copy_to(self, path: Path) -> None:
@@ -84,8 +86,25 @@ class Database:
         self.query("VACUUM INTO ?", str(path))
 
     def close(self) -> None:
+        with self._lending:
+            readers, self._readers = self._readers, None
+        for reader in readers or ():
+            reader.close()
         with self._writing:
             self._opened.close()
+
+    @contextmanager
+    def _borrow_reader(self) -> Iterator[sqlite3.Connection]:
+        """A new connection must first read the schema, which takes longer than most queries."""
+        with self._lending:
+            reader = self._readers.pop() if self._readers else self._connect()
+        with ExitStack() as borrowed:
+            borrowed.callback(reader.close)
+            yield reader
+            with self._lending:
+                if self._readers is not None and len(self._readers) < _IDLE_READERS:
+                    self._readers.append(reader)
+                    borrowed.pop_all()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import polars as pl
 
 from clearwell.errors import ClearwellError
-from clearwell.live.readings import format_reading
+from clearwell.live.readings import format_reading, make_column
 from clearwell.live.storage.database import MEASURED, MODEL_IN_USE, Database
-from clearwell.records import Flag
+from clearwell.records import Column, Flag
 from clearwell.records.column_names import distinct
 from clearwell.sensor import Sensor
 from clearwell.sensor.online.output import OUTPUT_COLUMNS, output_columns
@@ -76,7 +76,7 @@ class SensorQueries:
 
     def last_step(self) -> int:
         query = "SELECT coalesce(max(step), ?) FROM predictions WHERE sensor = ?"
-        return int(self.database.query_on_writer(query, NEVER, self.id)[0][0])
+        return int(self.database.query(query, NEVER, self.id)[0][0])
 
     def results(self, first: int, last: int = FOREVER) -> pl.DataFrame:
         """The target's mean in each of the present model's steps from `first` to `last`."""
@@ -102,13 +102,12 @@ class SensorQueries:
 
     def signal_readings(
         self, name: str, first: int = NEVER, last: int = FOREVER, newest: int | None = None
-    ) -> pl.DataFrame:
-        """One signal's `time`, `value` and `flag`, oldest first: all, or only the `newest`."""
+    ) -> Column:
+        """One signal's: all, or only the `newest`."""
         query = f"""SELECT time, value, flag FROM signals JOIN readings ON signal = id
                     WHERE sensor = ? AND name = ? AND time BETWEEN ? AND ? AND {MEASURED}
                     ORDER BY time DESC LIMIT ?"""
-        rows = self.database.query(query, self.id, name, first, last, newest or -1)[::-1]
-        return pl.DataFrame(rows, _READING, orient="row").rename({"t": "time"})
+        return make_column(name, self.database.query(query, self.id, name, first, last, newest or -1)[::-1])
 
     def readings(self, first: int = NEVER, last: int = FOREVER) -> pl.DataFrame:
         """The stored readings, a column for each signal, spelled so that `fit` reads them back."""
@@ -141,28 +140,6 @@ class SensorQueries:
             raise NotFoundError(f"This sensor has no model number {number}.")
         query = "SELECT content FROM models WHERE sensor = ? AND number = ?"
         return bytes(self.database.query(query, self.id, number)[0][0])
-
-    def last_published(self) -> int | None:
-        """The last step sent over MQTT, if publishing ever began."""
-        step: int | None = self.database.query_on_writer(
-            "SELECT published FROM sensors WHERE id = ?", self.id
-        )[0][0]
-        return step
-
-    def first_unpublished(self) -> int:
-        """The first step to send over MQTT. A revision makes its step, and all later ones, unsent again."""
-        if self.database.query_on_writer("SELECT 1 FROM sensors WHERE id = ? AND revised NOTNULL", self.id):
-            with self.database.writing() as db:
-                query = (
-                    "UPDATE sensors SET published = min(published, revised - 1), revised = NULL WHERE id = ?"
-                )
-                db.execute(query, [self.id])
-        published = self.last_published()
-        return (NEVER if published is None else published) + 1
-
-    def mark_published(self, step: int) -> None:
-        with self.database.writing() as db:
-            db.execute("UPDATE sensors SET published = ? WHERE id = ?", [step, self.id])
 
     def _predictions(
         self,

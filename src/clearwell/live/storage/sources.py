@@ -9,7 +9,7 @@ from clearwell.live.storage.database import Database
 
 def read_last_good(database: Database, connection: str, name: str) -> float | None:
     query = "SELECT last_good FROM sources WHERE connection = ? AND name = ?"
-    return next((float(clock) for (clock,) in database.query_on_writer(query, connection, name)), None)
+    return next((float(clock) for (clock,) in database.query(query, connection, name)), None)
 
 
 def save_last_good(database: Database, connection: str, name: str, clock: float) -> None:

@@ -17,7 +17,8 @@ from starlette.concurrency import run_in_threadpool
 from clearwell.live.readings import parse_json, parse_range, sampling_times
 from clearwell.live.storage import database
 from clearwell.live.storage.queries import as_predictions
-from clearwell.live.web.context import AppState, ThisApp, ThisRunner, download
+from clearwell.live.web.context import AppState, ThisApp, ThisRunner
+from clearwell.live.web.responses import download
 from clearwell.records import write_csv
 from clearwell.sensor.online.output import as_records
 from clearwell.timeutils import SECOND, format_duration

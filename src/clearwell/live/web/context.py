@@ -1,38 +1,26 @@
-"""What the routes share: the running parts, and templates and files as responses."""
+"""What the routes share: the running parts, who asks, and for which sensor."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Annotated
-from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Form, Request
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from fastapi.responses import HTMLResponse
 from starlette.datastructures import FormData
 
-from clearwell import __version__
-from clearwell.live.alarms.doubts import find_result_doubt
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.compliance.watch import PermitWatch
 from clearwell.live.connectors.base import Connector
-from clearwell.live.readings import MAX_BODY, format_reading
+from clearwell.live.readings import MAX_BODY
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.runtime.service import Service
 from clearwell.live.storage.change_log import ChangeLog
-from clearwell.live.web.access.accounts import MIN_PASSWORD
 from clearwell.live.web.access.identity import Access
-from clearwell.live.web.access.security import DOCUMENT_POLICY, check_role
-from clearwell.live.web.assets import PLOTLY_ADDRESS
+from clearwell.live.web.access.security import check_role
 from clearwell.live.web.building.drafts import Drafts
 from clearwell.live.web.roles import Person, Role
-from clearwell.live.web.wording import date, in_page_words, method, minute, roughly
-from clearwell.messages import format_count
+from clearwell.live.web.templating import templates
 from clearwell.records import MAX_COLUMNS
-from clearwell.report.page import chance, number, percent
-from clearwell.report.sensor_report import sensor_report
-from clearwell.sensor import Sensor
-from clearwell.timeutils import format_duration, format_time
 
 
 @dataclass(frozen=True)
@@ -99,51 +87,3 @@ Text = Annotated[str, Form()]
 # For a whole router.
 OPERATORS_ONLY = [Depends(_require(Role.OPERATOR))]
 ENGINEERS_ONLY = [Depends(_require(Role.ENGINEER))]
-
-
-def redirect_to_sensor(runner: SensorRunner, rest: str = "", **query: object) -> RedirectResponse:
-    return redirect(f"/sensors/{quote(runner.name)}{rest}", **query)
-
-
-def redirect(path: str, **query: object) -> RedirectResponse:
-    return RedirectResponse(f"{path}?{urlencode(query, doseq=True)}" if query else path, 303)
-
-
-def show_report(sensor: Sensor, name: str) -> Response:
-    """A whole page, with styles of its own."""
-    findings = tuple(
-        replace(each, message=in_page_words(each.message)) for each in sensor.provenance.findings
-    )
-    reworded = replace(sensor, provenance=replace(sensor.provenance, findings=findings))
-    return HTMLResponse(sensor_report(reworded, name), headers={"content-security-policy": DOCUMENT_POLICY})
-
-
-def download(content: bytes, name: str, media_type: str = "application/octet-stream") -> Response:
-    return Response(
-        content, 200, {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}, media_type
-    )
-
-
-@cache
-def templates() -> Environment:
-    """Everything is escaped."""
-    loader = PackageLoader("clearwell.live.web")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {
-        "number": number,
-        "percent": percent,
-        "chance": chance,
-        "result_doubt": find_result_doubt,
-        "spell": format_reading,
-        "method": method,
-        "in_page_words": in_page_words,
-        "date": date,
-        "minute": minute,
-        "roughly": roughly,
-        "time": format_time,
-        "counted": format_count,
-        "duration": format_duration,
-        "quoted": partial(quote, safe=""),
-    }
-    environment.globals |= {"version": __version__, "plotly": PLOTLY_ADDRESS, "min_password": MIN_PASSWORD}
-    return environment

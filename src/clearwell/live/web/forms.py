@@ -2,8 +2,16 @@
 
 import math
 
+from fastapi import UploadFile
+
 from clearwell.errors import ClearwellError
-from clearwell.records import Flag, parse_value
+from clearwell.records import Flag, Loaded, parse_value
+
+DATE_ORDERS = {"day": True, "month": False}  # as `day_first`
+
+
+def load_uploads(files: list[UploadFile]) -> list[Loaded]:
+    return [Loaded(file.filename or "The file", file.file.read()) for file in files]
 
 
 def parse_number(text: str, field: str) -> float | None:

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.web.context import AppState, ThisApp
 from clearwell.live.web.watch.latest import LatestPrediction
+from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import SECOND, format_duration
 
 router = APIRouter()
@@ -27,8 +28,14 @@ _OF_PREDICTIONS: dict[str, tuple[str, Callable[[LatestPrediction], float | None]
     "prediction_upper": ("The upper end of its 90% interval.", lambda latest: latest.upper),
     "prediction_ok": ("1 if its status is ok and it is not overdue.", lambda latest: latest.is_ok),
     "prediction_age_seconds": ("The time since its step ended.", lambda latest: latest.age / SECOND),
-    "chance_over_limit": ("Its chance of being over the limit.", lambda latest: latest.over),
-    "chance_under_floor": ("Its chance of being under the floor.", lambda latest: latest.under),
+    "chance_over_limit": (
+        "Its chance of being over the limit.",
+        lambda latest: latest.find_chance(Side.LIMIT),
+    ),
+    "chance_under_floor": (
+        "Its chance of being under the floor.",
+        lambda latest: latest.find_chance(Side.FLOOR),
+    ),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
+from clearwell.records import Column
 
 MAX_CHART_ROWS = 12  # of one chart, one beneath the other
 
@@ -27,6 +28,10 @@ def to_points(frame: pl.DataFrame, extremes: Sequence[str] = ("value",)) -> dict
     # Plotly would shift a number by the browser's time zone, and takes text as it stands.
     text = pl.col("time").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S")
     return frame.with_columns(text, pl.col(pl.Float64).round_sig_figs(_DIGITS)).to_dict(as_series=False)
+
+
+def column_to_points(column: Column) -> dict[str, list[Any]]:
+    return to_points(pl.DataFrame({"time": column.times, "value": column.values}))
 
 
 def _number_runs(times: Ints) -> Ints:

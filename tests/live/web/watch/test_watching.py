@@ -54,6 +54,7 @@ def test_a_chance_is_never_shown_beside_a_limit_that_it_was_not_worked_out_for(t
         client.predictions("cod")
         assert not re.search(f": {old}|Working normally", words(client.get("/")))
         assert re.search("(Predicted|Likely) to be over the limit of 1 ", words(client.get("/")))
+        assert not re.search(r"chance_over_limit\{.*\} (0\.[0-4]|.*e-)", client.get("/metrics").text)
 
 
 def test_the_error_stands_beside_the_last_known_values_and_few_results_prove_nothing(tmp_path):
@@ -76,6 +77,16 @@ def test_a_corrected_slip_does_not_make_the_last_known_value_look_bad(tmp_path):
         client.send_to("cod", rows[10])
         _, last_known = find_errors(client)
     assert last_known == pytest.approx(np.abs(np.diff(later("cod", 20)[COD])).mean(), rel=0.005)
+
+
+def test_the_error_leaves_out_an_impossible_result_and_says_so(tmp_path):
+    rows = readings(later("cod", 20))
+    rows[-1]["values"][COD] = -999
+    with running(tmp_path, {"cod": sensor("cod")}) as client:
+        client.send_to("cod", rows)
+        assert "Left out as stuck or impossible: 1 result." in words(client.get("/sensors/cod"))
+        _, last_known = find_errors(client)
+    assert last_known == pytest.approx(np.abs(np.diff(later("cod", 19)[COD])).mean(), rel=0.005)
 
 
 def test_the_chart_takes_any_dates_and_a_last_date_is_whole(tmp_path):

@@ -7,7 +7,8 @@ from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
 from clearwell.live.web.access.sign_in import check_typed_twice
-from clearwell.live.web.context import ENGINEERS_ONLY, AppState, Text, ThisApp, redirect
+from clearwell.live.web.context import ENGINEERS_ONLY, AppState, Text, ThisApp
+from clearwell.live.web.responses import redirect
 from clearwell.live.web.roles import Role
 
 router = APIRouter(prefix="/people", include_in_schema=False, dependencies=ENGINEERS_ONLY)

@@ -8,7 +8,8 @@ from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
 from clearwell.live.web.access.accounts import SignInError, TooManyTriesError
-from clearwell.live.web.context import AppState, Text, ThisApp, Viewer, redirect
+from clearwell.live.web.context import AppState, Text, ThisApp, Viewer
+from clearwell.live.web.responses import redirect
 
 router = APIRouter(include_in_schema=False)
 

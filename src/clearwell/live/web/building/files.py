@@ -8,10 +8,9 @@ from typing import BinaryIO, Self
 
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder, replacing
+from clearwell.live.web.forms import DATE_ORDERS
 from clearwell.records import Source, Table, read
 from clearwell.records.context import AmbiguousFormatError
-
-DATE_ORDERS = {"day": True, "month": False}
 
 _MAX_FILENAME = 200  # bytes
 

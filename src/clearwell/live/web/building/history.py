@@ -12,7 +12,7 @@ from clearwell.sensor import Sensor
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.task import Signal
 from clearwell.timegrid import TimeGrid
-from clearwell.timeutils import DAY, FOREVER, NEVER
+from clearwell.timeutils import DAY
 
 
 def remembers_readings(sensor: Sensor) -> bool:
@@ -46,9 +46,10 @@ def add_files(history: Table, files: Table, grid: TimeGrid) -> Table:
 
 
 def _read_stored(signal: Signal, queries: SensorQueries) -> Column:
-    rows = queries.signal_readings(signal.name, NEVER, FOREVER)
-    times, values, flags = (rows[name].to_numpy() for name in ("time", "value", "flag"))
-    column = Column(signal.name, _to_dates(times) if signal.daily else times, values, flags, signal.unit)
+    column = queries.signal_readings(signal.name)
+    column = replace(
+        column, times=_to_dates(column.times) if signal.daily else column.times, unit=signal.unit
+    )
     return sort_by_time([column], Context())[0]
 
 

@@ -12,15 +12,8 @@ from clearwell.live.web.building.choices import Choices
 from clearwell.live.web.building.draft import Predecessor
 from clearwell.live.web.building.history import gather_history
 from clearwell.live.web.building.steps import go_to
-from clearwell.live.web.context import (
-    ENGINEERS_ONLY,
-    Engineer,
-    Text,
-    ThisApp,
-    ThisRunner,
-    redirect,
-    redirect_to_sensor,
-)
+from clearwell.live.web.context import ENGINEERS_ONLY, Engineer, Text, ThisApp, ThisRunner
+from clearwell.live.web.responses import redirect, redirect_to_sensor
 from clearwell.records import FileConventions, Renaming, find_conversion
 from clearwell.records.column_names import split_unit
 from clearwell.sensor import Sensor

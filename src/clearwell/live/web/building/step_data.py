@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import polars as pl
 from fastapi import Query
 from fastapi.responses import JSONResponse, Response
 
@@ -13,7 +12,7 @@ from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.step_files import render_files
 from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
 from clearwell.live.web.context import AppState, Text, ThisApp
-from clearwell.live.web.series import MAX_CHART_ROWS, to_points
+from clearwell.live.web.series import MAX_CHART_ROWS, column_to_points
 from clearwell.records import Column, Exclusion, Finding, Renaming
 from clearwell.timeutils import format_time
 
@@ -112,11 +111,11 @@ def _group(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
 
 
 def _plot(column: Column, first: int, last: int, exclusions: Sequence[Exclusion]) -> dict[str, Any]:
-    rows = pl.DataFrame({"time": column.times, "value": column.values})
+    shown = column.select((column.times >= first) & (column.times <= last))
     own = [each for each in exclusions if each.column in ("", column.name)]
     return {
         "name": column.name,
         "daily": column.date_only,
-        "points": to_points(rows.filter(pl.col("time").is_between(first, last))),
+        "points": column_to_points(shown),
         "shaded": [[format_time(each.first), format_time(each.last)] for each in own],
     }

@@ -1,6 +1,7 @@
 """The wizard's first step: adding files, and saying how each is to be read."""
 
 from dataclasses import replace
+from functools import cache
 from typing import BinaryIO
 from zoneinfo import available_timezones
 
@@ -13,7 +14,8 @@ from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.files import ReadingOptions
 from clearwell.live.web.building.history import remembers_readings
 from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
-from clearwell.live.web.context import AppState, Engineer, Text, ThisApp, redirect
+from clearwell.live.web.context import AppState, Engineer, Text, ThisApp
+from clearwell.live.web.responses import redirect
 from clearwell.records import local_zone
 
 router = make_router()
@@ -105,13 +107,18 @@ def render_files(app: AppState, draft: Draft, status: int = 200, error: str = ""
         draft=draft,
         error=error,
         largest=MAX_UPLOAD,
-        zones=sorted(available_timezones()),
+        zones=_list_zones(),
         remembers=draft.predecessor and remembers_readings(draft.predecessor.sensor),
     )
 
 
 def _start_page(app: AppState, status: int = 200, error: str = "") -> Response:
     return app.page("building/start.html", status, error=error, largest=MAX_UPLOAD, drafts=app.drafts.all())
+
+
+@cache
+def _list_zones() -> list[str]:
+    return sorted(available_timezones())
 
 
 def _list_uploads(files: list[UploadFile]) -> list[tuple[str, BinaryIO]]:

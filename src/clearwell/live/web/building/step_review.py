@@ -12,7 +12,8 @@ from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.fitting import Fitting
 from clearwell.live.web.building.step_files import render_files
 from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
-from clearwell.live.web.context import AppState, Text, ThisApp, ThisForm, redirect_to_sensor, show_report
+from clearwell.live.web.context import AppState, Text, ThisApp, ThisForm
+from clearwell.live.web.responses import redirect_to_sensor, show_report
 from clearwell.records.column_names import split_unit
 from clearwell.sensor import Sensor
 from clearwell.sensor.ensemble.registry import MODELS

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Depends, HTTPException
 from fastapi.responses import Response
 
 from clearwell.live.web.building.draft import Draft
-from clearwell.live.web.context import ENGINEERS_ONLY, ThisApp, redirect
+from clearwell.live.web.context import ENGINEERS_ONLY, ThisApp
+from clearwell.live.web.responses import redirect
 
 
 async def _find_draft(id: str, app: ThisApp) -> Draft:

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 from pydantic import Field
 
-from clearwell.live.web.context import Operator, ThisApp, redirect
+from clearwell.live.web.context import Operator, ThisApp
+from clearwell.live.web.responses import redirect
 from clearwell.timeutils import FOREVER
 
 router = APIRouter(include_in_schema=False)

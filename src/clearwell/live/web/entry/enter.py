@@ -10,20 +10,12 @@ from fastapi.responses import Response
 from clearwell.errors import ClearwellError
 from clearwell.live.readings import MAX_BODY
 from clearwell.live.runtime.runner import SensorRunner
-from clearwell.live.web.building.files import DATE_ORDERS
-from clearwell.live.web.context import (
-    OPERATORS_ONLY,
-    AppState,
-    Operator,
-    Text,
-    ThisApp,
-    ThisForm,
-    redirect,
-    redirect_to_sensor,
-)
+from clearwell.live.web.context import OPERATORS_ONLY, AppState, Operator, Text, ThisApp, ThisForm
 from clearwell.live.web.entry.changes import ChangeNumber
 from clearwell.live.web.entry.entries import Entry, list_fields, pack, read_sheets, read_typed, unpack
 from clearwell.live.web.entry.plan import Plan
+from clearwell.live.web.forms import DATE_ORDERS, load_uploads
+from clearwell.live.web.responses import redirect, redirect_to_sensor
 from clearwell.live.web.watch.card import list_cards
 from clearwell.records import Loaded
 
@@ -113,7 +105,7 @@ def enter_pasted(page: ThisPage, form: ThisForm) -> Response:
 @router.post("/files")
 def enter_files(page: ThisPage, files: list[UploadFile], order: Text = "") -> Response:
     page.typed["order"] = order
-    return _review_sheets(page, [Loaded(file.filename or "The file", file.file.read()) for file in files])
+    return _review_sheets(page, load_uploads(files))
 
 
 @router.post("/save")

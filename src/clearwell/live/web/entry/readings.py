@@ -6,12 +6,12 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from clearwell.live.events import StoredTime
-from clearwell.live.readings import parse_range
+from clearwell.live.readings import list_rows, parse_range
 from clearwell.live.runtime.runner import SensorRunner
-from clearwell.live.web.context import Operator, Text, ThisApp, ThisRunner, redirect_to_sensor
+from clearwell.live.web.context import Operator, Text, ThisApp, ThisRunner
+from clearwell.live.web.responses import redirect_to_sensor
 from clearwell.records import match_name
 from clearwell.sensor.task import Signal
-from clearwell.timeutils import NEVER
 
 router = APIRouter(prefix="/sensors/{name}", include_in_schema=False)
 
@@ -24,7 +24,7 @@ def readings_page(
 ) -> Response:
     signal = _find_signal(runner, column)
     _, last = parse_range("", until, runner.sensor.conventions.timezone)
-    rows = runner.queries.signal_readings(signal.name, NEVER, last, newest=_PAGE + 1).reverse().rows()
+    rows = list_rows(runner.queries.signal_readings(signal.name, last=last, newest=_PAGE + 1))[::-1]
     return app.page(
         "entry/readings.html",
         runner=runner,

@@ -8,20 +8,11 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
-from clearwell.live.alarm_settings import MAX_CHANCE, MIN_CHANCE
 from clearwell.live.alarms.store import HISTORY_PAGE, Event
-from clearwell.live.web.context import (
-    AppState,
-    Engineer,
-    Operator,
-    Text,
-    ThisApp,
-    ThisRunner,
-    download,
-    redirect,
-    redirect_to_sensor,
-)
+from clearwell.live.config.alarms import MAX_CHANCE, MIN_CHANCE
+from clearwell.live.web.context import AppState, Engineer, Operator, Text, ThisApp, ThisRunner
 from clearwell.live.web.forms import parse_number
+from clearwell.live.web.responses import download, redirect, redirect_to_sensor
 from clearwell.records import write_csv
 
 router = APIRouter(include_in_schema=False)

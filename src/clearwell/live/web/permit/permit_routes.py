@@ -8,17 +8,9 @@ from fastapi.responses import Response
 from clearwell.errors import ClearwellError
 from clearwell.live.readings import MAX_BODY
 from clearwell.live.storage.queries import NotFoundError
-from clearwell.live.web.context import (
-    AppState,
-    Engineer,
-    Operator,
-    Text,
-    ThisApp,
-    ThisForm,
-    download,
-    redirect,
-)
-from clearwell.live.web.forms import parse_number
+from clearwell.live.web.context import AppState, Engineer, Operator, Text, ThisApp, ThisForm
+from clearwell.live.web.forms import DATE_ORDERS, load_uploads, parse_number
+from clearwell.live.web.responses import download, redirect
 from clearwell.permits import Assessment, Limit, Permit, read_permit
 from clearwell.permits.page import CSV, PAGE, render_body, render_csv, render_page
 from clearwell.permits.periods import CALENDAR_PERIODS, SAMPLE, Weekday
@@ -128,8 +120,11 @@ def results_page(app: ThisApp) -> Response:
 
 
 @router.post("/results")
-def upload_results(app: ThisApp, _: Operator, files: list[UploadFile]) -> Response:
-    count, decisions = app.permit.upload([Loaded(file.filename or "", file.file.read()) for file in files])
+def upload_results(app: ThisApp, _: Operator, files: list[UploadFile], order: Text = "") -> Response:
+    try:
+        count, decisions = app.permit.upload(load_uploads(files), day_first=DATE_ORDERS.get(order))
+    except ClearwellError as error:
+        return _show_results(app, error=str(error))
     return _show_results(app, f"Stored {count:,} values.", *decisions)
 
 
@@ -147,9 +142,11 @@ def list_periods(app: ThisApp) -> dict[str, Any]:
 
 
 @api.post("/results")
-def add_results(app: ThisApp, _: Operator, body: Annotated[bytes, Depends(_read_body)]) -> dict[str, Any]:
+def add_results(
+    app: ThisApp, _: Operator, body: Annotated[bytes, Depends(_read_body)], day_first: bool | None = None
+) -> dict[str, Any]:
     """Store the results in the body, which is a CSV file or a workbook."""
-    count, decisions = app.permit.upload([Loaded("The file", body)])
+    count, decisions = app.permit.upload([Loaded("The file", body)], day_first=day_first)
     return {"stored": count, "decisions": decisions}
 
 
@@ -183,6 +180,13 @@ def _show_form(
     return app.page("permit/limit.html", 422 if error else 200, **values, **choices)
 
 
-def _show_results(app: AppState, *notes: str) -> Response:
+def _show_results(app: AppState, *notes: str, error: str = "") -> Response:
     columns = app.permit.store.list_columns()
-    return app.page("permit/results.html", columns=columns, notes=notes, largest=MAX_BODY)
+    return app.page(
+        "permit/results.html",
+        422 if error else 200,
+        error=error,
+        columns=columns,
+        notes=notes,
+        largest=MAX_BODY,
+    )

@@ -90,7 +90,7 @@ def _find_breaches(
         beyond = f"{side.beyond} the limit of {bound:g}"
         if result and side.breaks(bound, np.array([result.value]), result.flag == Flag.ABOVE).any():
             yield Kind.MEASURED, f"The last result is {beyond}"
-        if side.beyond in likely:
+        if side in likely:
             yield Kind.LIKELY, f"Likely to be {beyond}"
         elif side.breaks(bound, predictions).any():  # as when a new model's limit has no chance yet
             yield Kind.LIKELY, f"Predicted to be {beyond}"
@@ -102,7 +102,7 @@ def _find_doubts(app: AppState, runner: SensorRunner, newest: list[LatestPredict
     for latest in newest:
         for chance in latest.chances:
             if chance.is_warning and not chance.is_likely:
-                yield f"May be {chance.side} the limit of {chance.bound:g}"
+                yield f"May be {chance.side.beyond} the limit of {chance.bound:g}"
         if latest.overdue:
             yield "Out of date: no new readings"
         if latest.status != OK:

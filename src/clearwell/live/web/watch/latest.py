@@ -1,34 +1,33 @@
 """A sensor's newest prediction and newest result."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
-
-import numpy as np
-import polars as pl
+from typing import Any, Self
 
 from clearwell.live.alarms.doubts import ResultDoubt, find_result_doubt
+from clearwell.live.alarms.sensor_conditions import CHANCE_COLUMNS
 from clearwell.live.readings import format_reading
 from clearwell.live.runtime.runner import OVERDUE, SensorRunner
 from clearwell.live.web.wording import minute
-from clearwell.permits.standing import WATCH_CHANCE
-from clearwell.records import Flag, parse_value
+from clearwell.permits.standing import RISK_CHANCE, WATCH_CHANCE
+from clearwell.records import Flag
 from clearwell.report.page import number
+from clearwell.sensor.alarm_rule import Side
+from clearwell.sensor.data.dates import find_steps
 from clearwell.sensor.online.status import OK
-from clearwell.timeutils import DAY, NEVER, format_duration, format_time
+from clearwell.timeutils import NEVER, format_duration, format_time
 
-_LIKELY = 0.5
 _AS_STORED = ("time", "horizon", "prediction", "lower", "upper", "status", "from_inputs")
 
 
 @dataclass(frozen=True)
 class Chance:
-    side: Literal["over", "under"]
+    side: Side
     bound: float
     share: float
 
     @property
     def is_likely(self) -> bool:
-        return self.share >= _LIKELY
+        return self.share >= RISK_CHANCE
 
     @property
     def is_warning(self) -> bool:
@@ -46,8 +45,6 @@ class LatestPrediction:
     upper: float | None
     status: str
     from_inputs: float | None
-    over: float | None
-    under: float | None
     chances: list[Chance]  # those of the limits that the sensor has now
     age: int  # since its step ended
     overdue: bool
@@ -58,12 +55,10 @@ class LatestPrediction:
         step, grid = runner.queries.last_step(), runner.sensor.task.grid
         age = max(runner.now() - step - grid.lead, 0)
         overdue = age > OVERDUE * runner.step + runner.grace or runner.silent()
-        rows = runner.queries.issued_since(step).filter(pl.col("step") == step)
+        rows = runner.queries.issued_since(step).filter(step=step)
         return [
             cls(
                 **{name: row[name] for name in _AS_STORED},
-                over=row["chance_over_limit"],
-                under=row["chance_under_floor"],
                 chances=_list_chances(row, runner),
                 age=age,
                 overdue=overdue,
@@ -71,6 +66,9 @@ class LatestPrediction:
             )
             for row in rows.iter_rows(named=True)
         ]
+
+    def find_chance(self, side: Side) -> float | None:
+        return next((chance.share for chance in self.chances if chance.side is side), None)
 
     @property
     def is_ok(self) -> bool:
@@ -101,9 +99,11 @@ class LatestResult:
         """The last that was sampled, whether it came live or in the files that the model learned from."""
         task, bins = runner.sensor.task, runner.sensor.engine.history[0].bins
         learned = int(bins.times[-1]) if len(bins) else NEVER
-        for time, text in runner.queries.newest_readings().get(task.target.name, []):
-            if task.grid.stamps(np.array([time]), date_only=task.target.daily and time % DAY == 0) >= learned:
-                return cls(time, *parse_value(text), task.target.daily)
+        newest = runner.queries.signal_readings(task.target.name, newest=1)
+        if (find_steps(newest.times, task.target, task) >= learned).any():
+            return cls(
+                int(newest.times[0]), float(newest.values[0]), Flag(newest.flags[0]), task.target.daily
+            )
         if learned == NEVER:
             return None
         flag = Flag.ABOVE if bins.above[-1] else Flag.MEASURED
@@ -120,9 +120,8 @@ class LatestResult:
 
 def _list_chances(row: dict[str, Any], runner: SensorRunner) -> list[Chance]:
     """A chance that was worked out for an earlier limit says nothing of the present one."""
-    task, chances = runner.sensor.task, []
-    if task.limit is not None and row["limit"] == task.limit and row["chance_over_limit"] is not None:
-        chances.append(Chance("over", task.limit, row["chance_over_limit"]))
-    if task.floor is not None and row["floor"] == task.floor and row["chance_under_floor"] is not None:
-        chances.append(Chance("under", task.floor, row["chance_under_floor"]))
-    return chances
+    return [
+        Chance(side, row[side], row[column])
+        for side, column in CHANCE_COLUMNS.items()
+        if row[column] is not None and row[side] is not None and row[side] == side.bound(runner.sensor.task)
+    ]

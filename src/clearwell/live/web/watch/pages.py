@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse, Response
 
-from clearwell.live.web.context import ThisApp, ThisRunner, show_report
+from clearwell.live.web.context import ThisApp, ThisRunner
+from clearwell.live.web.responses import show_report
 from clearwell.live.web.series import MAX_CHART_ROWS
 from clearwell.live.web.watch.card import Card, list_cards
 from clearwell.live.web.watch.trend import RecentError, draw_trend

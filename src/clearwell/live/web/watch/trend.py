@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import polars as pl
+import numpy as np
 
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.web.contest import Contest
-from clearwell.live.web.series import to_points
+from clearwell.live.web.series import column_to_points, to_points
 from clearwell.live.web.watch.view import View
+
+_SCORED = ("time", "measured", "first_prediction", "first_lower", "first_upper", "last_value")
+_DRAWN = ("time", "lower", "upper", "status", "prediction")
 
 
 @dataclass(frozen=True)
@@ -17,28 +20,32 @@ class RecentError:
 
     contest: Contest  # with the last known value
     coverage: float
+    left_out: int  # results that the sensor calls stuck or impossible
 
     @classmethod
     def of(cls, runner: SensorRunner, view: View) -> Self | None:
-        rows = _read_predictions(runner, view).drop_nulls(["measured", "first_prediction", "last_value"])
-        contest = Contest.of(rows, "first_prediction", "last_value", runner.sensor.task.lag(view.horizon))
+        sensor = runner.sensor
+        rows = runner.queries.predictions_ahead(view.horizon, view.first, view.last, _SCORED)
+        rows = rows.drop_nulls(["measured", "first_prediction", "last_value"])
+        bins = sensor.engine.history[0].bins
+        faulty = np.isin(rows["time"].to_numpy(), bins.times[np.isnan(bins.usable)])
+        rows = rows.filter(~faulty)
+        contest = Contest.of(rows, "first_prediction", "last_value", sensor.task.lag(view.horizon))
         if contest is None:
             return None
         held = rows["measured"].is_between(rows["first_lower"], rows["first_upper"])
-        return cls(contest, float(held.to_numpy().mean()))
+        return cls(contest, float(held.to_numpy().mean()), int(faulty.sum()))
 
 
 def draw_trend(runner: SensorRunner, view: View) -> dict[str, Any]:
     task, queries = runner.sensor.task, runner.queries
-    predictions = _read_predictions(runner, view).select(
-        "time", "lower", "upper", "status", value="prediction"
-    )
+    predictions = queries.predictions_ahead(view.horizon, view.first, view.last, _DRAWN)
     results = queries.results(view.first, view.last).rename({"measured": "value"})
     inputs = [
         {
             "name": signal.name,
             "daily": signal.daily,
-            "points": to_points(queries.signal_readings(signal.name, view.first, view.last).drop("flag")),
+            "points": column_to_points(queries.signal_readings(signal.name, view.first, view.last)),
         }
         for signal in task.inputs
         if signal.name in view.inputs
@@ -48,12 +55,7 @@ def draw_trend(runner: SensorRunner, view: View) -> dict[str, Any]:
         "name": task.target.name,
         "daily": task.grid.daily,
         "limits": [bound for bound in (task.limit, task.floor) if bound is not None],
-        "predictions": to_points(predictions, ("value", "lower", "upper")),
+        "predictions": to_points(predictions.rename({"prediction": "value"}), ("value", "lower", "upper")),
         "results": to_points(results),
         "inputs": inputs,
     }
-
-
-def _read_predictions(runner: SensorRunner, view: View) -> pl.DataFrame:
-    rows = runner.queries.predictions_between(view.first, view.last)
-    return rows.filter(pl.col("horizon") == view.horizon).sort("time")

@@ -1,63 +1,41 @@
-"""Readings as they are sent, checked and matched to a sensor's signals."""
+"""Readings as they are sent, checked and made into columns."""
 
 import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.live.readings.names import match_signals
+from clearwell.live.readings.rows import Row, list_rows, make_column
+from clearwell.live.readings.times import describe_future, find_folds, latest_time, place_time
 from clearwell.records import (
     Column,
-    FileConventions,
     Flag,
     convert_unit,
-    find_conversion,
-    match_name,
     parse_time,
     parse_value,
 )
-from clearwell.records.column_names import key, split_unit, stem
+from clearwell.records.column_names import split_unit
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.arrays import latest_rows
-from clearwell.sensor.data.dates import date_offset
 from clearwell.sensor.data.held import are_blank
-from clearwell.sensor.data.match_columns import find_signal
 from clearwell.sensor.online.readiness import awaited_signals
-from clearwell.sensor.task import Signal, Task
+from clearwell.sensor.task import Signal
 from clearwell.timeutils import (
     DAY,
-    EPOCH,
-    FOREVER,
-    HOUR,
-    MINUTE,
-    NEVER,
-    SECOND,
-    format_time,
-    plant_time,
-    zone,
 )
 
 MAX_BODY = 8_000_000  # bytes
-MAX_NAMES = 2_000  # in one batch
-MAX_NAME_LENGTH = 300
-CLOCK_SKEW = 10 * MINUTE  # how far ahead of this machine's clock a reading may be
 
 _SHAPE = '{"time": "2025-03-04T08:30", "values": {"COD": 412}}'
 _MAX_VALUE = 1e30
 _MAX_REASONS = 10
-_TICK = timedelta(microseconds=1)
 _BLANK = math.nan, Flag.MEASURED
-_DATE = re.compile(r"\s*\d{4}-?\d\d-?\d\d\s*")
-_OFFSET = re.compile(r"(?i)\d[T ][\d:.,]+(?:Z|[+-]\d)")
-
-Row = tuple[int, float | None, int]  # a reading's time, value and flag
 
 
 class RepeatedHourReading(NamedTuple):
@@ -100,40 +78,6 @@ class CheckedReadings:
         if len(self.faults) > _MAX_REASONS:
             shown.append(f"{len(self.faults) - _MAX_REASONS:,} more are at fault.")
         raise ClearwellError(" ".join([*shown, "Nothing was stored."]))
-
-
-def reading_time(text: str, signal: Signal, sensor: Sensor) -> int:
-    """The time under which a reading of `signal` is stored."""
-    return _place(parse_time(text, sensor.conventions.timezone), text, signal, sensor.task)
-
-
-def sampling_times(text: str, sensor: Sensor) -> tuple[int, int]:
-    """The first and last time of the results that `text` names. A daily result's date names its whole day."""
-    time = reading_time(text, sensor.task.target, sensor)
-    whole_day = sensor.task.target.daily and time % DAY == 0
-    return time, (time + DAY - 1 if whole_day else time)
-
-
-def parse_range(since: str | None, until: str | None, timezone: str) -> tuple[int, int]:
-    """The first and last time of a range, either end of which may be open. A last date counts whole."""
-    first = parse_time(since, timezone) if since else NEVER
-    if not until:
-        return first, FOREVER
-    last = parse_time(until, timezone)
-    return first, (last + DAY - 1 if _DATE.fullmatch(until) else last)
-
-
-def latest_time(now: float, timezone: str) -> int:
-    """The latest time that a measurement can have at the instant `now`."""
-    # In the hour after the clocks go back, a reading from just before seems to lie ahead.
-    return max(plant_time(now, timezone), plant_time(now - 3600, timezone) + HOUR) + CLOCK_SKEW
-
-
-def describe_future(time: int, now: float, timezone: str) -> str:
-    return (
-        f"{format_time(time)} is in the future: it is now {format_time(plant_time(now, timezone))} in "
-        f"{timezone}. Check the date, and the sender's clock and time zone."
-    )
 
 
 def parse_json(body: bytes) -> Any:
@@ -203,7 +147,7 @@ class _Cells:
         sent = [(self.signals[name], name, value) for name, value in values.items() if name in self.signals]
         if not values:
             sent = [(signal, signal.name, None) for signal in awaited_signals(self._task)]
-        folds = None if self._by_hand else _find_folds(time, text, timezone, self._now)
+        folds = None if self._by_hand else find_folds(time, text, timezone, self._now)
         planned = any(signal.ahead for signal, _, _ in sent)
         reasons = []
         for signal, name, value in sent:
@@ -213,7 +157,7 @@ class _Cells:
                 reasons.append(str(error))
                 continue
             if time <= self._latest or signal.ahead:
-                self._add_cell(signal, _place(time, text, signal, self._task), cell, folds)
+                self._add_cell(signal, place_time(time, text, signal, self._task), cell, folds)
             elif cell or not planned:
                 reasons.append(describe_future(time, self._now, timezone))
         return reasons
@@ -230,90 +174,7 @@ class _Cells:
             cells[time] = cell
 
 
-def _find_folds(time: int, text: str, timezone: str, now: float) -> tuple[int, ...] | None:
-    """If `time` comes twice, the passes that it may belong to, going by its offset or else by the clock."""
-    local, place = EPOCH + time * _TICK, zone(timezone)
-    offsets = [(place.utcoffset(local.replace(fold=fold)) or timedelta()) // _TICK for fold in (0, 1)]
-    if offsets[0] <= offsets[1]:
-        return None
-    if _OFFSET.search(text):
-        return (offsets.index(time - parse_time(text, "UTC")),)
-    return (0,) if now * SECOND + CLOCK_SKEW < time - offsets[1] else (0, 1)
-
-
-def _place(time: int, text: str, signal: Signal, task: Task) -> int:
-    """A composite is stored under its date. A running signal's date stands for the step of that date."""
-    if task.composite and signal == task.target:
-        return time - time % DAY
-    if task.grid.daily and not signal.daily and _DATE.fullmatch(text):
-        return time + date_offset(task)
-    return time
-
-
-def make_column(name: str, rows: Sequence[Row]) -> Column:
-    """From rows in time order."""
-    times, values, flags = zip(*rows, strict=True) if rows else ((), (), ())
-    return Column(name, np.array(times, np.int64), np.array(values, float), np.array(flags, np.uint8))
-
-
-def list_rows(column: Column) -> list[Row]:
-    """The column's readings, with None for NaN, as the database has them."""
-    values = [None if math.isnan(value) else value for value in column.values.tolist()]
-    return list(zip(column.times.tolist(), values, column.flags.tolist(), strict=True))
-
-
-def format_reading(value: float | None, flag: int) -> str:
-    """A reading as a laboratory writes it. A blank is empty."""
-    if flag == Flag.NOT_DETECTED:
-        return "ND"
-    if value is None:
-        return ""
-    if flag == Flag.BELOW:
-        return f"<{2 * value:.7g}"
-    return f">{value:.7g}" if flag == Flag.ABOVE else f"{value:.7g}"
-
-
-def find_signals(names: tuple[str, ...], sensor: Sensor) -> dict[str, Signal]:
-    """The signal that each name means, for those that mean one. A unit that does not convert is an error."""
-    if len(names) > MAX_NAMES or any(len(name) > MAX_NAME_LENGTH for name in names):
-        raise ClearwellError(
-            f"Send at most {MAX_NAMES:,} columns at once, with names of up to {MAX_NAME_LENGTH} letters."
-        )
-    found = {}
-    for name in names:
-        signal, unit = _find_signal(name, sensor.task, sensor.conventions), split_unit(name)[1]
-        # Beside "COD (mg/L)" itself, "COD (kg/d)" is another measurement.
-        if not signal or (unit and name != signal.name and signal.name in names):
-            continue
-        if name != signal.name and find_conversion(unit, signal.unit) is None:
-            raise ClearwellError(f'"{name}" is in {unit}, but the sensor learned it in {signal.unit}.')
-        found[name] = signal
-    return found
-
-
-def match_signals(names: tuple[str, ...], sensor: Sensor) -> dict[str, Signal]:
-    """As `find_signals`, but naming none is an error."""
-    found = find_signals(names, sensor)
-    if names and not found:
-        own = [signal.name for signal in sensor.task.signals]
-        match_name(names[0], own, "This sensor")  # raises, with a suggestion
-    return found
-
-
-def same_signal(name: str, other: str, conventions: FileConventions) -> bool:
-    """Whether two models' names differ only by a renaming, in spelling, or in that one omits the unit."""
-    name, other = conventions.current_name(name), conventions.current_name(other)
-    omitted = not (split_unit(name)[1] and split_unit(other)[1])
-    return key(name) == key(other) or (omitted and stem(name) == stem(other))
-
-
-@lru_cache(maxsize=8192)
-def _find_signal(name: str, task: Task, conventions: FileConventions) -> Signal | None:
-    found = find_signal(name, task, conventions)
-    return next((signal for signal in task.signals if signal.name == found), None)
-
-
-def is_blank(text: str) -> bool:
+def _is_blank(text: str) -> bool:
     """Whether `text` says "not measured", as "" and "Bad" do. A program's NaN is more likely a fault."""
     number, flag = parse_value(text, ".")
     return math.isnan(number) and flag == Flag.MEASURED and not re.search("(?i)nan|inf", text)
@@ -324,7 +185,7 @@ def _is_reading(row: object) -> bool:
 
 
 def _parse_cell(name: str, value: object, signal: Signal, decimal: str | None) -> tuple[float, Flag] | None:
-    if value is None or (isinstance(value, str) and is_blank(value)):
+    if value is None or (isinstance(value, str) and _is_blank(value)):
         return None
     unit = signal.unit if name == signal.name else split_unit(name)[1] or signal.unit
     number, flag = value, Flag.MEASURED

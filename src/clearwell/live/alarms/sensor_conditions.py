@@ -1,0 +1,176 @@
+"""The conditions of a sensor's alarms. Nothing here is stored or sent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from clearwell.arrays import Bools, Floats, Ints
+from clearwell.kernels.surprises import UNCONFIRMED
+from clearwell.live.alarms.conditions import INSTRUMENT_NEWS, SAMPLE_NEWS, Condition, Kind
+from clearwell.live.alarms.doubts import find_result_doubt
+from clearwell.live.runtime.runner import SensorRunner
+from clearwell.messages import format_number
+from clearwell.report.page import chance
+from clearwell.sensor.alarm_rule import AlarmRule, Side
+from clearwell.sensor.online.status import OK, RESULT_DISAGREES
+from clearwell.timeutils import DAY, format_time
+
+CHANCE_COLUMNS = {Side.LIMIT: "chance_over_limit", Side.FLOOR: "chance_under_floor"}
+
+
+def check_sensor(runner: SensorRunner, rule: AlarmRule) -> list[Condition]:
+    task, now = runner.sensor.task, runner.now()
+    span = task.target.delay + (SAMPLE_NEWS if task.target.sampled else INSTRUMENT_NEWS)
+    first = min(runner.queries.last_step(), now) - span
+    predictions, results = runner.queries.issued_since(first), runner.queries.results(first)
+    watch = _SensorWatch(runner, rule, now - span, predictions)
+    conditions = [_check_readings(runner), watch.check_analyser()]
+    for side in Side:
+        if (bound := side.bound(task)) is not None:
+            conditions += [watch.check_results(side, bound, results), watch.check_chances(side, bound)]
+    return conditions
+
+
+def report_damage(name: str, reason: str) -> list[Condition]:
+    """A sensor that cannot be opened says nothing of its other alarms."""
+    unknown = [Condition(kind, side, None) for kind in (Kind.MEASURED, Kind.LIKELY) for side in Side]
+    stopped = Condition(Kind.STOPPED, "", True, f"{name}: the sensor has stopped", reason)
+    return [stopped, Condition(Kind.DISAGREES, "", None), *unknown]
+
+
+@dataclass(frozen=True)
+class _SensorWatch:
+    runner: SensorRunner
+    rule: AlarmRule
+    news_since: int
+    predictions: pl.DataFrame
+
+    def check_results(self, side: Side, bound: float, results: pl.DataFrame) -> Condition:
+        series = self.runner.sensor.engine.history[0]
+        bins = series.bins
+        if results.is_empty():  # they have long stopped, which clears nothing, or were withdrawn
+            stands = side.breaks(bound, bins.measured[-1:], bins.above[-1:]).any()
+            message = f"The last result of {self._target} on record is not {side.beyond} the {side}."
+            return Condition(Kind.MEASURED, side, None if stands else False, message=message)
+        times, values = results["time"].to_numpy(), results["measured"].to_numpy()
+        over_range = bins.lookup(times, bins.above, False)
+        broken = side.breaks(bound, values, over_range)
+        status = self.predictions["status"][-1] if len(self.predictions) else OK
+        doubt = find_result_doubt(status)
+
+        def describe(row: int) -> str:
+            amount = f"{'more than ' if over_range[row] else ''}{self._spell(float(values[row]), 6)}"
+            verdict = side.beyond if broken[row] else f"not {side.beyond}"
+            text = f"{self._target} measured {amount} at {_format_step(self.runner, times[row])}: {verdict} "
+            text += f"the {side} of {self._spell(bound, 10)}."
+            if doubt and row == len(times) - 1:
+                text += f" It is doubtful ({doubt.status}). {doubt.advice}"
+            return text
+
+        title = f"{self.runner.name}: measured {side.beyond} its {side}"
+        # A doubtful result raises the alarm like any other, but clears none.
+        sound = np.isin(times, series.valid[0]) & (bins.lookup(times, bins.surprises, 0) < UNCONFIRMED)
+        return self._follow(
+            Kind.MEASURED, side, title, times, np.where(broken | sound, broken, np.nan), describe
+        )
+
+    def check_chances(self, side: Side, bound: float) -> Condition:
+        """Each step speaks through its riskiest horizon. A chance of an earlier bound says nothing."""
+        if self.predictions.is_empty():
+            return Condition(Kind.LIKELY, side, False, message="The readings that raised it are withdrawn.")
+        column = CHANCE_COLUMNS[side]
+        rows = self.predictions.filter(pl.col(side) == bound).drop_nulls(column)
+        rows = rows.sort("step", column).unique("step", keep="last", maintain_order=True)
+        if rows.is_empty():
+            return Condition(Kind.LIKELY, side, None)
+
+        def describe(row: int) -> str:
+            values = rows.row(row, named=True)
+            interval = f"{format_number(values['lower'])} to {format_number(values['upper'])}"
+            estimate = self._spell(values["prediction"])
+            sentences = [
+                f"The chance that {self._target} is {side.beyond} the {side} of {self._spell(bound, 10)} "
+                f"at {_format_step(self.runner, values['time'])} is {chance(values[column])}."
+            ]
+            if doubt := find_result_doubt(values["status"]):
+                sentences += [
+                    doubt.advice,
+                    f"The estimate of {estimate} holds only {doubt.premise}.",
+                    f"The chance and the 90% interval, {interval}, allow for both.",
+                ]
+            else:
+                sentences.append(f"It is estimated at {estimate} (90% interval {interval}).")
+            if values["status"] != OK:
+                sentences.append(f"The estimate is doubtful: {values['status']}.")
+            return " ".join(sentences)
+
+        title = f"{self.runner.name}: may be {side.beyond} its {side}"
+        return self._follow(
+            Kind.LIKELY, side, title, rows["step"].to_numpy(), rows[column].to_numpy(), describe
+        )
+
+    def check_analyser(self) -> Condition:
+        rows = self.predictions.drop_nulls("prediction").unique("step", keep="first", maintain_order=True)
+        if rows.is_empty():
+            return Condition(Kind.DISAGREES, "", None)
+        disagrees = rows["status"].str.contains(RESULT_DISAGREES, literal=True).to_numpy()
+
+        def describe(row: int) -> str:
+            if not disagrees[row]:
+                return f"The results of {self._target} no longer disagree with the inputs."
+            values = rows.row(row, named=True)
+            estimate = values["from_inputs"]
+            expected = "" if estimate is None else f", which give {self._spell(estimate)}"
+            return (
+                f"At {_format_step(self.runner, values['step'])}, the results of {self._target} disagree "
+                f"with the inputs{expected}. The analyser or the process has changed: take a grab sample."
+            )
+
+        title = f"{self.runner.name}: results disagree with the inputs"
+        return self._follow(Kind.DISAGREES, "", title, rows["step"].to_numpy(), disagrees, describe)
+
+    @property
+    def _target(self) -> str:
+        return self.runner.sensor.task.target.label
+
+    def _spell(self, value: float, digits: int | None = None) -> str:
+        text = f"{value:,.{digits}g}" if digits else format_number(value)
+        return f"{text} {self.runner.sensor.task.target.unit}".rstrip()
+
+    def _follow(
+        self,
+        kind: Kind,
+        subject: str,
+        title: str,
+        times: Ints,
+        chances: Floats | Bools,
+        describe: Callable[[int], str],
+    ) -> Condition:
+        """The rule runs over all the rows each time, so that late and corrected ones count."""
+        active = bool(self.rule.follow(times, chances)[-1])
+        raising = np.flatnonzero(chances >= self.rule.chance).tolist()
+        causes = frozenset(int(times[row]) for row in raising if times[row] >= self.news_since)
+        cause = describe(raising[-1]) if raising else ""
+        latest = describe(len(times) - 1)
+        message = f"{cause} Since then: {latest}" if cause and cause != latest else latest
+        return Condition(kind, subject, active, title, message, causes, cause)
+
+
+def _format_step(runner: SensorRunner, time: int) -> str:
+    """A bare date means a whole day, so an instrument's midnight is spelled out."""
+    is_midnight = time % DAY == 0 and not runner.sensor.task.grid.daily
+    return f"{format_time(time)} 00:00" if is_midnight else format_time(time)
+
+
+def _check_readings(runner: SensorRunner) -> Condition:
+    last, silent = runner.last_good(), runner.silent()
+    message = (
+        f"The last sound reading is from {_format_step(runner, last)}."
+        if last
+        else "No sound reading has come."
+    )
+    if silent:
+        message += f" {runner.problem or 'Until more come, this sensor warns of nothing.'}"
+    return Condition(Kind.STOPPED, "", silent, f"{runner.name}: readings have stopped", message)

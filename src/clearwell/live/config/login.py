@@ -1,0 +1,60 @@
+"""How Clearwell proves who it is: by a certificate, or by a password from the environment."""
+
+import ipaddress
+import os
+from typing import Self
+
+from pydantic import model_validator
+
+from clearwell.errors import ClearwellError
+from clearwell.settings import (
+    ExistingFile,
+    Settings,
+)
+
+
+class Identity(Settings):
+    """The certificate that Clearwell shows to the other side."""
+
+    certificate: ExistingFile | None = None
+    private_key: ExistingFile | None = None
+
+    @classmethod
+    def explain_unknown(cls, key: str) -> str:
+        if key in ("password", "token"):
+            return "secrets come from the environment (see password_env)"
+        return super().explain_unknown(key)
+
+    @model_validator(mode="after")
+    def _check_pair(self) -> Self:
+        if bool(self.certificate) != bool(self.private_key):
+            raise ValueError("give both certificate and private_key, or neither")
+        return self
+
+
+class Login(Identity):
+    username: str | None = None
+    password_env: str | None = None
+    allow_plain_password: bool = False
+
+    def password(self) -> str | None:
+        if self.password_env and not os.environ.get(self.password_env):
+            # The setting is not repeated, in case someone wrote the password itself there.
+            raise ClearwellError("the environment variable that password_env names is not set")
+        return os.environ[self.password_env] if self.password_env else None
+
+    def _check_login(self, host: str, *, encrypted: bool) -> None:
+        if self.password() and not self.username:
+            raise ValueError("password_env needs a username")
+        if self.password_env and not (encrypted or is_loopback(host) or self.allow_plain_password):
+            raise ValueError(
+                "the password would cross the network unencrypted. Turn encryption on, or, on a network that "
+                "you trust, set allow_plain_password = true"
+            )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

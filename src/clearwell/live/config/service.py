@@ -1,0 +1,58 @@
+"""The top of `live.toml`, and the token."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from clearwell.errors import ClearwellError
+from clearwell.live.config.alarms import AlarmSettings
+from clearwell.live.config.login import Identity, is_loopback
+from clearwell.live.config.sources import Files, Mqtt, OpcUa, Port
+from clearwell.settings import (
+    Duration,
+    ExistingFile,
+    OneOrMore,
+    RelativePath,
+    check_settings,
+    read_settings,
+)
+
+TOKEN_VARIABLE = "CLEARWELL_TOKEN"
+
+_MIN_TOKEN_LENGTH = 16
+
+
+class Config(Identity):
+    data: RelativePath = Field(Path("clearwell-data"), validate_default=True)
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    port: Port = 8765
+    names: list[str] = Field(default_factory=list)  # other names of this computer
+    https: bool = False  # with a certificate of Clearwell's own making, unless one is given
+    allow_plain_password: bool = False  # lets people sign in from other computers without HTTPS
+    grace: Duration | None = None
+    mqtt: Mqtt | None = None
+    opcua: OneOrMore[OpcUa] = Field(default_factory=list)
+    permit: ExistingFile | None = None
+    alarms: AlarmSettings = AlarmSettings()
+    files: OneOrMore[Files] = Field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: Path | None, **options: object) -> Self:
+        """The file's settings, under those of the `options` that are not None."""
+        given = {name: value for name, value in options.items() if value is not None}
+        return read_settings(cls, path, given) if path else check_settings(cls, given, "The options")
+
+    def token(self) -> str | None:
+        """The token that every request must bring, if there is one. Only loopback may go without."""
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        if not token and is_loopback(self.host) and not self.names:
+            return None
+        if len(token) < _MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
+            why = "The token is too weak" if token else "Other computers may connect only with a token"
+            raise ClearwellError(
+                f"{why}. Set the environment variable {TOKEN_VARIABLE} to at least {_MIN_TOKEN_LENGTH} "
+                'random ASCII characters, as from: python -c "import secrets; print(secrets.token_urlsafe())"'
+            )
+        return token

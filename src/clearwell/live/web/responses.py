@@ -1,0 +1,35 @@
+"""Answers other than a page from a template."""
+
+from dataclasses import replace
+from urllib.parse import quote, urlencode
+
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from clearwell.live.runtime.runner import SensorRunner
+from clearwell.live.web.access.security import DOCUMENT_POLICY
+from clearwell.live.web.wording import in_page_words
+from clearwell.report.sensor_report import sensor_report
+from clearwell.sensor import Sensor
+
+
+def redirect_to_sensor(runner: SensorRunner, rest: str = "", **query: object) -> RedirectResponse:
+    return redirect(f"/sensors/{quote(runner.name)}{rest}", **query)
+
+
+def redirect(path: str, **query: object) -> RedirectResponse:
+    return RedirectResponse(f"{path}?{urlencode(query, doseq=True)}" if query else path, 303)
+
+
+def show_report(sensor: Sensor, name: str) -> Response:
+    """A whole page, with styles of its own."""
+    findings = tuple(
+        replace(each, message=in_page_words(each.message)) for each in sensor.provenance.findings
+    )
+    reworded = replace(sensor, provenance=replace(sensor.provenance, findings=findings))
+    return HTMLResponse(sensor_report(reworded, name), headers={"content-security-policy": DOCUMENT_POLICY})
+
+
+def download(content: bytes, name: str, media_type: str = "application/octet-stream") -> Response:
+    return Response(
+        content, 200, {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}, media_type
+    )
