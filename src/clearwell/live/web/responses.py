@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from clearwell.live.runtime.runner import SensorRunner
 from clearwell.live.web.access.security import DOCUMENT_POLICY
 from clearwell.live.web.wording import in_page_words
-from clearwell.report.sensor_report import sensor_report
+from clearwell.report import sensor_report
 from clearwell.sensor import Sensor
 
 
