@@ -15,12 +15,14 @@ from clearwell.kernels.threads import parallel_map
 from clearwell.models.searched_svr import GASVR, SearchedSVR
 from clearwell.search import SearchResult, minimize
 
+GENE_UNITS = np.array([0.1, 0.002, 0.002])  # the default grid of GASVR
+
 
 def search_with_libsvm(X: Floats, y: Floats) -> SearchResult:
     cut = round(0.8 * len(y))
 
     def error(genes: Floats) -> float:
-        C, epsilon, gamma = genes * GASVR.GENE_UNITS
+        C, epsilon, gamma = genes * GENE_UNITS
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             model = sklearn.svm.SVR(C=C, epsilon=epsilon, gamma=gamma).fit(X[:cut], y[:cut])
             return np.abs(model.predict(X[cut:]) - y[cut:]).mean()

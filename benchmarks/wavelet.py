@@ -12,6 +12,7 @@ from benchmarks.plant_rows import plant_rows
 from clearwell.models.wavelet import WaveletNetwork
 
 EPOCHS = 1000
+PENALTY = WaveletNetwork().penalty
 
 
 def run() -> Iterator[Result]:
@@ -39,7 +40,7 @@ def descend(start, X, y):
         W, b = W / a, b / a
         t = X @ W - b
         errors = (jnp.cos(1.75 * t) * jnp.exp(-t * t / 2)) @ v - y
-        return (errors @ errors + (W * W).sum() + b @ b + v @ v) / len(y)
+        return (errors @ errors + PENALTY * ((W * W).sum() + b @ b + v @ v)) / len(y)
 
     def epoch(_, state):
         parameters, value, gradient, rate = state

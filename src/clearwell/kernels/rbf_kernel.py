@@ -21,7 +21,6 @@ from clearwell.kernels.simd import (
     item,
     load,
     nearest_whole,
-    padded,
     power_of_two,
     splat,
     store,
@@ -32,7 +31,7 @@ from clearwell.kernels.threads import parallel_map, thread_count
 
 _FARTHEST = 1e15  # squares of this, and their sums, stay finite
 _WORTH_THREADS = 4e6  # rows × rows × columns: below it, waking a thread costs more than it saves
-_RUN = 64  # terms summed in single precision before they join the total
+_RUN = 96  # terms summed in single precision before they join the total
 # (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev points.
 _SERIES = (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629)
 
@@ -77,10 +76,9 @@ def weighted_sums(rows: Floats, weights: Floats, queries: Floats, origin: Floats
 
 def add_weighted(rows: Floats32, weights: Floats, tiles: Floats32, totals: Floats) -> None:
     """To each lane's total, add Σ weight × D over the rows. No matrix is stored."""
-    singles = padded(len(rows))
-    singles[: len(rows)] = weights
+    singles = weights.astype(np.float32)
     parallel_map(
-        lambda part: _accumulate(rows, singles, tiles[part], totals[part.start * WIDTH :]),
+        lambda part: _accumulate(rows, singles, tiles[part], zeros(_RUN), totals[part.start * WIDTH :]),
         _shares(len(tiles), len(rows) * tiles.size),
     )
 
@@ -127,43 +125,43 @@ def _transpose(rows: Floats32, tiles: Floats32) -> None:
 
 
 @inlined
-def _four_distances(rows: Floats32, p: int, q: int, r: int, s: int, tiles: Floats32, block: int) -> Lanes:
-    """From four rows to one block. Four at a time, each load from the block is used four times."""
-    a = b = c = d = splat(0)
+def _three_distances(rows: Floats32, p: int, q: int, r: int, tiles: Floats32, block: int) -> Lanes:
+    """From three rows to one block, each load from which serves all three. A fourth would spill registers."""
+    a = b = c = splat(0)
     columns = rows.shape[1]
     for column in range(columns):
         x = load(tiles, block * columns + column)
-        da, db = x - item(rows, p * columns + column), x - item(rows, q * columns + column)
-        dc, dd = x - item(rows, r * columns + column), x - item(rows, s * columns + column)
-        a, b, c, d = a + da * da, b + db * db, c + dc * dc, d + dd * dd
-    return a, b, c, d
+        da = x - item(rows, p * columns + column)
+        db = x - item(rows, q * columns + column)
+        dc = x - item(rows, r * columns + column)
+        a, b, c = a + da * da, b + db * db, c + dc * dc
+    return a, b, c
 
 
 @kernel
 def measure(rows: Floats32, tiles: Floats32, out: Floats32) -> None:
     """`squared_distances`, into `out`."""
     last, length = len(rows) - 1, len(tiles)
-    for p in range(0, len(rows), 4):
-        q, r, s = p + (p + 1 <= last), p + 2 * (p + 2 <= last), p + 3 * (p + 3 <= last)
+    for p in range(0, len(rows), 3):
+        q, r = min(p + 1, last), min(p + 2, last)
         for block in range(len(tiles)):
-            a, b, c, d = _four_distances(rows, p, q, r, s, tiles, block)
+            a, b, c = _three_distances(rows, p, q, r, tiles, block)
             store(out, p * length + block, a)
             store(out, q * length + block, b)
             store(out, r * length + block, c)
-            store(out, s * length + block, d)
 
 
 @kernel
-def _accumulate(rows: Floats32, weights: Floats32, tiles: Floats32, totals: Floats) -> None:
-    last, sums = len(rows) - 1, np.empty(WIDTH, np.float32)
+def _accumulate(
+    rows: Floats32, weights: Floats32, tiles: Floats32, distances: Floats32, totals: Floats
+) -> None:
+    """`distances` is scratch for one run of rows."""
     for block in range(len(tiles)):
         for start in range(0, len(rows), _RUN):
-            total = splat(0)
-            for p in range(start, start + _RUN if start + _RUN <= last else last + 1, 4):
-                q, r, s = p + (p + 1 <= last), p + 2 * (p + 2 <= last), p + 3 * (p + 3 <= last)
-                a, b, c, d = _four_distances(rows, p, q, r, s, tiles, block)
-                total = total + weights[p] * _saturate(a) + weights[p + 1] * _saturate(b)
-                total = total + weights[p + 2] * _saturate(c) + weights[p + 3] * _saturate(d)
-            store(sums, 0, total)
+            run, total = rows[start : start + _RUN], splat(0)
+            measure(run, tiles[block : block + 1], distances)
+            for row in range(len(run)):
+                total = total + item(weights, start + row) * _saturate(load(distances, row))
+            store(distances, 0, total)
             for lane in range(WIDTH):
-                totals[block * WIDTH + lane] += sums[lane]
+                totals[block * WIDTH + lane] += item(distances, lane)

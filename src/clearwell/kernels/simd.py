@@ -3,6 +3,8 @@
 Layers of a few units are too short for the compiler to vectorise, so the vectors run across rows instead.
 `+`, `-`, `*` and `/` act on each lane, and a plain number stands for itself in every lane. `load` and `store`
 see any contiguous float32 array as a list of such vectors, and check no bounds.
+
+`WIDTH` depends on the processor, so nothing that is stored may depend on it.
 """
 
 import math
@@ -16,14 +18,16 @@ from numba import extending, types
 from numba.core import cgutils
 
 from clearwell.arrays import Floats32
+from clearwell.kernels.processor import find_width
 
 F = TypeVar("F", bound=Callable[..., Any])
 Lanes: TypeAlias = Any
 
-WIDTH = 32
+WIDTH = find_width()
+CACHE_LINE = 16  # numbers
 
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_READ_DATA_SOON = 0, 3, 1  # as llvm.prefetch spells it
+_WHOLE = ir.IntType(32)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
@@ -35,8 +39,8 @@ def inlined(function: F) -> F:
 def zeros(*shape: int) -> Floats32:
     """An array of vectors, of shape (*shape, WIDTH), that starts on a cache line."""
     size = math.prod(shape) * WIDTH
-    room = np.zeros(size + WIDTH, np.float32)
-    start = -room.ctypes.data % 64 // room.itemsize
+    room = np.zeros(size + CACHE_LINE, np.float32)
+    start = -room.ctypes.data // room.itemsize % CACHE_LINE
     return room[start : start + size].reshape(*shape, WIDTH)
 
 
@@ -50,40 +54,50 @@ def vectors_for(count: int) -> int:
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.width = width
+
+    @property
+    def vector(self) -> Any:
+        return ir.VectorType(ir.FloatType(), self.width)
 
 
 @extending.register_model(_LanesType)
 class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, kind.vector)
 
 
-_LANES = _LanesType()
+_LANES, _HALF = _LanesType(WIDTH), _LanesType(WIDTH // 2)
 
 
-def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _LANES:
+def _find_lanes(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+
+
+def _vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Any) -> Any:
+    if kind == lanes:
         return value
     number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
+    first = builder.insert_element(lanes.vector(None), number, _WHOLE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WHOLE, lanes.width)(None))
 
 
 def _on_vectors(emit: Callable[..., Any]) -> Callable[..., Any]:
     """A Numba code generator that calls `emit(builder, *arguments)`, with each argument as a vector."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _find_lanes(signature.return_type, *signature.args)
         arguments = zip(values, signature.args, strict=True)
-        return emit(builder, *(_vector(context, builder, value, kind) for value, kind in arguments))
+        return emit(builder, *(_vector(context, builder, value, kind, lanes) for value, kind in arguments))
 
     return generate
 
 
 def _define(operation: Any, instruction: str) -> None:
     generate = _on_vectors(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    extending.type_callable(operation)(lambda _: lambda a, b: _LANES if _LANES in (a, b) else None)
+    extending.type_callable(operation)(lambda _: lambda a, b: _find_lanes(a, b))
     for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
         extending.lower_builtin(operation, *kinds)(generate)
 
@@ -94,10 +108,11 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-def _call(builder: Any, name: str, *arguments: Any, returns: Any = _VECTOR, **flags: Any) -> Any:
-    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, arguments, **flags)
+def _call(builder: Any, name: str, *arguments: Any, **flags: Any) -> Any:
+    """One of LLVM's functions. It returns what its first argument is, and its last is a vector."""
+    kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
+    full_name = f"llvm.{name}.v{arguments[-1].type.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), arguments, **flags)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, element: Any) -> Any:
@@ -127,21 +142,40 @@ def put(_: Any, array: Any, index: Any, number: Any) -> Any:
 
 
 @_intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, _VECTOR)
-        return builder.load(address, align=4, typ=_VECTOR)
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Have `array.flat[index]` brought to the cache, without waiting for it."""
 
-    return _LANES(array, types.intp), generate
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, context.get_data_type(array.dtype))
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(_WHOLE, _READ_DATA_SOON)]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.void(array, types.intp), generate
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = signature.return_type.vector
+    return builder.load(_address(context, builder, signature, values, vector), align=4, typ=vector)
+
+
+@_intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    return _LANES(array, types.intp), _load
+
+
+@_intrinsic
+def load_half(_: Any, array: Any, index: Any) -> Any:
+    """`index` counts halves of vectors. Twice as many of these fit in the registers."""
+    return _HALF(array, types.intp), _load
 
 
 @_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(
-            _address(context, builder, signature, values, _VECTOR), _VECTOR.as_pointer()
-        )
-        builder.store(_vector(context, builder, values[2], value), address, align=4)
+        address = _address(context, builder, signature, values, _LANES.vector)
+        vector = _vector(context, builder, values[2], value, _LANES)
+        builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
 
     return types.void(array, types.intp, value), generate
 
@@ -152,10 +186,14 @@ def splat(_: Any, number: Any) -> Any:
 
 
 @_intrinsic
+def splat_half(_: Any, number: Any) -> Any:
+    return _HALF(number), _on_vectors(lambda builder, vector: vector)
+
+
+@_intrinsic
 def total(_: Any, x: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
-        zero = ir.FloatType()(-0.0)
-        return _call(builder, "vector.reduce.fadd", zero, x, returns=zero.type, fastmath=["reassoc"])
+        return _call(builder, "vector.reduce.fadd", ir.FloatType()(-0.0), x, fastmath=["reassoc"])
 
     return types.float32(x), _on_vectors(emit)
 
@@ -184,7 +222,8 @@ def power_of_two(_: Any, whole: Any) -> Any:
 
     def emit(builder: Any, whole: Any) -> Any:
         # Adding 2**23 leaves a whole number in the lowest bits, whence it is shifted into the exponent.
-        biased = builder.bitcast(builder.fadd(whole, _VECTOR([2.0**23 + 127] * WIDTH)), _INTEGERS)
-        return builder.bitcast(builder.shl(biased, _INTEGERS([23] * WIDTH)), _VECTOR)
+        wholes = ir.VectorType(_WHOLE, WIDTH)
+        biased = builder.bitcast(builder.fadd(whole, whole.type([2.0**23 + 127] * WIDTH)), wholes)
+        return builder.bitcast(builder.shl(biased, wholes([23] * WIDTH)), whole.type)
 
     return _LANES(whole), _on_vectors(emit)

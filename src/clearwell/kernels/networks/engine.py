@@ -11,9 +11,10 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.functions import gaussian, sigmoid, sine_and_cosine, tanh
+from clearwell.kernels.networks.functions import sigmoid
 from clearwell.kernels.networks.graph import Network, Op
-from clearwell.kernels.networks.products import add_gradient, pass_back, slope_of, weighted_sums
+from clearwell.kernels.networks.operations import backward, forward
+from clearwell.kernels.networks.products import add_gradient
 from clearwell.kernels.simd import (
     WIDTH,
     Lanes,
@@ -89,7 +90,7 @@ def evaluate(
             for feature in range(features):
                 store(memory, frame + 1 + feature, load(tiles, tile * columns + step * features + feature))
             for index in range(last):
-                _forward(memory, frame, sources, weights, _op(ops, index), frequency)
+                forward(memory, frame, sources, weights, _op(ops, index), frequency)
         used += steps
 
         frame, weighted = item(frames, used - 1), splat(0.0)
@@ -119,7 +120,7 @@ def evaluate(
         for step in range(steps):
             frame = item(frames, used - 1 - step)
             for index in range(last):
-                _backward(memory, frame, sources, weights, _op(ops, last - 1 - index), slopes)
+                backward(memory, frame, sources, weights, _op(ops, last - 1 - index), slopes)
 
         if used == len(frames) or tile == tile_count - 1:
             for index in range(last):
@@ -149,69 +150,3 @@ def _read_out(activation: int, weighted: Lanes) -> tuple[Lanes, Lanes]:
     if activation == Op.RELU:
         return if_above(0, weighted, 0, weighted), if_above(weighted, 0, 1, 0)
     return weighted, splat(1.0)
-
-
-@inlined
-def _forward(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, op: tuple[int, ...], frequency: float
-) -> None:
-    kind, result, units, a, b, c, _, delta = op
-    if kind <= Op.RELU:
-        weighted_sums(memory, frame, sources, weights, op)
-        a = result
-    for at in range(frame, frame + units):
-        x = load(memory, at + a)
-        if kind == Op.SIGMOID:
-            value = sigmoid(x)
-        elif kind == Op.TANH or kind == Op.SQUASH:
-            value = tanh(x)
-        elif kind == Op.MORLET:
-            (sine, cosine), envelope = sine_and_cosine(frequency * x), gaussian(x)
-            value = cosine * envelope
-            store(memory, at + delta, (-frequency * sine - x * cosine) * envelope)  # the slope, for later
-        elif kind == Op.SUM:
-            value = x + load(memory, at + b)
-        elif kind == Op.PRODUCT:
-            value = x * load(memory, at + b)
-        else:
-            old = load(memory, at + b)
-            value = old + x * (load(memory, at + c) - old)
-        store(memory, at + result, value)
-
-
-@inlined
-def _backward(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, op: tuple[int, ...], slopes: Floats32
-) -> None:
-    kind, result, units, a, b, c, _, delta = op
-    to_a, to_b, to_c = slope_of(a, slopes), slope_of(b, slopes), slope_of(c, slopes)
-    for unit in range(units):
-        at = frame + unit
-        slope, value = load(slopes, result + unit), load(memory, at + result)
-        store(slopes, result + unit, 0.0)
-        if kind == Op.SIGMOID:
-            store(memory, at + delta, slope * value * (1 - value))
-        elif kind == Op.TANH:
-            store(memory, at + delta, slope * (1 - value * value))
-        elif kind == Op.MORLET:
-            store(memory, at + delta, slope * load(memory, at + delta))
-        elif kind == Op.SQUASH:
-            _add(slopes, to_a + unit, slope * (1 - value * value))
-        elif kind == Op.SUM:
-            _add(slopes, to_a + unit, slope)
-            _add(slopes, to_b + unit, slope)
-        elif kind == Op.PRODUCT:
-            _add(slopes, to_a + unit, slope * load(memory, at + b))
-            _add(slopes, to_b + unit, slope * load(memory, at + a))
-        else:
-            share = load(memory, at + a)
-            _add(slopes, to_a + unit, slope * (load(memory, at + c) - load(memory, at + b)))
-            _add(slopes, to_b + unit, slope - slope * share)
-            _add(slopes, to_c + unit, slope * share)
-    if kind <= Op.RELU:
-        pass_back(memory, frame, sources, weights, op, slopes)
-
-
-@inlined
-def _add(slopes: Floats32, slot: int, slope: Lanes) -> None:
-    store(slopes, slot, load(slopes, slot) + slope)

@@ -7,6 +7,9 @@ import math
 
 from clearwell.kernels.simd import Lanes, if_above, inlined, nearest_whole, power_of_two
 
+_TANH_ABOVE = 0.134125093, 3.53315516e-3, 2.12369756e-5, 1.42502861e-8
+_TANH_BELOW = 0.46745833, 2.60194212e-2, 3.34745055e-4, 8.13725443e-7
+
 
 @inlined
 def clip(x: Lanes, limit: float) -> Lanes:
@@ -16,16 +19,27 @@ def clip(x: Lanes, limit: float) -> Lanes:
 
 @inlined
 def tanh(z: Lanes) -> Lanes:
-    x = clip(z, 8.5)
-    u = x * x
-    above = 1 + u * (0.134125093 + u * (3.53315516e-3 + u * (2.12369756e-5 + u * 1.42502861e-8)))
-    below = 1 + u * (0.46745833 + u * (2.60194212e-2 + u * (3.34745055e-4 + u * 8.13725443e-7)))
-    return x * above / below
+    return _scaled_tanh(z, 1.0)
+
+
+@inlined
+def _scaled_tanh(z: Lanes, k: float) -> Lanes:
+    """k tanh(kz). The compiler works the constant k into the coefficients, so that it costs nothing."""
+    x = clip(z, 8.5 / k)
+    return x * _polynomial(_TANH_ABOVE, x * x, k * k, k * k) / _polynomial(_TANH_BELOW, x * x, k * k, 1.0)
+
+
+@inlined
+def _polynomial(coefficients: tuple[float, ...], u: Lanes, k: float, factor: float) -> Lanes:
+    """`factor` times 1 + a ku + b (ku)² + c (ku)³ + d (ku)⁴."""
+    a, b, c, d = coefficients
+    tail = factor * k**2 * b + u * (factor * k**3 * c + u * (factor * k**4 * d))
+    return factor + u * (factor * k * a + u * tail)
 
 
 @inlined
 def sigmoid(z: Lanes) -> Lanes:
-    return 0.5 + 0.5 * tanh(0.5 * z)
+    return 0.5 + _scaled_tanh(z, 0.5)
 
 
 @inlined

@@ -11,7 +11,9 @@ from clearwell.kernels.networks.engine import Rows, backpropagate
 from clearwell.kernels.networks.graph import Network
 from clearwell.kernels.networks.phases import to_phase_gradient, to_weights
 from clearwell.kernels.networks.updates import Updater, update
-from clearwell.kernels.simd import WIDTH, inlined, item, padded, put, vectors_for, zeros
+from clearwell.kernels.simd import CACHE_LINE, WIDTH, inlined, item, padded, prefetch, put, vectors_for, zeros
+
+_FETCHED_AHEAD = 8  # rows: the processor cannot foresee a shuffled order
 
 
 class Batches(NamedTuple):
@@ -103,6 +105,9 @@ def _gather(batches: Batches, start: int, size: int) -> None:
     rows, tiles, columns = batches.rows, batches.tiles, batches.rows.shape[1]
     for index in range(len(tiles) * WIDTH):
         source = item(batches.order, start + min(index, size - 1)) * columns
+        later = item(batches.order, min(start + index + _FETCHED_AHEAD, len(rows) - 1)) * columns
+        for column in range(0, columns + CACHE_LINE - 1, CACHE_LINE):
+            prefetch(rows, later + column)
         lane = index // WIDTH * (columns + 1) * WIDTH + index % WIDTH
         for column in range(columns):
             put(tiles, lane + column * WIDTH, item(rows, source + column))

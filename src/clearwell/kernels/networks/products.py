@@ -1,73 +1,119 @@
-"""A layer's three matrix products. Each works on five units at once, to keep its sums in registers.
+"""A layer's three matrix products. Each works on a block of five or four units, whose sums stay in registers.
 
-Where fewer than five are left, the last is computed several times over, to the same effect as once.
+A block's function is written for five. It is inlined once for each size, and the compiler drops the fifth
+sum where nothing stores it. Where fewer than four units are left, the last is computed several times over,
+to the same effect as once.
 """
 
 from typing import Any, TypeAlias
 
 from clearwell.arrays import Floats32, Ints
-from clearwell.kernels.simd import Lanes, inlined, item, load, put, splat, store, total
+from clearwell.kernels.simd import Lanes, inlined, item, load, load_half, put, splat, splat_half, store, total
 
 Five: TypeAlias = tuple[Any, Any, Any, Any, Any]
+Layer: TypeAlias = tuple[int, ...]
 
 
 @inlined
-def weighted_sums(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: tuple[int, ...]
-) -> None:
+def weighted_sums(memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer) -> None:
     """Put each unit's weighted sum in the layer's result slots."""
+    units = layer[2]
+    for first in range(0, _end_of_fives(units), 5):
+        _sum_block(memory, frame, sources, weights, layer, _five(first), 5)
+    for first in range(_end_of_fives(units), units, 4):
+        _sum_block(memory, frame, sources, weights, layer, _four(first, units), 4)
+
+
+@inlined
+def _sum_block(
+    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer, block: Five, size: int
+) -> None:
     _, result, units, listed, rows, _, start, _ = layer
-    for first in range(0, units, 5):
-        five, sums = _five(first, units), _zeros()
-        for row in range(rows):
-            source = load(memory, frame + item(sources, listed + row))
-            sums = _plus(sums, _items(weights, start + row * units, five), source)
-        _stores(memory, frame + result, five, sums)
+    sums = _copies(splat(0.0))
+    for row in range(rows):
+        source = load(memory, frame + item(sources, listed + row))
+        sums = _plus(sums, _items(weights, start + row * units, block), source)
+    _stores(memory, frame + result, block, sums, size)
 
 
 @inlined
 def pass_back(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: tuple[int, ...], slopes: Floats32
+    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer, slopes: Floats32
 ) -> None:
     """Add the layer's deltas, through its weights, to the slopes of its sources."""
-    _, _, units, listed, _, live, start, delta = layer
-    for first in range(0, live, 5):
-        a, b, c, d, e = five = _five(first, live)
-        rows = a * units, b * units, c * units, d * units, e * units
-        a, b, c, d, e = _items(sources, listed, five)
-        slots = (
-            slope_of(a, slopes),
-            slope_of(b, slopes),
-            slope_of(c, slopes),
-            slope_of(d, slopes),
-            slope_of(e, slopes),
-        )
-        sums = _loads(slopes, 0, slots)
-        for unit in range(units):
-            sums = _plus(sums, _items(weights, start + unit, rows), load(memory, frame + delta + unit))
-        _stores(slopes, 0, slots, sums)
+    live = layer[5]
+    for first in range(0, _end_of_fives(live), 5):
+        _pass_block(memory, frame, sources, weights, layer, slopes, _five(first), 5)
+    for first in range(_end_of_fives(live), live, 4):
+        _pass_block(memory, frame, sources, weights, layer, slopes, _four(first, live), 4)
+
+
+@inlined
+def _pass_block(
+    memory: Floats32,
+    frame: int,
+    sources: Ints,
+    weights: Floats32,
+    layer: Layer,
+    slopes: Floats32,
+    block: Five,
+    size: int,
+) -> None:
+    _, _, units, listed, _, _, start, delta = layer
+    a, b, c, d, e = block
+    rows = a * units, b * units, c * units, d * units, e * units
+    a, b, c, d, e = _items(sources, listed, block)
+    slots = (
+        slope_of(a, slopes),
+        slope_of(b, slopes),
+        slope_of(c, slopes),
+        slope_of(d, slopes),
+        slope_of(e, slopes),
+    )
+    sums = _loads(slopes, slots)
+    for unit in range(units):
+        sums = _plus(sums, _items(weights, start + unit, rows), load(memory, frame + delta + unit))
+    _stores(slopes, 0, slots, sums, size)
 
 
 @inlined
 def add_gradient(
-    memory: Floats32, frames: Ints, count: int, sources: Ints, layer: tuple[int, ...], gradient: Floats32
+    memory: Floats32, frames: Ints, count: int, sources: Ints, layer: Layer, gradient: Floats32
 ) -> None:
     """Add source times delta, summed over the first `count` frames, to each weight's gradient."""
+    units = layer[2]
+    for first in range(0, _end_of_fives(units), 5):
+        _add_block(memory, frames, count, sources, layer, gradient, _five(first), 5)
+    for first in range(_end_of_fives(units), units, 4):
+        _add_block(memory, frames, count, sources, layer, gradient, _four(first, units), 4)
+
+
+@inlined
+def _add_block(
+    memory: Floats32,
+    frames: Ints,
+    count: int,
+    sources: Ints,
+    layer: Layer,
+    gradient: Floats32,
+    block: Five,
+    size: int,
+) -> None:
+    """The lanes are added up in the end, so the sums can be of half vectors, and two rows of them fit."""
     _, _, units, listed, rows, _, start, delta = layer
-    for first in range(0, units, 5):
-        five = _five(first, units)
-        for row in range(0, rows, 2):
-            next_row = min(row + 1, rows - 1)
-            source, next_source = item(sources, listed + row), item(sources, listed + next_row)
-            sums = next_sums = _zeros()
-            for index in range(count):
-                frame = item(frames, index)
-                deltas = _loads(memory, frame + delta, five)
-                sums = _plus(sums, deltas, load(memory, frame + source))
-                next_sums = _plus(next_sums, deltas, load(memory, frame + next_source))
-            _add_totals(gradient, start + row * units, five, sums)
-            if next_row > row:
-                _add_totals(gradient, start + next_row * units, five, next_sums)
+    for row in range(0, rows, 2):
+        next_row = min(row + 1, rows - 1)
+        source, next_source = item(sources, listed + row), item(sources, listed + next_row)
+        sums = next_sums = _copies(splat_half(0.0))
+        for index in range(count):
+            for half in range(2):
+                at = 2 * item(frames, index) + half
+                deltas = _halves(memory, at + 2 * delta, block)
+                sums = _plus(sums, deltas, load_half(memory, at + 2 * source))
+                next_sums = _plus(next_sums, deltas, load_half(memory, at + 2 * next_source))
+        _add_totals(gradient, start + row * units, block, sums, size)
+        if next_row > row:
+            _add_totals(gradient, start + next_row * units, block, next_sums, size)
 
 
 @inlined
@@ -77,15 +123,26 @@ def slope_of(slot: int, slopes: Floats32) -> int:
 
 
 @inlined
-def _five(first: int, end: int) -> Five:
-    last = end - 1
-    return first, min(first + 1, last), min(first + 2, last), min(first + 3, last), min(first + 4, last)
+def _end_of_fives(count: int) -> int:
+    """Of the fewest blocks that hold `count` units, as many as can be are fours: 18 is 5 + 5 + 4 + 4."""
+    blocks = (count + 4) // 5
+    return 5 * max(count - 4 * blocks, 0)
 
 
 @inlined
-def _zeros() -> Five:
-    zero = splat(0.0)
-    return zero, zero, zero, zero, zero
+def _five(first: int) -> Five:
+    return first, first + 1, first + 2, first + 3, first + 4
+
+
+@inlined
+def _four(first: int, end: int) -> Five:
+    last = end - 1
+    return first, min(first + 1, last), min(first + 2, last), min(first + 3, last), first
+
+
+@inlined
+def _copies(x: Lanes) -> Five:
+    return x, x, x, x, x
 
 
 @inlined
@@ -94,31 +151,45 @@ def _plus(s: Five, f: Five, x: Lanes) -> Five:
 
 
 @inlined
-def _items(v: Floats32 | Ints, at: int, five: Five) -> Five:
-    a, b, c, d, e = five
+def _items(v: Floats32 | Ints, at: int, block: Five) -> Five:
+    a, b, c, d, e = block
     return item(v, at + a), item(v, at + b), item(v, at + c), item(v, at + d), item(v, at + e)
 
 
 @inlined
-def _loads(v: Floats32, at: int, five: Five) -> Five:
-    a, b, c, d, e = five
-    return load(v, at + a), load(v, at + b), load(v, at + c), load(v, at + d), load(v, at + e)
+def _loads(v: Floats32, block: Five) -> Five:
+    a, b, c, d, e = block
+    return load(v, a), load(v, b), load(v, c), load(v, d), load(v, e)
 
 
 @inlined
-def _stores(v: Floats32, at: int, five: Five, values: Five) -> None:
-    store(v, at + five[0], values[0])
-    store(v, at + five[1], values[1])
-    store(v, at + five[2], values[2])
-    store(v, at + five[3], values[3])
-    store(v, at + five[4], values[4])
+def _halves(v: Floats32, at: int, block: Five) -> Five:
+    a, b, c, d, e = block
+    return (
+        load_half(v, at + 2 * a),
+        load_half(v, at + 2 * b),
+        load_half(v, at + 2 * c),
+        load_half(v, at + 2 * d),
+        load_half(v, at + 2 * e),
+    )
 
 
 @inlined
-def _add_totals(v: Floats32, at: int, five: Five, sums: Five) -> None:
-    old = _items(v, at, five)
-    put(v, at + five[0], old[0] + total(sums[0]))
-    put(v, at + five[1], old[1] + total(sums[1]))
-    put(v, at + five[2], old[2] + total(sums[2]))
-    put(v, at + five[3], old[3] + total(sums[3]))
-    put(v, at + five[4], old[4] + total(sums[4]))
+def _stores(v: Floats32, at: int, block: Five, values: Five, size: int) -> None:
+    store(v, at + block[0], values[0])
+    store(v, at + block[1], values[1])
+    store(v, at + block[2], values[2])
+    store(v, at + block[3], values[3])
+    if size == 5:
+        store(v, at + block[4], values[4])
+
+
+@inlined
+def _add_totals(v: Floats32, at: int, block: Five, sums: Five, size: int) -> None:
+    old = _items(v, at, block)
+    put(v, at + block[0], old[0] + total(sums[0]))
+    put(v, at + block[1], old[1] + total(sums[1]))
+    put(v, at + block[2], old[2] + total(sums[2]))
+    put(v, at + block[3], old[3] + total(sums[3]))
+    if size == 5:
+        put(v, at + block[4], old[4] + total(sums[4]))
