@@ -22,6 +22,7 @@ def test_weighted_sums_match_the_matrix_product(count):
         random.normal(size=(777, 4)),
     )
     expected = (1 - np.exp(-0.2 * cdist(queries, rows, "sqeuclidean"))) @ weights
-    assert rbf_kernel.weighted_sums(rows, weights, queries, np.zeros(4), 0.2) == pytest.approx(
+    stretched = [rbf_kernel.as_rows(each, np.zeros(4), 0.2) for each in (rows, queries)]
+    assert rbf_kernel.weighted_sums(stretched[0], weights.astype(np.float32), stretched[1]) == pytest.approx(
         expected, abs=3e-5
     )

@@ -9,7 +9,7 @@ import clearwell
 from benchmarks.plant_rows import plant_rows
 from clearwell import models
 from clearwell.errors import ClearwellWarning
-from clearwell.models.cautions import collecting_cautions
+from clearwell.learners.cautions import collecting_cautions
 from clearwell.models.foreign import ForeignRegressor
 from tests.plants import plant
 

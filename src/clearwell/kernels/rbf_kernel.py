@@ -67,18 +67,17 @@ def squared_distances(rows: Floats32, tiles: Floats32) -> Floats32:
     return out
 
 
-def weighted_sums(rows: Floats, weights: Floats, queries: Floats, origin: Floats, gamma: float) -> Floats:
+def weighted_sums(rows: Floats32, weights: Floats32, queries: Floats32) -> Floats:
     """Σ weight × D over the rows, for each of the queries."""
     totals = np.zeros(vectors_for(len(queries)) * WIDTH)
-    add_weighted(as_rows(rows, origin, gamma), weights, as_tiles(as_rows(queries, origin, gamma)), totals)
+    add_weighted(rows, weights, as_tiles(queries), totals)
     return totals[: len(queries)]
 
 
-def add_weighted(rows: Floats32, weights: Floats, tiles: Floats32, totals: Floats) -> None:
+def add_weighted(rows: Floats32, weights: Floats32, tiles: Floats32, totals: Floats) -> None:
     """To each lane's total, add Σ weight × D over the rows. No matrix is stored."""
-    singles = weights.astype(np.float32)
     parallel_map(
-        lambda part: _accumulate(rows, singles, tiles[part], zeros(_RUN), totals[part.start * WIDTH :]),
+        lambda part: _accumulate(rows, weights, tiles[part], zeros(_RUN), totals[part.start * WIDTH :]),
         _shares(len(tiles), len(rows) * tiles.size),
     )
 

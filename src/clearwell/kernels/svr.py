@@ -88,7 +88,8 @@ def _solve_in_blocks(
         )
         weights[block] = after
         changed = np.flatnonzero(after != before)
-        rbf_kernel.add_weighted(chosen.take(changed, axis=0), (after - before)[changed], tiles, totals)
+        changes = (after - before)[changed].astype(np.float32)
+        rbf_kernel.add_weighted(chosen.take(changed, axis=0), changes, tiles, totals)
 
 
 def _next_block(gains: Floats, costs: Floats, unsettled: Ints) -> Ints:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.jit import fast_kernel, kernel
 
-Columns = NDArray[np.int16]
-Children = NDArray[np.int32]
+Wholes = NDArray[np.signedinteger]
 
 
 @kernel
@@ -24,9 +23,9 @@ def grow(
     min_leaf: int,
     max_depth: int,
     seed: int,
-    column: Columns,
+    column: Wholes,
     value: Floats32,
-    child: Children,
+    child: Wholes,
 ) -> int:
     """Grow a tree on `rows`, which it reorders, and return its number of nodes.
 
@@ -84,7 +83,7 @@ def grow(
 
 
 @kernel
-def leaves(x: Floats32, roots: Ints, column: Columns, value: Floats32, child: Children, out: Floats) -> None:
+def leaves(x: Floats32, roots: Ints, column: Wholes, value: Floats32, child: Wholes, out: Floats) -> None:
     """Fill `out` (rows, trees) with predictions. The trees lie end to end, starting at `roots`."""
     for tree in range(len(roots)):
         for row in range(len(x)):

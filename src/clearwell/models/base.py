@@ -1,14 +1,13 @@
-"""What every estimator shares: input checks, setting checks and column scaling."""
+"""What every estimator shares: checks of its rows and its settings."""
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import NoReturn, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,19 +16,22 @@ from clearwell.errors import ClearwellError
 
 XU_RANGE = 0.2, 1.0  # to which equation 7 of Xu's paper scales every column
 
-_ROUNDING = 1e-12  # of a value's size: means of one steady reading differ by less
-
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn regressor that can be stored without pickle.
 
-    Its `name_` attributes hold only numbers, text, arrays, `Scale`s, other regressors, and lists,
-    tuples or dicts of these.
+    Its `name_` attributes hold only numbers, text, arrays, what `clearwell.learners` makes, other regressors,
+    and lists, tuples or dicts of these.
     """
 
     def check_settings(self) -> None:
         """Refuse, by name, a setting that would be wrong with any rows. `fit` does this first."""
         raise NotImplementedError
+
+    def learn(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """A fitted copy. This is how a sensor trains it."""
+        copy: Self = clone(self).fit(X, y)
+        return copy
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         self.check_settings()
@@ -50,8 +52,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _generator(self) -> np.random.Generator:
         """Random numbers for one fit, from the setting `random_state`."""
+        return np.random.default_rng(self._random_state().randint(2**31 - 1))
+
+    def _random_state(self) -> np.random.RandomState:
         try:
-            return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+            random: np.random.RandomState = check_random_state(self.random_state)
+            return random
         except ValueError:
             self._refuse("random_state", "None or a whole number from 0 to 2**32 - 1")
 
@@ -100,38 +106,3 @@ def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
 
 def _up_to(high: float) -> str:
     return f" and at most {high:g}" if math.isfinite(high) else ""
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A linear map of each column, learned on training rows. A constant column is shifted, not stretched."""
-
-    offset: Floats
-    factor: Floats
-
-    @classmethod
-    def standard(cls, values: Floats) -> Self:
-        """To mean 0 and standard deviation 1."""
-        varies = np.ptp(values, axis=0) > 0
-        return cls(np.asarray(values.mean(axis=0)), np.where(varies, values.std(axis=0), 1.0))
-
-    @classmethod
-    def to_range(cls, values: Floats, low: float, high: float) -> Self:
-        """The smallest value to `low` and the largest to `high`; a constant to midway."""
-        least, most = values.min(axis=0), values.max(axis=0)
-        factor = np.where(most > least, (most - least) / (high - low), 1.0)
-        return cls(np.asarray((least + most - (low + high) * factor) / 2), factor)
-
-    def ignoring_constants(self, inputs: Floats) -> Self:
-        """Map to 0, whatever it holds later, each column of `inputs` that varies only by rounding.
-
-        Nothing can be learned from such a column, so a later change in it must not move a prediction.
-        """
-        least, most = inputs.min(axis=0), inputs.max(axis=0)
-        return replace(self, factor=np.where(most - least > _ROUNDING * np.abs(most), self.factor, np.inf))
-
-    def apply(self, values: Floats) -> Floats:
-        return (values - self.offset) / self.factor
-
-    def undo(self, scaled: Floats) -> Floats:
-        return scaled * self.factor + self.offset

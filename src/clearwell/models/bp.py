@@ -14,7 +14,8 @@ from clearwell.kernels.networks.conjugate import descend, new_descent
 from clearwell.kernels.networks.engine import Rows, errors, tiled
 from clearwell.kernels.networks.graph import Graph, Network, Op
 from clearwell.kernels.threads import parallel_map
-from clearwell.models.base import XU_RANGE, Regressor, Scale
+from clearwell.learners.scale import Scale
+from clearwell.models.base import XU_RANGE, Regressor
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, in_slices
 from clearwell.search import METHODS, SearchResult, minimize
 
@@ -96,7 +97,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         weights, losses = self._descend(graph.network(rows.size), start, rows, "Training the BP network")
         self._require_convergence(losses, weights)
         self.weights_, self.history_, self.n_iter_ = weights, losses[1:].copy(), len(losses) - 1
-        self._check_fit(target, self._predict(graph, inputs))
+        self._check_fit(graph, inputs, target)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, clone
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
 from clearwell.models.base import Regressor
-from clearwell.models.cautions import caution_poor_fit, is_worse_than_mean
 
 
 class ForeignRegressor(Regressor):
@@ -24,6 +24,8 @@ class ForeignRegressor(Regressor):
         estimator_: The fitted copy.
         best_params_: What it found, if it searches as `GridSearchCV` does. All but numbers become text.
     """
+
+    is_foreign = True
 
     def __init__(self, estimator: BaseEstimator):
         self.estimator = estimator
@@ -38,7 +40,7 @@ class ForeignRegressor(Regressor):
             self.estimator_.fit(rows.copy(), target.copy())  # some scale their rows in place
         found = getattr(self.estimator_, "best_params_", {})
         self.best_params_ = {key: v if isinstance(v, int | float) else str(v) for key, v in found.items()}
-        if is_worse_than_mean(target, self.predict(rows), robust=True):
+        if fits_worse_than_mean(self.predict, rows, target, robust=True):
             caution_poor_fit(self.estimator, "Check its settings.")
         return self
 

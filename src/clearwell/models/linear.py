@@ -1,15 +1,12 @@
-"""The straight line that every other model has to beat."""
+"""The straight line, as an estimator."""
 
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from clearwell.arrays import Floats
-from clearwell.models.base import Regressor, Scale
-
-_ROUNDS = 12
-_TINY = 1e-9
+from clearwell.learners.line import Line, LineLearner
+from clearwell.models.base import Regressor
 
 
 class LinearModel(Regressor):
@@ -29,33 +26,10 @@ class LinearModel(Regressor):
         self._require_choice("robust", (False, True))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        rows, target = self._training_rows(X, y)
-        standard, y_scale = Scale.standard(rows), Scale.standard(target)
-        x_scale = standard.ignoring_constants(rows)
-        x, z = x_scale.apply(rows), y_scale.apply(target)
-        weights, penalty = np.ones(len(z)), 30.0
-        for _ in range(_ROUNDS):
-            x_mean, z_mean = weights @ x / len(z), weights @ z / len(z)
-            weighted = (x - x_mean) * weights[:, None]
-            eigenvalues, axes = np.linalg.eigh(weighted.T @ (x - x_mean))
-            slopes = axes @ (axes.T @ (weighted.T @ (z - z_mean)) / (eigenvalues + penalty))
-            residual = z - z_mean - (x - x_mean) @ slopes
-            determined = float(np.sum(eigenvalues / (eigenvalues + penalty)))
-            noise = weights @ residual**2 / max(len(z) - determined - 1, 1)
-            penalty = noise * (determined + _TINY) / (slopes @ slopes + _TINY) + 1e-6
-            if self.robust:
-                weights = huber_weights(residual)
-                weights /= weights.mean()
-        self.coef_ = slopes * y_scale.factor / x_scale.factor
-        self.intercept_ = float(y_scale.undo(z_mean) - self.coef_ @ standard.undo(x_mean))
+        line = LineLearner(self.robust).learn(*self._training_rows(X, y))
+        self.coef_, self.intercept_ = line.slopes, line.intercept
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        return np.asarray(self._query_rows(X) @ self.coef_ + self.intercept_)
-
-
-def huber_weights(residual: Floats, knee: float | None = None) -> Floats:
-    """Weights under which least squares follows Huber's loss. The default knee is the mean residual size."""
-    size = np.abs(residual)
-    knee = max(float(size.mean()) if knee is None else knee, 1e-100)
-    return np.asarray(knee / np.maximum(size, knee))
+        rows = self._query_rows(X)
+        return Line(self.coef_, self.intercept_).predict(rows)

@@ -10,8 +10,9 @@ from clearwell.errors import ClearwellError
 from clearwell.kernels.networks.engine import outputs
 from clearwell.kernels.networks.graph import Graph
 from clearwell.kernels.simd import WIDTH
-from clearwell.models.base import Regressor, Scale
-from clearwell.models.cautions import caution_poor_fit, is_worse_than_mean
+from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
+from clearwell.learners.scale import Scale
+from clearwell.models.base import Regressor
 from clearwell.progress import stage
 
 MAX_UNITS = 500
@@ -46,8 +47,8 @@ class NetworkRegressor(Regressor):
         network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
         return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 
-    def _check_fit(self, y: Floats, fitted: Floats) -> None:
-        if is_worse_than_mean(y, fitted):
+    def _check_fit(self, graph: Graph, X: Floats, y: Floats, frequency: float = 0.0) -> None:
+        if fits_worse_than_mean(lambda rows: self._predict(graph, rows, frequency), X, y):
             caution_poor_fit(self, "Training has failed: try more epochs, other settings or another seed.")
 
     def _require_convergence(self, losses: Floats, weights: Floats) -> None:

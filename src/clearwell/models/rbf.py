@@ -1,6 +1,7 @@
 """Radial basis networks: plain, with a width found by random walk, and bagged (Tang et al. 2023)."""
 
 import math
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from clearwell.errors import ClearwellError
 from clearwell.kernels import rbf_kernel, rbf_network
 from clearwell.kernels.kmeans import k_means
 from clearwell.kernels.threads import parallel_map, thread_count
-from clearwell.models.base import Regressor, Scale
-from clearwell.models.cautions import caution_poor_fit, is_worse_than_mean
+from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
+from clearwell.learners.scale import Scale
+from clearwell.models.base import Regressor
 from clearwell.progress import stage
 
 _NARROWEST = 1e-6
@@ -88,7 +90,7 @@ class RBFNetwork(Regressor):
         trials = np.arange(max(map(len, histories)))
         errors = np.mean([history.take(trials, mode="clip") for history in histories], axis=0)
         self.history_ = np.sqrt(errors) * self.y_scale_.factor
-        if is_worse_than_mean(target, self._predict(rows)):
+        if fits_worse_than_mean(self._predict, rows, target):
             caution_poor_fit(self, "Use fewer centres, or give each learner more rows.")
         return self
 
@@ -98,9 +100,9 @@ class RBFNetwork(Regressor):
     def _predict(self, queries: Floats) -> Floats:
         rows, total = self.x_scale_.apply(queries), np.zeros(len(queries))
         for centres, width, weights in zip(self.centres_, self.widths_, self.weights_, strict=True):
-            total += weights.sum() - rbf_kernel.weighted_sums(
-                centres, weights, rows, centres[0], 0.5 / width**2
-            )
+            stretch = partial(rbf_kernel.as_rows, origin=centres[0], gamma=0.5 / width**2)
+            singles = weights.astype(np.float32)
+            total += weights.sum() - rbf_kernel.weighted_sums(stretch(centres), singles, stretch(rows))
         return self.y_scale_.undo(total / len(self.widths_))
 
     def settled(self) -> Self:

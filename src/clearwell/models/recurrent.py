@@ -14,7 +14,7 @@ from clearwell.kernels.networks.minibatch import new_batches, new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.updates import Rule, new_updater
 from clearwell.kernels.simd import WIDTH
-from clearwell.models.base import Scale
+from clearwell.learners.scale import Scale
 from clearwell.models.cells import CELLS
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, blocks, in_slices
 
@@ -103,7 +103,7 @@ class RecurrentNetwork(NetworkRegressor):
         target = np.asarray(target, np.float64)
         kept = self._learn_cleaning(windows, target) if self.clean else np.ones(len(windows), np.bool_)
         self._train(self._training_table(windows, target, kept))
-        self._check_fit(target[kept], self._predict(self._graph(), windows)[kept])
+        self._check_fit(self._graph(), windows if kept.all() else windows[kept], target[kept])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

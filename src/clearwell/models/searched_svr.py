@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.svr_trials import Trials
+from clearwell.learners.cautions import caution
 from clearwell.models.base import Regressor
-from clearwell.models.cautions import caution
 from clearwell.models.svr import SCALINGS, ScaledSVR, learn_scales
 from clearwell.search import METHODS, minimize
 

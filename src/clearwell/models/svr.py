@@ -1,6 +1,5 @@
 """Support vector regression with the Gaussian kernel."""
 
-import math
 import warnings
 from typing import Self
 
@@ -9,16 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from clearwell.arrays import Floats
-from clearwell.kernels import rbf_kernel
-from clearwell.kernels.svr import solve
-from clearwell.models.base import XU_RANGE, Regressor, Scale
-from clearwell.models.cautions import caution_poor_fit, is_worse_than_mean
+from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
+from clearwell.learners.scale import Scale
+from clearwell.learners.support_vectors import SVRLearner
+from clearwell.models.base import XU_RANGE, Regressor
 
 SCALINGS = "standard", "range"
 
 # γ times the columns' total variance. Xue's untuned γ is 0.1, on four standardised inputs.
 _RELATIVE_GAMMAS = {"scale": 1.0, "xue": 0.4}
-_SCREENED_ROWS = 128  # of the training rows; the rest are predicted only if these show a poor fit
 
 
 class SVR(Regressor):
@@ -45,8 +43,7 @@ class SVR(Regressor):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, target = self._training_rows(X, y)
         self._fit(rows, target)
-        screened = slice(None, None, math.ceil(len(rows) / _SCREENED_ROWS))
-        if self._fits_poorly(rows[screened], target[screened]) and self._fits_poorly(rows, target):
+        if fits_worse_than_mean(self._predict, rows, target, robust=True):
             caution_poor_fit(self, "Lower epsilon, or scale y.")
         return self
 
@@ -60,9 +57,8 @@ class SVR(Regressor):
             self._require_number("gamma", 0)
 
     def _fit(self, X: Floats, y: Floats) -> Self:
-        self.gamma_, self.origin_ = self._gamma(X), rbf_kernel.middle(X)
-        rows = rbf_kernel.as_rows(X, self.origin_, self.gamma_)
-        solution = solve(rows, y, float(self.C), float(self.epsilon))
+        self.gamma_ = self._gamma(X)
+        self.predictor_, solution = SVRLearner(C=self.C, epsilon=self.epsilon, gamma=self.gamma_).solve(X, y)
         if not solution.converged:
             advice = f"SVR stopped short of the best fit after {solution.steps:,} steps. Lower C, or scale y."
             warnings.warn(advice, ConvergenceWarning, stacklevel=3)
@@ -74,13 +70,7 @@ class SVR(Regressor):
         return self
 
     def _predict(self, X: Floats) -> Floats:
-        sums = rbf_kernel.weighted_sums(
-            self.support_vectors_, self.dual_coef_[0], X, self.origin_, self.gamma_
-        )
-        return float(self.intercept_[0]) - sums  # the weights sum to zero, so -D serves as well as K
-
-    def _fits_poorly(self, X: Floats, y: Floats) -> bool:
-        return is_worse_than_mean(y, self._predict(np.ascontiguousarray(X)), robust=True)
+        return self.predictor_.predict(X)
 
     def _gamma(self, X: Floats) -> float:
         if self.gamma == "auto":

@@ -1,58 +1,35 @@
-"""Ensembles of randomised regression trees: averaged, or boosted."""
+"""Averaged and boosted trees, as estimators."""
 
+from numbers import Integral
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
-from clearwell.arrays import Floats, Floats32, Ints
-from clearwell.kernels import trees
-from clearwell.kernels.threads import parallel_map
+from clearwell.arrays import Floats
+from clearwell.learners.trees import MAX_DEPTH, BoostedTreesLearner, ExtraTreesLearner
 from clearwell.models.base import Regressor
-from clearwell.models.linear import huber_weights
-
-Tree = tuple[trees.Columns, Floats32, trees.Children]
-
-_VECTOR = 8  # columns are padded to a multiple of this, so that the kernel's loops have no remainder
-_DEEPEST = 64
 
 
 class _Trees(Regressor):
-    n_estimators: int
-    min_leaf: int
-    max_features: float
-    random_state: int | None
+    _learner: type[ExtraTreesLearner | BoostedTreesLearner]
 
     def check_settings(self) -> None:
         self._require_integer("n_estimators", 1)
         self._require_integer("min_leaf", 1)
         self._require_number("max_features", 0, 1, above=True)
 
-    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats32, Floats, Ints]:
-        x, target = self._training_rows(X, y)
-        self.intercept_ = float(np.median(target))
-        padded = np.pad(x.astype(np.float32), ((0, 0), (0, -x.shape[1] % _VECTOR)))
-        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_estimators, dtype=np.int64)
-        return padded, target - self.intercept_, seeds
-
-    def _grow(
-        self, x: Floats32, y: Floats, weights: Floats, rows: Ints, leaf: int, depth: int, seed: int
-    ) -> Tree:
-        most = 2 * len(rows)
-        tree = np.empty(most, np.int16), np.empty(most, np.float32), np.empty(most, np.int32)
-        y32, weights32 = y.astype(np.float32), weights.astype(np.float32)
-        size = trees.grow(x, y32, weights32, rows, float(self.max_features), leaf, depth, seed, *tree)
-        return tree[0][:size].copy(), tree[1][:size].copy(), tree[2][:size].copy()
-
-    def _keep(self, grown: list[Tree]) -> Self:
-        self.roots_ = np.cumsum([0, *(len(tree[0]) for tree in grown[:-1])], dtype=np.int64)
-        self.column_, self.value_, self.child_ = map(np.concatenate, zip(*grown, strict=True))
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, target = self._training_rows(X, y)
+        settings, drawn = self.get_params(), self._random_state().randint(2**31 - 1)
+        given = settings.pop("random_state")
+        learner = self._learner(seed=int(given) if isinstance(given, Integral) else drawn, **settings)
+        self.forest_ = learner.learn(rows, target)
+        self.intercept_ = self.forest_.intercept
         return self
 
-    def _each_tree(self, X: ArrayLike) -> Floats:
-        x = self._query_rows(X).astype(np.float32)
-        return _leaves(x, self.roots_, (self.column_, self.value_, self.child_))
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = self._query_rows(X)
+        return self.forest_.predict(rows)
 
 
 class ExtraTrees(_Trees):
@@ -69,8 +46,11 @@ class ExtraTrees(_Trees):
         random_state: Seeds the trees.
 
     Attributes:
+        forest_: The trees.
         intercept_: The median of y, from which the trees predict the difference.
     """
+
+    _learner = ExtraTreesLearner
 
     def __init__(
         self,
@@ -90,20 +70,6 @@ class ExtraTrees(_Trees):
         super().check_settings()
         self._require_integer("max_leaves", 1)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, target, seeds = self._prepare(X, y)
-        leaf = max(self.min_leaf, -(-len(x) // self.max_leaves))
-
-        def grow(seed: int) -> Tree:
-            return self._grow(x, target, np.ones(len(x)), np.arange(len(x)), leaf, _DEEPEST, seed)
-
-        return self._keep(parallel_map(grow, seeds))
-
-    def predict(self, X: ArrayLike) -> Floats:
-        ranked = np.sort(self._each_tree(X), axis=1)
-        tenth = ranked.shape[1] // 10
-        return np.asarray(self.intercept_ + ranked[:, tenth : ranked.shape[1] - tenth].mean(axis=1))
-
 
 class BoostedTrees(_Trees):
     """Shallow randomised trees, each fitted under Huber's loss to what the earlier ones leave.
@@ -117,8 +83,11 @@ class BoostedTrees(_Trees):
         random_state: Seeds the trees.
 
     Attributes:
+        forest_: The trees.
         intercept_: The median of y, from which the trees predict the difference.
     """
+
+    _learner = BoostedTreesLearner
 
     def __init__(
         self,
@@ -139,24 +108,4 @@ class BoostedTrees(_Trees):
     def check_settings(self) -> None:
         super().check_settings()
         self._require_number("learning_rate", 0, 1, above=True)
-        self._require_integer("max_depth", 1, _DEEPEST)
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, residual, seeds = self._prepare(X, y)
-        random = np.random.default_rng(seeds)
-        grown = []
-        for seed in seeds:
-            rows = random.permutation(len(x))[: -(-len(x) * 3 // 5)]  # each tree sees three rows in five
-            tree = self._grow(x, residual, huber_weights(residual), rows, self.min_leaf, self.max_depth, seed)
-            residual -= self.learning_rate * _leaves(x, np.zeros(1, np.int64), tree)[:, 0]
-            grown.append(tree)
-        return self._keep(grown)
-
-    def predict(self, X: ArrayLike) -> Floats:
-        return np.asarray(self.learning_rate * self._each_tree(X).sum(axis=1) + self.intercept_)
-
-
-def _leaves(x: Floats32, roots: Ints, nodes: Tree) -> Floats:
-    out = np.empty((len(x), len(roots)))
-    trees.leaves(x, roots, *nodes, out)
-    return out
+        self._require_integer("max_depth", 1, MAX_DEPTH)

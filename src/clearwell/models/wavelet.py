@@ -9,7 +9,7 @@ from clearwell.arrays import Floats
 from clearwell.kernels.networks.engine import tiled
 from clearwell.kernels.networks.graph import Graph, Op
 from clearwell.kernels.networks.steepest import descend, new_slope, weights_of
-from clearwell.models.base import Scale
+from clearwell.learners.scale import Scale
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, in_slices
 
 ACTIVATIONS = {"morlet": Op.MORLET, "tanh": Op.TANH}
@@ -95,7 +95,7 @@ class WaveletNetwork(NetworkRegressor):
         table = run.parameters[: -self.hidden - 1].reshape(-1, self.hidden)
         self.input_weights_, self.shifts_, self.output_weights_ = table[:-2], table[-2], table[-1]
         self.dilations_ = run.parameters[-self.hidden :]
-        self._check_fit(target, self._predict(graph, inputs, self.frequency))
+        self._check_fit(graph, inputs, target, self.frequency)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from clearwell import __version__, progress
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.records import Exclusions, Renamings, Table, findings, read
 from clearwell.sensor.ensemble.base import Member, SearchSummary
+from clearwell.sensor.ensemble.blends import make_line
 from clearwell.sensor.ensemble.registry import ModelChoice, make_estimator
 from clearwell.sensor.evaluation.backtest import Backtest
 from clearwell.sensor.evaluation.outages import score_outages
@@ -19,6 +19,9 @@ from clearwell.sensor.evaluation.results import Validation
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.request import Request
 from clearwell.sensor.sensor import Sensor
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 def fit(
@@ -35,7 +38,7 @@ def fit(
     composite: str | None = None,
     exclude: Exclusions = None,
     same: Renamings = None,
-    model: str | BaseEstimator = "auto",
+    model: "str | BaseEstimator" = "auto",
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Sensor:
@@ -65,7 +68,7 @@ def _validate(
 ) -> tuple[HorizonModel, Validation]:
     engine = backtest.engine
     model, refits, scored = backtest.trace(members, horizon)
-    _, line = backtest.run(ModelChoice("linear").make_members(engine.task), horizon)
+    _, line = backtest.run(make_line(), horizon)
     view = model.view(engine.history, engine.task)
     with one_blas_thread(), progress.stage("Learning from all rows", 1) as advance:
         outages = score_outages(model, refits, view, scored.times, scored.measured)

@@ -162,8 +162,9 @@ class Sensor(SensorState):
 def load(path: str | os.PathLike[str]) -> Sensor:
     """Open a model file."""
     try:
-        with Path(path).open("rb") as stream:
-            content = stream.read(model_file.MAX_BYTES + 1)
+        if Path(path).stat().st_size > model_file.MAX_BYTES:
+            raise ClearwellError(f"{path} is over 2 GB, so it is not a Clearwell model file.")
+        content = Path(path).read_bytes()
     except OSError as error:
         raise ClearwellError(
             f"Cannot open {path}: {error.strerror}. Give a model file that `fit` wrote."

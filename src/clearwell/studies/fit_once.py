@@ -12,9 +12,10 @@ from sklearn.linear_model import LinearRegression
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.learners.cautions import collecting_cautions
+from clearwell.learners.scale import Scale
 from clearwell.models import RecurrentNetwork
-from clearwell.models.base import Regressor, Scale
-from clearwell.models.cautions import collecting_cautions
+from clearwell.models.base import Regressor
 from clearwell.models.foreign import ForeignRegressor
 from clearwell.sensor.ensemble.registry import DEFAULT_WINDOW, ModelChoice
 from clearwell.sensor.evaluation.metrics import Scores

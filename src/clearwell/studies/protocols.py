@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
-from clearwell.models.cautions import collecting_cautions
+from clearwell.learners.cautions import collecting_cautions
 from clearwell.sensor.ensemble.base import SearchSummary
 from clearwell.sensor.ensemble.registry import ModelChoice
 from clearwell.sensor.evaluation.backtest import Backtest, last_values

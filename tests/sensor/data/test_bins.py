@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from clearwell.records import Column
+from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.task import Signal, Task
 from clearwell.timegrid import TimeGrid
@@ -45,3 +48,16 @@ def test_a_late_reading_changes_the_step_that_it_stood_into():
     changes = {54: 500, 56: 200, 58: 100}
     late, prompt = series_of({-30: 5}, changes, {-7: 1000}), series_of({-30: 5, -7: 1000} | changes)
     assert late.bins.measured.tolist() == prompt.bins.measured.tolist()
+
+
+def test_compact_bins_hold_the_same_values_in_less_memory():
+    values = np.arange(1000.0)
+    faults, counts = np.zeros(1000, np.uint8), np.ones(1000, np.int64)
+    counts[7] = 2
+    bins = Bins.of_means(np.arange(1000), values, values.copy(), faults, counts, np.zeros(1000, bool))
+    bins = replace(bins, screened=np.where(values == 5, np.nan, values))
+    compact = bins.compact()
+    for name, array in vars(bins).items():
+        np.testing.assert_array_equal(getattr(compact, name), array, strict=True)
+    assert compact.usable is compact.measured
+    assert compact.shape.base.nbytes < 100

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clearwell import models
+from clearwell.learners.line import LineLearner
 from clearwell.sensor.ensemble.baselines import LastValue
 from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.spec import FeatureSpec
@@ -15,8 +15,8 @@ from tests.sensor.views import view_of
 DAYS, SAMPLED_HOUR = 30, 9
 MEMBERS = (
     LastValue("last value"),
-    EstimatorMember("trees", FeatureSpec("bare"), models.ExtraTrees(n_estimators=2)),
-    EstimatorMember("line without results", FeatureSpec("wide", "none"), models.LinearModel()),
+    EstimatorMember("trees", FeatureSpec("bare"), ExtraTreesLearner(seed=0, n_estimators=2)),
+    EstimatorMember("line without results", FeatureSpec("wide", "none"), LineLearner()),
 )
 
 

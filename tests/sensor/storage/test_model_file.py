@@ -99,8 +99,9 @@ def assert_learned_again(content, like):
 @pytest.mark.filterwarnings("error")
 def test_a_bad_tree_index_is_never_followed():
     sensor = clearwell.fit(FRAME[:120], "y", model=models.ExtraTrees(min_leaf=5), settings={"filter": False})
-    place = "fitted.0.content.ensemble.fields.members.0.fields.fitted.fields.estimator.learned.child_"
-    relearned = assert_learned_again(edited(sensor.to_bytes(), place, lambda child: child + 10**9), sensor)
+    fitted = "fitted.0.content.ensemble.fields.members.0.fields.fitted"
+    place = f"{fitted}.fields.predictor.learned.forest_.fields.child"
+    relearned = assert_learned_again(edited(sensor.to_bytes(), place, lambda child: child + 30_000), sensor)
     assert Sensor.from_bytes(relearned.to_bytes()).model.estimator.min_leaf == 5
 
 

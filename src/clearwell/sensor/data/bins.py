@@ -1,7 +1,7 @@
 """A signal's readings, summed up step by step, with faults and surprises marked."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,6 +76,13 @@ class Bins(TimedArrays):
         bins = cls.of_means(times, measured, usable, faults[first + starts + counts - 1], counts, above)
         return replace(bins, shape=shape.astype(np.float32), coverage=coverage.astype(np.float32))
 
+    def compact(self) -> Self:
+        """The same bins in less memory. Most signals have no faults, or one reading a step, or both."""
+        usable = _share(self.usable, self.measured)
+        details = ("faults", "counts", "above", "shape", "coverage")
+        constants = {name: _hold_once(getattr(self, name)) for name in details}
+        return replace(self, usable=usable, screened=_share(self.screened, usable), **constants)
+
     def mark_surprises(self, since: int, *, cautious: bool) -> Self:
         """These bins with those from the time `since` on judged afresh. Results call for being `cautious`."""
         first = int(np.searchsorted(self.times, since))
@@ -87,3 +94,14 @@ class Bins(TimedArrays):
         screened, surprises = self.screened.copy(), self.surprises.copy()
         find_surprises(self.usable, agreed, first, cautious, screened, surprises)
         return replace(self, screened=screened, surprises=surprises)
+
+
+def _share(values: Floats, other: Floats) -> Floats:
+    return other if np.array_equal(values.view(np.int64), other.view(np.int64)) else values
+
+
+def _hold_once(values: NDArray[Any]) -> Any:
+    """If all are the same number, a read-only view of one copy of it."""
+    if not values.size or not values.strides[0] or values.min() != values.max():
+        return values
+    return np.broadcast_to(values.flat[0], values.shape)

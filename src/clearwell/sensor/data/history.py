@@ -60,7 +60,7 @@ class Series:
         if not bins.surprises.any():
             return self.screened
         absurd = np.abs(bins.usable) > _MAX_UPSET * np.fmax.accumulate(np.abs(bins.screened))
-        return _drop_blanks(bins.times, np.where(absurd, np.nan, bins.usable))
+        return _drop_blanks(bins.times, np.where(absurd, np.nan, bins.usable)) if absurd.any() else self.valid
 
     def measured_at(self, times: Ints) -> Floats:
         return self.bins.lookup(times, self.bins.measured, np.nan)
@@ -110,7 +110,7 @@ class Series:
         """In a table without times no row comes before another, so none is a surprise."""
         if not task.timed:
             return self
-        return replace(self, bins=self.bins.mark_surprises(since, cautious=signal == task.target))
+        return replace(self, bins=self.bins.mark_surprises(since, cautious=signal == task.target).compact())
 
     def since(self, time: int, span: int) -> Self:
         """Only what is needed to look up any time from `time` on, with the `span` before the value found."""
@@ -121,7 +121,9 @@ class Series:
         first = min(
             int(np.searchsorted(self.bins.times, times[found] - span)), len(self.bins) - surprises.MEMORY
         )
-        return replace(self, bins=self.bins[np.arange(first, len(self.bins))]) if first > 0 else self
+        return (
+            replace(self, bins=self.bins[np.arange(first, len(self.bins))].compact()) if first > 0 else self
+        )
 
     def _are_partial(self, bins: Bins) -> Bools:
         """Which of `bins` have fewer readings than the stored ones. The mean of a part replaces nothing."""

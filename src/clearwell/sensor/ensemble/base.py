@@ -11,7 +11,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels.threads import parallel_map
-from clearwell.models.cautions import collecting_cautions
+from clearwell.learners.cautions import collecting_cautions
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.task import Task

@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.lapack import dpotri
-from scipy.optimize import minimize
 
 from clearwell.arrays import Floats, Ints
 
@@ -33,6 +32,8 @@ class Covariance:
     @classmethod
     def learn(cls, times: Ints, x: Floats, y: Floats, day: float, relevance_spread: float) -> Self:
         """The most probable parameters, under log-normal priors."""
+        from scipy.optimize import minimize  # slow to load, and a prediction seldom needs it
+
         centre, spread = _state_priors(x.shape[1], day, relevance_spread)
         blocks = [slice(max(end - _BLOCK, 0), end) for end in range(len(y), 0, -_BLOCK)][:_BLOCKS]
 

@@ -1,20 +1,22 @@
 """An estimator as a member: refitted on schedule, and corrected by a filter in between."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 import numpy as np
-from sklearn.base import clone
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels.kalman import filter_weights
-from clearwell.models import BoostedTrees, ExtraTrees
-from clearwell.models.base import Regressor
-from clearwell.models.linear import huber_weights
+from clearwell.learners import Learner, Predictor
+from clearwell.learners.line import huber_weights
+from clearwell.learners.trees import BoostedTreesLearner, ExtraTreesLearner
 from clearwell.sensor.ensemble.base import Member, SearchSummary
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.matrix import FeatureTransformer
 from clearwell.sensor.task import Task
+
+if TYPE_CHECKING:
+    from clearwell.models import RecurrentNetwork
 
 _HALF_LIVES_READ = 4
 _HUBER_DELTA = 2.0  # in mean absolute training errors
@@ -40,15 +42,15 @@ BIAS_CORRECTION = OnlineCorrection("constant", half_life=20, prior=30)
 @dataclass(frozen=True)
 class FittedEstimator:
     transformer: FeatureTransformer
-    estimator: Regressor
-    settled: Regressor  # unfitted, with the settings that the last search found
+    predictor: Predictor
+    settled: Learner  # with the settings that the last search found
     huber_delta: float  # larger errors count less in the filter
     search: SearchSummary
 
 
 @dataclass(frozen=True)
 class EstimatorMember(Member):
-    estimator: Regressor
+    learner: Learner
     correction: OnlineCorrection | None = None
     latest: int | None = None  # the most results that it learns from
     fitted: FittedEstimator | None = None
@@ -59,7 +61,7 @@ class EstimatorMember(Member):
 
     @property
     def is_bounded(self) -> bool:
-        return isinstance(self.estimator, ExtraTrees | BoostedTrees)
+        return isinstance(self.learner, ExtraTreesLearner | BoostedTreesLearner)
 
     def refit(self, task: Task, known: LagFeatures, *, tune: bool) -> Self:
         known = known[-self.latest :] if self.latest else known
@@ -68,26 +70,27 @@ class EstimatorMember(Member):
         # Settings that were found for another number of features may not fit these.
         reusable = not tune and self.fitted and len(self.fitted.transformer.names) == len(transformer.names)
         before = self.fitted if reusable else None
-        estimator = clone(before.settled if before else self.estimator).fit(x, y)
-        settled = estimator.settled() if hasattr(estimator, "settled") else clone(estimator)
-        search = before.search if before else _summarize_search(estimator)
-        huber_delta = (
-            _HUBER_DELTA * float(np.abs(y - estimator.predict(x)).mean()) if self.correction else 0.0
-        )
-        fitted = FittedEstimator(transformer, estimator, settled, huber_delta, search)
+        learner = before.settled if before else self.learner
+        predictor = learner.learn(x, y)
+        settled = predictor.settled() if hasattr(predictor, "settled") else learner
+        search = before.search if before else _summarize_search(predictor)
+        mean_error = float(np.abs(y - predictor.predict(x)).mean()) if self.correction else 0.0
+        fitted = FittedEstimator(transformer, predictor, settled, _HUBER_DELTA * mean_error, search)
         return replace(self, fitted=fitted, correction=self.correction if task.timed else None)
 
     def predict(self, rows: LagFeatures, recent: LagFeatures, seen: Ints) -> Floats:
         assert self.fitted
-        transformer, estimator = self.fitted.transformer, self.fitted.estimator
+        transformer, predictor = self.fitted.transformer, self.fitted.predictor
         if not self.correction:
-            return transformer.restore(estimator.predict(self._shape(transformer.x(rows))), rows)
+            return transformer.restore(predictor.predict(self._shape(transformer.x(rows))), rows)
         x = self._shape(transformer.x(LagFeatures.stack([recent, rows])))
-        past, now = np.split(estimator.predict(x), [len(recent)])
+        past, now = np.split(predictor.predict(x), [len(recent)])
         errors = transformer.y(recent) - past
         basis = np.full((len(x), 1), _BIAS_FREEDOM)
-        if self.correction.basis != "constant":
-            basis = np.hstack([basis, estimator.hidden_states(x) if self.correction.basis == "states" else x])
+        if self.correction.basis == "columns":
+            basis = np.hstack([basis, x])
+        elif self.correction.basis == "states":
+            basis = np.hstack([basis, cast("RecurrentNetwork", predictor).hidden_states(x)])
         weights = np.empty((len(rows), basis.shape[1]))
         keep, trust = 0.5 ** (1 / self.correction.half_life), huber_weights(errors, self.fitted.huber_delta)
         filter_weights(np.ascontiguousarray(basis), errors, trust, seen, keep, self.correction.prior, weights)
@@ -101,6 +104,6 @@ class EstimatorMember(Member):
         return x.reshape(len(x), self.spec.steps, -1) if self.spec.columns == "window" else x
 
 
-def _summarize_search(estimator: Regressor) -> SearchSummary:
-    progress = np.asarray(getattr(estimator, "history_", []), np.float64)
-    return SearchSummary(progress, dict(getattr(estimator, "best_params_", {})))
+def _summarize_search(predictor: Predictor) -> SearchSummary:
+    progress = np.asarray(getattr(predictor, "history_", []), np.float64)
+    return SearchSummary(progress, dict(getattr(predictor, "best_params_", {})))

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.arrays import Floats
-from clearwell.models.base import Scale
+from clearwell.learners.scale import Scale
 from clearwell.sensor.features.lags import NOW, LagFeatures
 from clearwell.sensor.features.usual import UsualRange
 from clearwell.sensor.features.view import AsOfView

@@ -2,15 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sklearn.base import BaseEstimator, clone, is_regressor
-
-from clearwell import models
 from clearwell.errors import ClearwellError
 from clearwell.messages import suggest
-from clearwell.models.base import Regressor
-from clearwell.models.foreign import ForeignRegressor, is_setting
 from clearwell.sensor.ensemble.base import Member
 from clearwell.sensor.ensemble.baselines import LastValue
 from clearwell.sensor.ensemble.blends import make_blend, make_untimed_blend
@@ -18,6 +13,11 @@ from clearwell.sensor.ensemble.estimator import BIAS_CORRECTION, EstimatorMember
 from clearwell.sensor.ensemble.spelling import parse_model
 from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.task import Task
+
+if TYPE_CHECKING:  # scikit-learn is slow to load, and the default model does without it
+    from sklearn.base import BaseEstimator
+
+    from clearwell.models.base import Regressor
 
 # Name: the class in `clearwell.models`, and the settings that differ from its defaults.
 ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -52,7 +52,7 @@ class ModelChoice:
     refits) and, for a recurrent network, `window`. A name may carry some itself: "svr:C=2".
     """
 
-    estimator: str | BaseEstimator  # a name in `MODELS`, or any unfitted scikit-learn regressor
+    estimator: "str | BaseEstimator"  # a name in `MODELS`, or any unfitted scikit-learn regressor
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
 
@@ -80,10 +80,15 @@ class ModelChoice:
             return (LastValue("last value"),)
         return make_blend(self.seed) if task.timed else make_untimed_blend(self.seed)
 
-    def make_regressor(self) -> Regressor:
+    def make_regressor(self) -> "Regressor":
         """A fresh estimator with the settings. The seed fills each `random_state` that has none."""
+        from sklearn.base import clone
+
+        from clearwell.models.base import Regressor
+        from clearwell.models.foreign import ForeignRegressor, is_setting
+
         estimator = make_estimator(self.estimator)
-        own = ("filter", "window") if isinstance(estimator, models.RecurrentNetwork) else ("filter",)
+        own = ("filter", "window") if _is_recurrent(estimator) else ("filter",)
         known = [*filter(is_setting, estimator.get_params()), *own]
         if unknown := [key for key in self.settings if key not in known]:
             raise ClearwellError(
@@ -98,7 +103,7 @@ class ModelChoice:
 
     def _make_estimator_member(self, task: Task) -> EstimatorMember:
         estimator = self.make_regressor()
-        recurrent = isinstance(estimator, models.RecurrentNetwork)
+        recurrent = _is_recurrent(estimator)
         corrected = self.settings.get("filter", True)
         if not isinstance(corrected, bool):
             raise ClearwellError(f"--set: filter must be true or false, not {corrected!r}.")
@@ -119,12 +124,16 @@ class ModelChoice:
         return FeatureSpec("window", "none", steps=steps)
 
 
-def name_of(model: str | BaseEstimator) -> str:
+def name_of(model: "str | BaseEstimator") -> str:
     return model if isinstance(model, str) else type(model).__name__
 
 
-def make_estimator(model: str | BaseEstimator) -> BaseEstimator:
+def make_estimator(model: "str | BaseEstimator") -> "BaseEstimator":
     """A fresh estimator for a name in `ESTIMATORS`, or an unfitted copy of a scikit-learn regressor."""
+    from sklearn.base import clone, is_regressor
+
+    from clearwell import models
+
     if isinstance(model, str):
         if model not in ESTIMATORS:
             raise ClearwellError(
@@ -142,7 +151,13 @@ def make_estimator(model: str | BaseEstimator) -> BaseEstimator:
     return clone(model)
 
 
-def find_open_seeds(estimator: BaseEstimator) -> list[str]:
+def find_open_seeds(estimator: "BaseEstimator") -> list[str]:
     """Each `random_state` that is None, in the estimator or in its parts."""
     params = estimator.get_params()
     return [key for key in params if key.split("__")[-1] == "random_state" and params[key] is None]
+
+
+def _is_recurrent(estimator: "BaseEstimator") -> bool:
+    from clearwell.models import RecurrentNetwork
+
+    return isinstance(estimator, RecurrentNetwork)

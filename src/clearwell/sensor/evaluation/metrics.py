@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy.special import stdtr
 
 from clearwell.arrays import Floats, Ints
 
@@ -81,6 +80,8 @@ def paired_p_value(
     `overlap` is the number of rows that one delay or horizon spans. Where the losses are means over seeds,
     each of `repeats` holds one mean loss for each seed. Their scatter adds to the doubt, as in Welch's test.
     """
+    from scipy.special import stdtr  # slow to load, and a prediction does not need it
+
     differences = losses - other_losses
     # Each source of doubt: its share of the mean difference's variance, and its degrees of freedom.
     over_rows = max(long_run_variance(differences, overlap), 0) / len(differences)

@@ -7,7 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels.binning import LATE, NEWEST, SPREAD
-from clearwell.models.base import Scale
+from clearwell.learners.scale import Scale
 from clearwell.sensor.features.columns import Feature, Setting, make_features
 from clearwell.sensor.features.dynamics import measure_explained
 from clearwell.sensor.features.lags import NOW, InputLags, LagFeatures

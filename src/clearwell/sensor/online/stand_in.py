@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels.blending import solve_weights
 from clearwell.kernels.residuals import carry_residuals
-from clearwell.models.linear import huber_weights
+from clearwell.learners.line import huber_weights
 
 MEMORY = 128  # errors that a correction reads
 
@@ -60,6 +59,8 @@ class StandIn:
 
 def _find_shares(times: Ints, residuals: Floats, lifetimes: Floats) -> Floats:
     """The share of the variance that each lifetime needs, for residuals to be as related as these are."""
+    from scipy.optimize import nnls  # slow to load, and only a refit needs it
+
     lags = _LAGS[len(times) // 3 > _LAGS]
     if not len(lags):
         return _PRIOR_SHARES

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.arrays import Floats
-from clearwell.models.foreign import ForeignRegressor
 from clearwell.sensor.ensemble.base import predict_members, refit_members
 from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.view import AsOfView
@@ -49,7 +48,7 @@ def restore_ensemble(stored: Document, names: list[str], view: AsOfView) -> Fitt
 
 def _is_foreign(ensemble: FittedEnsemble) -> bool:
     return any(
-        isinstance(member, EstimatorMember) and isinstance(member.estimator, ForeignRegressor)
+        isinstance(member, EstimatorMember) and getattr(member.learner, "is_foreign", False)
         for member in ensemble.members
     )
 

@@ -41,6 +41,10 @@ class BinsRecord(RowsRecord):
         require(self.shape.shape[1] == binning.SHAPES, "a step's shape should have three figures")
         return self
 
+    def restore(self) -> Bins:
+        bins: Bins = super().restore()
+        return bins.compact()
+
 
 class DetectionRecord(Record):
     stores = DetectionLimit

@@ -1,7 +1,8 @@
 """What an estimator must say about a fit that it returns all the same."""
 
+import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -12,6 +13,8 @@ from clearwell.errors import ClearwellWarning
 
 # Of the mean's squared error. A penalised fit to pure noise ends this near the mean, on either side.
 _LEVEL_WITH_MEAN = 1.02
+# The other training rows are not predicted if so many show an error below this share of the mean's.
+_SCREENED_ROWS, _PLAINLY_BETTER = 128, 0.7
 
 _collected: ContextVar[list[str] | None] = ContextVar("cautions", default=None)
 
@@ -36,8 +39,21 @@ def collecting_cautions() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
-def is_worse_than_mean(measured: Floats, fitted: Floats, *, robust: bool = False) -> bool:
+def fits_worse_than_mean(
+    predict: Callable[[Floats], Floats], x: Floats, y: Floats, *, robust: bool = False
+) -> bool:
     """A `robust` fit aims nearer the median on purpose, so it must be worse in absolute error too."""
+    screened = np.arange(0, len(x), math.ceil(len(x) / _SCREENED_ROWS))
+    if len(screened) < len(x) and _is_plainly_better(y[screened], predict(x[screened])):
+        return False
+    return _is_worse(y, predict(x), robust=robust)
+
+
+def _is_plainly_better(measured: Floats, fitted: Floats) -> bool:
+    return bool(np.mean((fitted - measured) ** 2) < _PLAINLY_BETTER * measured.var())
+
+
+def _is_worse(measured: Floats, fitted: Floats, *, robust: bool) -> bool:
     if not np.ptp(measured):
         return False
     errors, deviations = fitted - measured, measured - measured.mean()
