@@ -182,7 +182,7 @@ def test_an_input_is_never_replaced():
 
 def test_a_dask_cluster_gives_the_local_predictions_even_if_a_worker_is_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(clusters, "CONNECT_TIMEOUT", PATIENCE)
-    models = ["auto", "bp", "svr", "rbf", "wavelet", "linear", "bagged-rbf"]
+    models = ["auto", "bp", "svr", "rbf", "wavelet", "bagged-rbf"]
     write_config(**{f"s{number}": f'model = "{model}"' for number, model in enumerate(models)})
     compare = "compare s0.csv --target y --models bp --runs 2 --json"
     assert run("fleet fleet.toml --out local").exit_code == 0

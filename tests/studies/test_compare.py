@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.pipeline import make_pipeline
 
 import clearwell
 from clearwell.models import BPNetwork
@@ -98,11 +100,13 @@ def test_the_first_line_says_so_when_no_model_beats_the_baselines():
 
 
 def test_several_processes_give_the_results_of_one(monkeypatch):
-    run(f"{COMPARE} --models rbf,bp --runs 2")
+    models = {"rbf": "rbf", "bp": "bp", "forest": make_pipeline(RandomForestRegressor(2))}
+    one = compare("lab.csv", models, runs=2, target="y", delay="2d")
     monkeypatch.setattr("clearwell.jobs.machine.cpu_count", lambda: 2)
     monkeypatch.setattr("clearwell.jobs.machine.thread_count", lambda: 2)
-    study = compare("lab.csv", ["rbf", "bp"], runs=2, target="y", delay="2d")
-    assert study.runs["rmse"].to_list() == table("runs")["rmse"].to_list()
+    two = compare("lab.csv", models, runs=2, target="y", delay="2d")
+    assert not two.failed
+    assert two.runs["rmse"].to_list() == one.runs["rmse"].to_list()
 
 
 def test_models_may_be_estimators_or_one_text():

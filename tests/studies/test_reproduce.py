@@ -20,6 +20,7 @@ def brief_searches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, paper in PAPERS.items():
         monkeypatch.setitem(PAPERS, name, replace(paper, models=[_brief(model) for model in paper.models]))
+    monkeypatch.setattr(ga_svr, "_GA_SVR", _brief(ga_svr._GA_SVR))
 
 
 def _brief(model):
@@ -67,7 +68,8 @@ def test_a_model_that_fails_counts_neither_for_nor_against_the_paper(monkeypatch
     first, *others = PAPERS["bagged-rbf"].models
     models = [replace(first, printed={"held_back": 10**6}), *others]
     monkeypatch.setitem(PAPERS, "bagged-rbf", replace(PAPERS["bagged-rbf"], models=models))
-    shown, _ = reproduced("bagged-rbf --runs 1")
+    plant(60).write_csv("rows.csv")
+    shown, _ = reproduced("bagged-rbf rows.csv --target y --runs 1")
     assert shown.count("1 went untested, as a model failed") == 1
 
 
