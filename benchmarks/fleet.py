@@ -1,4 +1,4 @@
-"""100 simulated sensors on two cores, beside one core; and the client's memory as the fleet grows."""
+"""Simulated sensors on two cores, beside one core; and the client's memory as the fleet grows."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.harness import Result
 from clearwell import simulate
 
-SENSORS, FEW = 100, 20
+SENSORS, FEW = 16, 4  # so that the whole run takes under two minutes
 TASKS = {
     "bod5": 'target = "BOD5"\ninputs = "COD,SS,Ammonia,pH"',
     "tp": 'target = "Effluent TP"\ninputs = "COD,TN,Ammonia,TP,Flow"',

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from clearwell.records.column_names import fold
@@ -55,6 +56,7 @@ REWRITES = (
     (TIME_OF_DAY_FIRST, "${2} ${1}"),
     (r"^(.*) (\d\d:\d\d:\d\d)(?: [a-z]+)? (\d{4})$", "${1} ${3} ${2}"),
 )
+_RARE_TIME = re.compile("|".join(pattern for pattern, _ in REWRITES))
 
 
 class Day(NamedTuple):
@@ -73,6 +75,7 @@ class DateCandidates(NamedTuple):
     year_first: Day | None = None
 
 
+@lru_cache(maxsize=4096)
 def read_date(text: str) -> DateCandidates:
     """The meanings of a date without its time of day."""
     text = " ".join(_WEEKDAYS_AND_FILLERS.sub(" ", fold(text[:60])).split())
@@ -120,7 +123,7 @@ def date_part(text: str) -> str:
 def is_time(text: str) -> bool:
     """Whether a cell holds a date, a time of day, or both."""
     text = fold(text[:80])
-    if any(re.search(pattern, text) for pattern, _ in REWRITES):
+    if _RARE_TIME.search(text):
         return True
     if day := date_part(text):
         return any(read_date(day)) and not re.fullmatch(r"\d+(?:\.\d+)?", text)
