@@ -19,6 +19,7 @@ from clearwell.kernels.simd import (
     if_above,
     inlined,
     item,
+    lines,
     load,
     nearest_whole,
     power_of_two,
@@ -34,11 +35,6 @@ _WORTH_THREADS = 4e6  # rows × rows × columns: below it, waking a thread costs
 _RUN = 96  # terms summed in single precision before they join the total
 # (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev points.
 _SERIES = (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629)
-
-
-def lines(count: int, length: int) -> Floats32:
-    """A matrix of zeros, each of whose lines is padded to whole vectors."""
-    return zeros(count, vectors_for(length)).reshape(count, vectors_for(length) * WIDTH)
 
 
 def middle(X: Floats) -> Floats:

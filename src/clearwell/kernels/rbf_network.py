@@ -12,6 +12,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels import rbf_kernel
 from clearwell.kernels.jit import fast_kernel, kernel
+from clearwell.kernels.simd import lines
 
 WIDEST = 10.0
 FIRST_STRIDE, LAST_STRIDE = 2.0, 0.02
@@ -36,7 +37,7 @@ def sample(X: Floats, y: Floats, counts: Floats, centres: Floats) -> Sample:
     )
     target, roots = np.zeros((2, distances.shape[1]))
     target[: len(y)], roots[: len(y)] = y, np.sqrt(counts)
-    return Sample(distances, rbf_kernel.lines(*distances.shape), target, roots)
+    return Sample(distances, lines(*distances.shape), target, roots)
 
 
 def damped_weights(rows: Sample, width: float, cutoff: float) -> Floats:
@@ -73,7 +74,7 @@ def walk(
 def _scratch(rows: Sample) -> tuple[Floats, Floats, Floats]:
     centres, count = rows.distances.shape
     lines = (centres + 4) // 4 * 4  # G's columns, y, and zeros up to a multiple of four
-    strip = rbf_kernel.lines(lines, 2 * min(max(count, 1), _STRIP)).view(np.float64)
+    strip = lines(lines, 2 * min(max(count, 1), _STRIP)).view(np.float64)
     return strip, np.empty((lines, lines)), np.empty(centres)
 
 

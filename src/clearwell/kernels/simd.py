@@ -49,6 +49,11 @@ def padded(count: int) -> Floats32:
     return zeros(vectors_for(count)).ravel()
 
 
+def lines(count: int, length: int) -> Floats32:
+    """A matrix of zeros, each of whose lines is padded to whole vectors."""
+    return zeros(count, vectors_for(length)).reshape(count, vectors_for(length) * WIDTH)
+
+
 def vectors_for(count: int) -> int:
     return -(-count // WIDTH)
 

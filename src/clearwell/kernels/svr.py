@@ -11,6 +11,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import rbf_kernel
+from clearwell.kernels.simd import lines
 from clearwell.kernels.smo import descend, set_offsets
 
 TOLERANCE = 1e-3  # LIBSVM's, here in units of the target's spread
@@ -60,7 +61,7 @@ def _solve_block(
     rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float, tolerance: float, limit: int
 ) -> tuple[int, float]:
     D = rbf_kernel.distinctness(rows)
-    working, rise, fall = rbf_kernel.lines(3, len(rows))
+    working, rise, fall = lines(3, len(rows))
     working[: len(rows)] = residuals
     return descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)
 

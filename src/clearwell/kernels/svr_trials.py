@@ -10,7 +10,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import rbf_kernel
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.simd import WIDTH, load, padded, splat, store
+from clearwell.kernels.simd import WIDTH, lines, load, padded, splat, store
 from clearwell.kernels.smo import descend
 from clearwell.kernels.svr import TOLERANCE
 from clearwell.kernels.threads import parallel_map, thread_count
@@ -43,13 +43,13 @@ class Trials:
         places = np.column_stack([np.log(settings[:, 0]), settings[:, 1], np.log(settings[:, 2])])
         places *= _SENSITIVITY
         shares = np.empty((len(settings), len(self._within)))
-        predictions = rbf_kernel.lines(len(settings), self._across.shape[1])
+        predictions = lines(len(settings), self._across.shape[1])
         known, by_gamma = min(max(self._solved, 1), _REMEMBERED), settings[:, 2].argsort()
         waiting = iter(np.split(by_gamma, np.flatnonzero(np.diff(settings[by_gamma, 2])) + 1))
 
         def work(_: int) -> None:
-            D, across = rbf_kernel.lines(*self._within.shape), rbf_kernel.lines(*self._across.shape)
-            scratch = rbf_kernel.lines(3, len(self._target))
+            D, across = lines(*self._within.shape), lines(*self._across.shape)
+            scratch = lines(3, len(self._target))
             for trials in waiting:
                 rbf_kernel.to_distinctness(self._within, settings[trials[0], 2], D)
                 rbf_kernel.to_distinctness(self._across, settings[trials[0], 2], across)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clearwell.arrays import Floats, Floats32, Ints
-from clearwell.kernels.jit import fast_kernel, kernel
+from clearwell.kernels.jit import kernel
+from clearwell.kernels.simd import WIDTH, if_above, inlined, item, load, put, splat, store
 
 Wholes = NDArray[np.signedinteger]
 
@@ -16,6 +17,7 @@ Wholes = NDArray[np.signedinteger]
 @kernel
 def grow(
     x: Floats32,
+    columns: int,
     y: Floats32,
     weights: Floats32,
     rows: Ints,
@@ -29,10 +31,10 @@ def grow(
 ) -> int:
     """Grow a tree on `rows`, which it reorders, and return its number of nodes.
 
-    At each node each column competes with the given `chance`, at one random threshold.
+    At each node each column competes with the given `chance`, at one random threshold. The rows of `x`
+    are padded from their `columns` to whole vectors.
     """
-    width = x.shape[1]
-    work = np.empty((6, width), np.float32)
+    work, excess = np.zeros((6, x.shape[1]), np.float32), np.empty(len(rows), np.float32)
     low, high, cut, left_sum, left_weight, left_count = work[0], work[1], work[2], work[3], work[4], work[5]
     stack = np.zeros((max_depth + 2, 4), np.int64)  # node, start, end, depth
     stack[0, 2] = len(rows)
@@ -44,20 +46,23 @@ def grow(
         total = weight = 0.0
         varies = False
         for i in range(start, end):
-            total += weights[rows[i]] * y[rows[i]]
-            weight += weights[rows[i]]
-            varies |= y[rows[i]] != y[rows[start]]
+            row = item(rows, i)
+            total += item(weights, row) * item(y, row)
+            weight += item(weights, row)
+            varies |= item(y, row) != item(y, item(rows, start))
         mean = total / weight
         column[node], value[node], child[node] = -1, mean, 0
         if not varies or depth == max_depth or end - start < 2 * min_leaf:
             continue
-        _ranges(x, rows, start, end, low, high)
-        for j in range(width):
+        _find_ranges(x, rows, start, end, low, high)
+        for j in range(columns):
             state, draw = _uniform(state)
             cut[j] = low[j] + draw * (high[j] - low[j])
-        _left_sums(x, y, weights, rows, start, end, np.float32(mean), cut, left_sum, left_weight, left_count)
+        for i in range(start, end):
+            put(excess, i, item(weights, item(rows, i)) * (item(y, item(rows, i)) - np.float32(mean)))
+        _sum_left(x, excess, weights, rows, start, end, cut, left_sum, left_weight, left_count)
         best, best_gain, best_competes = -1, 0.0, False
-        for j in range(width):
+        for j in range(columns):
             state, draw = _uniform(state)
             if min_leaf <= left_count[j] <= end - start - min_leaf:
                 competes = draw < chance
@@ -68,10 +73,10 @@ def grow(
             continue
         middle = start
         for i in range(start, end):
-            row = rows[i]
-            rows[i] = rows[middle]
-            rows[middle] = row
-            middle += x[row, best] <= cut[best]
+            row = item(rows, i)
+            put(rows, i, item(rows, middle))
+            put(rows, middle, row)
+            middle += item(x, row * x.shape[1] + best) <= item(cut, best)
         column[node], value[node], child[node] = best, cut[best], nodes
         for side in range(2):
             stack[pending, 0], stack[pending, 3] = nodes, depth + 1
@@ -100,40 +105,42 @@ def _uniform(state: int) -> tuple[int, float]:
     return state, ((state >> 40) & 0xFFFFFF) / 0x1000000
 
 
-@fast_kernel
-def _ranges(x: Floats32, rows: Ints, start: int, end: int, low: Floats32, high: Floats32) -> None:
-    for j in range(len(low)):
-        low[j] = high[j] = x[rows[start], j]
-    for i in range(start + 1, end):
-        row = rows[i]
-        for j in range(len(low)):
-            low[j] = min(low[j], x[row, j])
-            high[j] = max(high[j], x[row, j])
+@inlined
+def _find_ranges(x: Floats32, rows: Ints, start: int, end: int, low: Floats32, high: Floats32) -> None:
+    line = x.shape[1] // WIDTH
+    for at in range(line):
+        least = most = load(x, item(rows, start) * line + at)
+        for i in range(start + 1, end):
+            values = load(x, item(rows, i) * line + at)
+            least, most = if_above(least, values, values, least), if_above(values, most, values, most)
+        store(low, at, least)
+        store(high, at, most)
 
 
-@fast_kernel
-def _left_sums(
+@inlined
+def _sum_left(
     x: Floats32,
-    y: Floats32,
+    excess: Floats32,
     weights: Floats32,
     rows: Ints,
     start: int,
     end: int,
-    mean: np.float32,
     cut: Floats32,
     sums: Floats32,
     weight: Floats32,
     count: Floats32,
 ) -> None:
-    """Score every column's threshold in one pass over the rows, so that the columns vectorise."""
-    for j in range(len(cut)):
-        sums[j] = weight[j] = count[j] = 0
-    for i in range(start, end):
-        row = rows[i]
-        w = weights[row]
-        excess = w * (y[row] - mean)
-        for j in range(len(cut)):
-            left = np.float32(1) if x[row, j] <= cut[j] else np.float32(0)
-            sums[j] += left * excess
-            weight[j] += left * w
-            count[j] += left
+    """What lies at or below each column's `cut`, for a vector of columns at a time."""
+    line = x.shape[1] // WIDTH
+    for at in range(line):
+        threshold = load(cut, at)
+        left_sum = left_weight = left_count = splat(0)
+        for i in range(start, end):
+            row = item(rows, i)
+            left = if_above(load(x, row * line + at), threshold, 0, 1)
+            left_sum = left_sum + left * item(excess, i)
+            left_weight = left_weight + left * item(weights, row)
+            left_count = left_count + left
+        store(sums, at, left_sum)
+        store(weight, at, left_weight)
+        store(count, at, left_count)

@@ -32,12 +32,14 @@ class LineLearner:
         x_scale = standard.ignoring_constants(inputs)
         x, z = x_scale.apply(inputs), y_scale.apply(y)
         weights, penalty = np.ones(len(z)), _FIRST_PENALTY
-        for _ in range(_ROUNDS):
-            x_mean, z_mean = weights @ x / len(z), weights @ z / len(z)
-            weighted = (x - x_mean) * weights[:, None]
-            eigenvalues, axes = np.linalg.eigh(weighted.T @ (x - x_mean))
+        for done in range(_ROUNDS):
+            if self.robust or not done:  # the weights are new
+                x_mean, z_mean = weights @ x / len(z), weights @ z / len(z)
+                centred = x - x_mean
+                weighted = centred * weights[:, None]
+                eigenvalues, axes = np.linalg.eigh(weighted.T @ centred)
             slopes = axes @ (axes.T @ (weighted.T @ (z - z_mean)) / (eigenvalues + penalty))
-            residual = z - z_mean - (x - x_mean) @ slopes
+            residual = z - z_mean - centred @ slopes
             determined = float(np.sum(eigenvalues / (eigenvalues + penalty)))
             noise = weights @ residual**2 / max(len(z) - determined - 1, 1)
             penalty = noise * (determined + _TINY) / (slopes @ slopes + _TINY) + _LEAST_PENALTY

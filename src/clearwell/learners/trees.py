@@ -7,6 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels import trees
+from clearwell.kernels.simd import lines
 from clearwell.kernels.threads import parallel_map
 from clearwell.kernels.trees import Wholes
 from clearwell.learners.line import huber_weights
@@ -15,7 +16,6 @@ Tree = tuple[Wholes, Floats32, Wholes]
 
 MAX_DEPTH = 64
 
-_VECTOR = 8  # columns are padded to a multiple of this, so that the kernel's loops have no remainder
 _TRIMMED = 10  # one such part of the trees is left out of the mean, at each end
 
 
@@ -58,8 +58,8 @@ class ExtraTreesLearner:
         leaf = max(self.min_leaf, -(-len(x) // self.max_leaves))
 
         def grow(seed: int) -> Tree:
-            rows = np.arange(len(x))
-            return _grow(x, y - median, np.ones(len(x)), rows, self.max_features, leaf, MAX_DEPTH, seed)
+            limits = self.max_features, leaf, MAX_DEPTH
+            return _grow(x, inputs.shape[1], y - median, np.ones(len(x)), np.arange(len(x)), *limits, seed)
 
         return Forest.of(parallel_map(grow, _draw_seeds(self.seed, self.n_estimators)), median)
 
@@ -79,7 +79,7 @@ class BoostedTreesLearner:
         limits = self.max_features, self.min_leaf, self.max_depth
         for seed in seeds:
             rows = random.permutation(len(x))[: -(-len(x) * 3 // 5)]  # each tree sees three rows in five
-            tree = _grow(x, residual, huber_weights(residual), rows, *limits, seed)
+            tree = _grow(x, inputs.shape[1], residual, huber_weights(residual), rows, *limits, seed)
             residual -= self.learning_rate * _find_leaves(x, np.zeros(1, np.int64), tree)[:, 0]
             grown.append(tree)
         return Forest.of(grown, median, self.learning_rate)
@@ -91,7 +91,9 @@ def _narrow(numbers: Wholes, kind: type[np.int8 | np.int16]) -> Wholes:
 
 
 def _pad(x: Floats) -> Floats32:
-    return np.pad(x.astype(np.float32), ((0, 0), (0, -x.shape[1] % _VECTOR)))
+    padded = lines(*x.shape)
+    padded[:, : x.shape[1]] = x
+    return padded
 
 
 def _draw_seeds(seed: int, count: int) -> Ints:
@@ -99,12 +101,20 @@ def _draw_seeds(seed: int, count: int) -> Ints:
 
 
 def _grow(
-    x: Floats32, y: Floats, weights: Floats, rows: Ints, chance: float, leaf: int, depth: int, seed: int
+    x: Floats32,
+    columns: int,
+    y: Floats,
+    weights: Floats,
+    rows: Ints,
+    chance: float,
+    leaf: int,
+    depth: int,
+    seed: int,
 ) -> Tree:
     most = 2 * len(rows)
     tree = np.empty(most, np.int16), np.empty(most, np.float32), np.empty(most, np.int32)
     y32, weights32 = y.astype(np.float32), weights.astype(np.float32)
-    size = trees.grow(x, y32, weights32, rows, float(chance), leaf, depth, seed, *tree)
+    size = trees.grow(x, columns, y32, weights32, rows, float(chance), leaf, depth, seed, *tree)
     return tree[0][:size].copy(), tree[1][:size].copy(), tree[2][:size].copy()
 
 

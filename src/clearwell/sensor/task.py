@@ -76,10 +76,11 @@ class Task:
         """How much older than the predicted time the newest usable result is."""
         return horizon + self.target.delay
 
-    def overdue(self, signal: Signal, ages: Ints) -> Ints:
-        """The values that `signal` has missed at each age; -1 before its first."""
-        slack = signal.spacing // _WANDER if self.grid.every == 1 else 0
-        return np.where(ages < 0, -1, (ages + slack) // signal.spacing)
+    def count_overdue(self, ages: Ints) -> Ints:
+        """The values that each input has missed at `ages` (rows, inputs); -1 before its first."""
+        spacings = np.array([signal.spacing for signal in self.inputs], np.int64)
+        slack = spacings // _WANDER if self.grid.every == 1 else 0
+        return np.where(ages < 0, -1, (ages + slack) // spacings)
 
     def describe(self) -> str:
         """The kind of sensor, in a few words."""

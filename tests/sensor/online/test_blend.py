@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clearwell.learners.line import LineLearner
+from clearwell.learners.trees import ExtraTreesLearner
 from clearwell.sensor.ensemble.baselines import LastValue
 from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.spec import FeatureSpec

@@ -30,14 +30,18 @@ class TimedArrays:
         both = self.stack([self, newer])
         return both[latest_rows(both.times)]
 
+    def find(self, times: Ints) -> tuple[Ints, Ints]:
+        """The places in `times` of those that have a row, and their rows."""
+        rows = self.times.searchsorted(times)
+        found = (self.times.searchsorted(times, "right") > rows).nonzero()[0]
+        return found, rows[found]
+
     def lookup(self, times: Ints, values: NDArray[Any], absent: object) -> NDArray[Any]:
         """The entry of `values` at exactly each of `times`, or `absent`."""
-        found = np.full((len(times), *values.shape[1:]), absent, values.dtype)
-        if len(self):
-            rows = np.searchsorted(self.times, times).clip(max=len(self) - 1)
-            there = self.times[rows] == times
-            found[there] = values[rows[there]]
-        return found
+        entries = np.full((len(times), *values.shape[1:]), absent, values.dtype)
+        found, rows = self.find(times)
+        entries[found] = values[rows]
+        return entries
 
 
 def _join(parts: Sequence[Any]) -> Any:

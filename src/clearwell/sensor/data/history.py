@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Bools, Codes, Floats, Ints
-from clearwell.kernels import surprises
+from clearwell.arrays import Bools, Codes, Floats, Floats32, Ints
+from clearwell.kernels import binning, surprises
 from clearwell.records import (
     SCREEN_MEMORY,
     Column,
@@ -67,6 +67,16 @@ class Series:
 
     def usable_at(self, times: Ints) -> Floats:
         return self.bins.lookup(times, self.bins.usable, np.nan)
+
+    def describe_steps(self, steps: Ints) -> tuple[Floats32, Floats32]:
+        """The shape and coverage of each of `steps`. One whose mean was cut has no shape."""
+        bins = self.bins
+        shape, coverage = np.zeros((len(steps), binning.SHAPES), np.float32), np.ones(len(steps), np.float32)
+        found, rows = bins.find(steps)
+        coverage[found] = bins.coverage[rows]
+        whole = bins.screened[rows] == bins.usable[rows]
+        shape[found[whole]] = bins.shape[rows[whole]]
+        return shape, coverage
 
     def fault_at(self, times: Ints, spacing: int) -> Codes:
         """At each of `times`, the `Fault` of a bin that is under `spacing` old and has no valid reading."""

@@ -9,7 +9,6 @@ from clearwell.sensor.features.view import AsOfView
 
 _PROBED_ROWS = 48
 _MAX_PROBES = 2400  # rows in all, with each input exchanged in turn
-_MAX_CELLS = 100_000  # rows times inputs, predicted at once
 
 
 def measure_influence(
@@ -23,9 +22,9 @@ def measure_influence(
     recent = known[-count - max(member.memory for member in members) :]
     swaps = np.eye(inputs + 1, inputs, -1, bool)  # of each row: a copy as it is, and one for each input
     blended = []
-    for part in np.array_split(np.arange(count), min(1 + count * swaps.size // _MAX_CELLS, count)):
-        rows, others = (known[np.repeat(each[part], len(swaps))] for each in (probed, donors))
-        rows = rows.with_inputs_of(others, np.tile(swaps, (len(part), 1)))
+    for trials in known.split_trials(count * len(swaps)):
+        row, swap = np.divmod(trials, len(swaps))
+        rows = known[probed[row]].with_inputs_of(known[donors[row]], swaps[swap])
         seen = view.count_known(recent.times, rows.times)
         blended.append(
             np.nan_to_num(predict_members(members, rows, recent, len(recent) - count, seen)) @ weights

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clearwell.arrays import Bools, Floats
+from clearwell.arrays import Bools, Floats, Ints
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.sensor.explain.usual import (
     average_inputs,
@@ -42,10 +42,15 @@ def trace_shapes(engine: Engine, horizon: int) -> list[InputShape]:
     row, sample = read_rows(view, time)
     groups = _group_by_value(sample)
     usual = row.with_inputs_of(average_inputs(sample), np.ones((1, count), bool))
-    inputs, points = np.divmod(np.arange(count * len(groups)), len(groups))
-    rows = usual[np.zeros_like(inputs)].with_inputs_of(groups[points], inputs[:, None] == np.arange(count))
+
+    def estimate(trials: Ints) -> Floats:
+        inputs, points = np.divmod(trials, len(groups))
+        chosen = inputs[:, None] == np.arange(count)
+        return model.estimate(view, usual[np.zeros_like(trials)].with_inputs_of(groups[points], chosen))
+
     with one_blas_thread():
-        predictions = model.estimate(view, rows).reshape(count, len(groups))
+        parts = [estimate(trials) for trials in usual.split_trials(count * len(groups))]
+    predictions = np.concatenate(parts).reshape(count, len(groups))
     flat, shapes = _FLAT * recall_results(view, time)[1].std(), []
     for i, signal in enumerate(engine.task.inputs):
         values = groups.inputs.now[:, i]

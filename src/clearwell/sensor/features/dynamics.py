@@ -38,6 +38,10 @@ class InputDynamics:
     mixing: int = 0  # the mean time for which a change lingers after that
     found: bool = False  # whether the records show this input's effect clearly
 
+    @property
+    def is_prompt(self) -> bool:
+        return self.dead_time == self.mixing == 0
+
     def span(self, spacing: int) -> int:
         """Of the moving mean that stands for the mixing."""
         return spacing + SPAN_PER_MIXING * self.mixing

@@ -11,6 +11,8 @@ from clearwell.sensor.data.arrays import TimedArrays
 
 MIN_LAGS = 8  # the fewest past values of each signal in a row
 
+_MAX_CELLS = 30_000  # rows times inputs
+
 # Of moving means, in spacings of the signal.
 LEVEL_SPANS = np.array([4, 12, 36, 120])
 INPUT_SPANS = np.array([4, 12, 36, 144])
@@ -40,7 +42,7 @@ class InputLags(TimedArrays):
         """Only these, which are in rising order."""
         if len(inputs) == self.ages.shape[1]:
             return self
-        arrays = {name: array[:, list(inputs)] for name, array in vars(self).items() if name != "times"}
+        arrays = {name: array.take(inputs, axis=1) for name, array in vars(self).items() if name != "times"}
         return replace(self, **arrays)
 
 
@@ -57,6 +59,11 @@ class LagFeatures(TimedArrays):
     weekly: Floats  # (rows, 2, weeks)
     result_age: Ints  # beyond the delay and horizon; -1 where there is no result
     inputs: InputLags
+
+    def split_trials(self, count: int) -> list[Ints]:
+        """The numbers of `count` rows like these, in parts that each take little memory."""
+        size = max(_MAX_CELLS // max(self.inputs.ages.shape[1], 1), 1)
+        return np.split(np.arange(count), range(size, count, size))
 
     def with_inputs_of(self, donors: Self, chosen: Bools) -> Self:
         """These rows with the inputs that are `chosen` (rows, inputs) as they are in the rows of `donors`."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels import binning
-from clearwell.sensor.data.history import History, Series
+from clearwell.sensor.data.history import History
 from clearwell.sensor.features.dynamics import MAX_DEAD_TIME, MAX_SPAN, InputDynamics
-from clearwell.sensor.features.lags import INPUT_SPANS, LEVEL_SPANS, MIN_LAGS, InputLags, LagFeatures
+from clearwell.sensor.features.lags import INPUT_SPANS, LEVEL_SPANS, MIN_LAGS, NOW, InputLags, LagFeatures
 from clearwell.sensor.features.lookup import look_up
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, WEEK
@@ -18,6 +18,7 @@ MIN_COVERAGE = 0.7  # of a step, for its readings to stand for all of it
 _DAYS, _WEEKS = 14, 4  # earlier ones that a row reads
 _FALLBACK_MEAN = 1  # of `INPUT_SPANS`: the one that stands in for an absent input
 _LATEST = np.zeros(1, np.int64)
+_AT_ONCE = InputDynamics()
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class AsOfView:
         results, levels, age = look_up(
             series.screened, due, spacing * np.arange(self.lags), spacing * LEVEL_SPANS
         )
-        shape, _ = _describe_steps(series, due - age)
+        shape, _ = series.describe_steps(due - age)
         age = np.where(age < 0, age, age + self.outage)
         gap = self.lag + age.clip(min=0)
         return LagFeatures(
@@ -77,7 +78,7 @@ class AsOfView:
             target=np.full(len(times), np.nan),
             results=results,
             levels=levels,
-            shape=shape,
+            shape=shape.astype(np.float64),
             daily=self._cycle(times, gap, DAY, _DAYS if self.task.continuous else 0),
             weekly=self._cycle(times, gap, WEEK, _WEEKS if self.task.timed and spacing < WEEK else 0),
             result_age=age,
@@ -104,57 +105,55 @@ class AsOfView:
             ages=np.empty(size, np.int64),
             coverage=np.empty(size),
         )
+        if not len(times):
+            return lags
         for i in range(len(self.task.inputs)):
             self._fill_values(lags, i, gap)
             self._fill_responses(lags, i, gap)
+        self._replace_absent(lags)
         return lags
 
     def _fill_values(self, lags: InputLags, i: int, gap: Ints) -> None:
         signal, series = self.task.inputs[i], self.history[1 + i]
         due, spans = self.known_until(signal, lags.times), signal.spacing * INPUT_SPANS
-        values, means, ages = look_up(series.screened, due, signal.spacing * np.arange(self.lags), spans)
-        shape, coverage = _describe_steps(series, due - ages)
-        overdue = self.task.overdue(signal, ages)
-        if self.task.timed:  # an overdue or partial value gives way to the moving mean
-            trust = np.where(coverage < MIN_COVERAGE, coverage, 1) * 0.5 ** overdue.clip(min=0)
-            fallback = means[:, _FALLBACK_MEAN]
-            values[:, 0] = np.where(trust < 1, fallback + trust * (values[:, 0] - fallback), values[:, 0])
-            shape[trust < 1] = np.nan
-        else:
-            values[overdue != 0, 0] = np.nan
+        now = look_up(series.screened, due, signal.spacing * np.arange(self.lags), spans)
         then = look_up(series.screened, due - gap, _LATEST, spans[_FALLBACK_MEAN, None])
-        lags.values[:, i], lags.means[:, i], lags.then[:, i] = values, means, np.hstack(then[:2])
-        lags.shapes[:, i], lags.ages[:, i], lags.coverage[:, i] = shape, ages, coverage
+        lags.values[:, i], lags.means[:, i], lags.ages[:, i] = now
+        lags.then[:, i, :1], lags.then[:, i, 1:] = then.past, then.means
+        lags.shapes[:, i], lags.coverage[:, i] = series.describe_steps(due - now.ages)
 
     def _fill_responses(self, lags: InputLags, i: int, gap: Ints) -> None:
-        signal, series = self.task.inputs[i], self.history[1 + i]
-        dynamics = self.dynamics[i] if self.dynamics else InputDynamics()
+        signal, series, dynamics = self.task.inputs[i], self.history[1 + i], self._dynamics_of(i)
         at = np.minimum(lags.times - dynamics.dead_time, self.known_until(signal, lags.times))
-        moments = np.stack([at, at - gap, at - signal.spacing], axis=1)
+        moments = np.concatenate([at, at - gap, at - signal.spacing])
         span = np.array([dynamics.span(signal.spacing)])
-        responses = look_up(series.screened, moments.ravel(), spans=span).means.reshape(-1, 3)
-        unscreened = responses[:, :2]
+        responses = look_up(series.screened, moments, spans=span).means.reshape(3, -1)
+        unscreened = responses[:2]
         if series.plausible is not series.screened:
-            unscreened = look_up(series.plausible, moments[:, :2].ravel(), spans=span).means.reshape(-1, 2)
-        lags.responses[:, i], lags.unscreened[:, i] = responses, unscreened
-        if dynamics.dead_time == dynamics.mixing == 0:  # so that an absent value is filled alike in both
-            filled = lags.now[:, i] != responses[:, 0]
-            lags.responses[filled, i, 0] = lags.unscreened[filled, i, 0] = lags.now[filled, i]
+            unscreened = look_up(series.plausible, moments[: 2 * len(at)], spans=span).means.reshape(2, -1)
+        lags.responses[:, i], lags.unscreened[:, i] = responses.T, unscreened.T
+
+    def _replace_absent(self, lags: InputLags) -> None:
+        """An overdue or partial value gives way to the moving mean or, without times, to a blank."""
+        now, overdue = lags.now, self.task.count_overdue(lags.ages)
+        if self.task.timed:
+            trust = np.where(lags.coverage < MIN_COVERAGE, lags.coverage, 1) * 0.5 ** overdue.clip(min=0)
+            fallback = lags.means[:, :, _FALLBACK_MEAN]
+            np.copyto(now, fallback + trust * (now - fallback), where=trust < 1)
+            lags.shapes[trust < 1] = np.nan
+        else:
+            now[overdue != 0] = np.nan
+        # An input that acts at once is its own response, so that is replaced too.
+        prompt = np.array([self._dynamics_of(i).is_prompt for i in range(now.shape[1])], bool)
+        replaced = prompt & (now != lags.responses[:, :, NOW])
+        for responses in lags.responses, lags.unscreened:
+            np.copyto(responses[:, :, NOW], now, where=replaced)
+
+    def _dynamics_of(self, i: int) -> InputDynamics:
+        return self.dynamics[i] if self.dynamics else _AT_ONCE
 
     def _cycle(self, times: Ints, gap: Ints, period: int, count: int) -> Floats:
         first_known = times + (self.known_until(self.task.target, times) - times) // period * period
         lags = period * np.arange(count)
         moments = first_known, first_known - gap
         return np.stack([look_up(self.history[0].screened, at, lags).past for at in moments], axis=1)
-
-
-def _describe_steps(series: Series, steps: Ints) -> tuple[Floats, Floats]:
-    """The shape and coverage of each of `steps`. One whose mean was cut has no shape."""
-    bins = series.bins
-    if not len(bins):
-        return np.zeros((len(steps), binning.SHAPES)), np.ones(len(steps))
-    rows = np.searchsorted(bins.times, steps).clip(max=len(bins) - 1)
-    there = bins.times[rows] == steps
-    whole = there & (bins.screened[rows] == bins.usable[rows])
-    shape = np.where(whole[:, None], bins.shape[rows].astype(np.float64), 0)
-    return shape, np.where(there, bins.coverage[rows].astype(np.float64), 1)

@@ -69,13 +69,13 @@ def find_input_states(view: AsOfView, rows: LagFeatures, ranges: Floats) -> Code
     margin = MARGIN * (high - low)
     states[(inputs.now < low - margin) | (inputs.now > high + margin)] = InputState.OUTSIDE
     states[inputs.coverage < MIN_COVERAGE] = InputState.INCOMPLETE
+    overdue = view.task.count_overdue(inputs.ages)
+    # A delayed input falls on the laboratory's days off without anything being wrong.
+    allowed = np.array([_STALE if signal.delay else 0 for signal in view.task.inputs])
+    states[(overdue < 0) | (overdue > allowed)] = InputState.MISSING
+    if view.task.timed:
+        states[overdue > _STALE] = InputState.STALE
     for i, (signal, series) in enumerate(zip(view.task.inputs, view.history[1:], strict=True)):
-        overdue = view.task.overdue(signal, inputs.ages[:, i])
-        # A delayed input falls on the laboratory's days off without anything being wrong.
-        allowed = _STALE if signal.delay else 0
-        states[(overdue < 0) | (overdue > allowed), i] = InputState.MISSING
-        if view.task.timed:
-            states[overdue > _STALE, i] = InputState.STALE
         faults = series.fault_at(view.known_until(signal, rows.times), signal.spacing)
         states[faults != Fault.NONE, i] = InputState.STUCK
         states[faults == Fault.IMPOSSIBLE, i] = InputState.IMPOSSIBLE
