@@ -1,8 +1,11 @@
 """What every speed benchmark shares."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,12 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def run_command(line: str, folder: Path) -> str:
+    """Run `clearwell` in a new process. Says so if the records cannot answer, and raises for a fault."""
+    words = [sys.executable, "-m", "clearwell", *line.split()]
+    done = subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8")
+    if done.returncode and "A trial would tell" not in done.stderr:
+        raise RuntimeError(done.stderr)
+    return "refused, with a trial" if done.returncode else ""

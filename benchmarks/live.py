@@ -119,21 +119,6 @@ def by_the_minute(hours: pl.DataFrame) -> pl.DataFrame:
     return minutes.with_columns((pl.exclude("Time") * pl.Series(noise)).round(3))[1:]
 
 
-def memory(folder: Path, model: bytes, row: pl.DataFrame, what: str) -> Iterator[Result]:
-    """Every sensor has predicted. Only Linux reports the peak."""
-    if sys.platform != "linux":
-        return
-    folder.mkdir()
-    files = [folder / f"s{number}.cwm" for number in range(100)]
-    for file in files:
-        file.write_bytes(model)
-    with served(folder, *files) as (service, process):
-        for file in files:
-            service.post(file.stem, bodies(row)[0])
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]
-    yield Result(f"Peak memory of 100 sensors, {what}", int(peak) * 1024 / 1e6, unit="MB")
-
-
 def long_ago(frame: pl.DataFrame) -> pl.DataFrame:
     """Without blanks, so that each row completes a step, and moved back, since the future is refused."""
     return frame.fill_null(strategy="forward").with_columns(pl.first().dt.offset_by("-208w"))
@@ -167,7 +152,6 @@ def daily_sensors(folder: Path) -> Iterator[Result]:
     sensor.save(model := folder / "bod.cwm")
     with served(folder / "bod", model) as (service, _):
         yield from latency(service, "bod", days[365:], "daily BOD5")
-    yield from memory(folder / "daily", sensor.to_bytes(), days[365], "each on a year of days")
 
 
 def run() -> Iterator[Result]:
@@ -175,4 +159,3 @@ def run() -> Iterator[Result]:
     with TemporaryDirectory() as name:
         yield from daily_sensors(folder := Path(name))
         yield from a_year_of_service(folder, sensor, hours)
-        yield from memory(folder / "hourly", sensor.to_bytes(), hours[0], "each on a year of hours")

@@ -1,35 +1,71 @@
-"""Each family of estimators on 100,000 rows, in a process of its own: its peak memory, or its refusal."""
+"""The peak memory of a wide `fit`, and of a hundred live sensors. Only Linux reports it so."""
 
-import resource
-import time
+import re
+import subprocess
+import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.datasets import make_friedman1
-from sklearn.preprocessing import scale
+import polars as pl
 
+import clearwell
 from benchmarks.harness import Result
-from clearwell import ClearwellError
-from clearwell.sensor.ensemble.registry import make_estimator
+from benchmarks.live import bodies, by_the_minute, long_ago, served
+from clearwell import simulate
 
-MODELS = ("svr", "ga-svr", "pso-svr", "lxsawoa-mbp", "lxsawoa-bp", "bagged-rbf", "rbf", "wavelet", "qwlstm")
+SENSORS, STEPS = 100, 3
+FULL = 12_000  # hours: more than a sensor remembers
+FIT = """
+import atexit, pathlib
+from clearwell.cli import main
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+main()
+"""
 
 
 def run() -> Iterator[Result]:
-    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-        yield from pool.map(_measure, MODELS)
+    with TemporaryDirectory() as name:
+        yield fit_wide(folder := Path(name))
+        days = long_ago(simulate.laboratory(days=365 + STEPS))
+        sensor = clearwell.fit(days[:365], "BOD5", "COD,SS,Ammonia,pH")
+        yield serve_many(folder / "daily", sensor, bodies(days[365:]), "each on a year of days")
+        hours = long_ago(simulate.outfall(hours=FULL + STEPS))
+        sensor = clearwell.fit(hours[:FULL], "COD", horizon="1h", limit=35)
+        yield serve_many(folder / "hourly", sensor, bodies(hours[FULL:]), "hourly, with full histories")
+        minutes = by_the_minute(hours)
+        sensor = clearwell.fit(minutes[: -60 * STEPS], "COD", horizon="1h", every="1h", limit=35)
+        later = bodies(minutes[-60 * STEPS :], 60)
+        yield serve_many(folder / "minutes", sensor, later, "the same from one-minute readings")
 
 
-def _measure(model: str) -> Result:
-    x, y = map(scale, make_friedman1(100_000, 12, noise=1, random_state=0))
-    start, outcome = time.perf_counter(), "fitted"
-    try:
-        make_estimator(model).fit(np.reshape(x, (-1, 3, 4)) if model == "qwlstm" else x, y)
-    except ClearwellError:
-        outcome = "refused, naming another model,"
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return Result(
-        f"{model}, 100,000 × 12", peak, unit="MB", note=f"{outcome} in {time.perf_counter() - start:.1f} s"
-    )
+def read_peak(status: str) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+def fit_wide(folder: Path) -> Result:
+    """The whole command, with its report. Five drifting causes drive the inputs and the target."""
+    random = np.random.default_rng(7)
+    causes = 0.2 * random.normal(size=(365, 5)).cumsum(axis=0) + random.normal(size=(365, 5))
+    inputs = 50 + causes @ random.normal(size=(5, 200)) + random.normal(size=(365, 200))
+    columns = {"Date": np.datetime64("2024-01-01") + np.arange(365)}
+    columns["y"] = 20 + 2 * causes[:, 0] + random.normal(size=365)
+    pl.DataFrame(columns | {f"x{i}": x for i, x in enumerate(inputs.T)}).write_csv(folder / "wide.csv")
+    command = [sys.executable, "-c", FIT, "fit", "wide.csv", "--target", "y"]
+    done = subprocess.run(command, cwd=folder, check=True, capture_output=True, encoding="utf-8")
+    return Result("`fit`, 365 rows × 200 inputs", read_peak(done.stdout), unit="MB")
+
+
+def serve_many(folder: Path, sensor: clearwell.Sensor, steps: list[bytes], what: str) -> Result:
+    """Every sensor has a copy of the model of its own, and has predicted each of `steps`."""
+    folder.mkdir()
+    files, model = [folder / f"s{number}.cwm" for number in range(SENSORS)], sensor.to_bytes()
+    for file in files:
+        file.write_bytes(model)
+    with served(folder, *files) as (service, process):
+        for body in steps:
+            for file in files:
+                service.post(file.stem, body)
+        peak = read_peak(Path(f"/proc/{process}/status").read_text())
+    return Result(f"{SENSORS} sensors, {what}", peak, unit="MB")

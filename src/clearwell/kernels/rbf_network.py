@@ -73,9 +73,9 @@ def walk(
 
 def _scratch(rows: Sample) -> tuple[Floats, Floats, Floats]:
     centres, count = rows.distances.shape
-    lines = (centres + 4) // 4 * 4  # G's columns, y, and zeros up to a multiple of four
-    strip = lines(lines, 2 * min(max(count, 1), _STRIP)).view(np.float64)
-    return strip, np.empty((lines, lines)), np.empty(centres)
+    size = (centres + 4) // 4 * 4  # G's columns, y, and zeros up to a multiple of four
+    strip = lines(size, 2 * min(max(count, 1), _STRIP)).view(np.float64)
+    return strip, np.empty((size, size)), np.empty(centres)
 
 
 @kernel
