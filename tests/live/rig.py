@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
@@ -49,7 +50,7 @@ PLANTS = {
 @cache
 def _fitted(name, model):
     frame, task = PLANTS[name]
-    return fitted(frame[:TRAINED], model=model, **task).to_bytes()
+    return Sensor.from_bytes(fitted(frame[:TRAINED], model=model, **task).to_bytes())
 
 
 def fitted(frame, model="linear", **task):
@@ -57,7 +58,7 @@ def fitted(frame, model="linear", **task):
 
 
 def sensor(name, model="linear"):
-    return Sensor.from_bytes(_fitted(name, model))
+    return replace(_fitted(name, model))  # its parts are immutable
 
 
 def later(name, count):
@@ -68,9 +69,14 @@ def readings(frame):
     return [{"time": row.pop("time").isoformat(), "values": row} for row in frame.iter_rows(named=True)]
 
 
+@cache
+def _predicted(name, count, model):
+    return sensor(name, model).predict(later(name, count))
+
+
 def expected(name, count, model="linear"):
     """What `predict` gives for the first `count` later rows."""
-    return as_records(sensor(name, model).predict(later(name, count)))
+    return as_records(_predicted(name, count, model))
 
 
 def assert_same(rows, others, but=()):

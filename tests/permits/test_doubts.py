@@ -17,7 +17,7 @@ def hourly(nitrogen):
 
 @pytest.fixture(scope="module")
 def sensor():
-    return clearwell.fit(hourly(NITROGEN)[:TRAINED].drop(FLOW), target="TN", delay="1h")
+    return clearwell.fit(hourly(NITROGEN)[:TRAINED].drop(FLOW), target="TN", delay="1h", model="linear")
 
 
 @pytest.mark.parametrize("limit", [{}, {"flow": "Flow", "unit": "kg/d"}], ids=["concentration", "load"])
@@ -27,7 +27,6 @@ def sensor():
         (slice(0), 0, None),
         (slice(660, 661), 40, "surprising"),
         (slice(610, None), 9.5, "stuck"),
-        (slice(620, None), 0.8 * NITROGEN[620:], "disagreeing with the inputs"),
     ],
 )
 def test_a_doubted_result_counts_with_a_note(sensor, limit, rows, values, doubt):

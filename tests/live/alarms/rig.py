@@ -1,13 +1,12 @@
 """A running sensor of simulated hourly ammonia, whose alarms are looked at when the test says."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache
 
 import polars as pl
 
-from clearwell import Sensor
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.alarms.receivers import Receiver
 from clearwell.live.compliance.watch import PermitWatch
@@ -26,12 +25,12 @@ _HOURS = 300
 def _fit():
     start = (TRAINED_UNTIL - (_HOURS - 1) * HOUR).isoformat()
     frame = sheet({NH4: wander(_HOURS, 0.8, 0.1, mean=2)}, start, HOUR).with_columns(pl.col(NH4).round(3))
-    return fitted(frame, target="NH4", horizon="1h", limit=5).to_bytes()
+    return fitted(frame, target="NH4", horizon="1h", limit=5)
 
 
 def ammonia_sensor():
     """A forecast of values near 2, with a limit of 5."""
-    return Sensor.from_bytes(_fit())
+    return replace(_fit())
 
 
 def hourly(values, after=TRAINED_UNTIL):

@@ -161,6 +161,11 @@ def test_an_analyser_that_reads_half_disagrees(plant):
     plant.wait(0)
     assert plant.told(Kind.DISAGREES) == ["raised"]
 
+    limit = {"name": "a", "column": "Outfall: NH4", "period": "day", "statistic": "mean", "at_most": 3}
+    plant.monitor.permit.change(read_permit({"limit": limit}), "Ana")
+    notes = plant.monitor.permit.assess().limits[0].periods["note"]
+    assert ["doubted by the sensor as disagreeing" in note for note in notes.gather([0, -1])] == [False, True]
+
 
 def test_withdrawing_the_only_result_clears_its_alarm(plant):
     plant.clock.now += 3600

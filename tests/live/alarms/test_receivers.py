@@ -4,6 +4,7 @@ import email
 import email.policy
 import json
 import threading
+import time
 from contextlib import contextmanager
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +16,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from clearwell import ClearwellError
+from clearwell.live.alarms.outbox import LONGEST_PAUSE
 from clearwell.live.alarms.receivers import AppriseReceiver
 from clearwell.live.config import Config
 from clearwell.live.config.alarms import Destination
@@ -98,15 +100,18 @@ def titles(received):
 def test_each_alarm_is_delivered_across_an_outage_and_a_kill(tmp_path, ports):
     (tmp_path / "live.toml").write_text(TOML)
     ammonia_sensor().save(tmp_path / "NH4.cwm")
-    command = "serve", "NH4.cwm", "--config", "live.toml"
     hour = datetime.now(ZoneInfo("Asia/Shanghai")).replace(minute=0, second=0, microsecond=0, tzinfo=None)
-    with process(tmp_path, *command) as client:
+    with process(tmp_path, "serve", "NH4.cwm", "--config", "live.toml") as client:
         client.send_to("NH4", hourly([2, 11, 11], hour - 3 * HOUR))
         eventually(lambda: sum(bool(each["failure"]) for each in deliveries(client, "measured")) == 2)
         pages = client.get("/").text, client.get("/alarms").text
         assert all("not reaching Mail" in page and "not reaching Hook" in page for page in pages)
         assert SECRET not in "".join([*pages, (tmp_path / "log.txt").read_text("utf-8")])
-    with mail_server(ports[0]) as mails, webhook(ports[1]) as posts, process(tmp_path, *command) as client:
+    with (
+        mail_server(ports[0]) as mails,
+        webhook(ports[1]) as posts,
+        running(tmp_path, toml=TOML, clock=lambda: time.time() + LONGEST_PAUSE) as client,
+    ):
         eventually(lambda: all(each["sent"] for each in deliveries(client, "")))
         raised = sorted(f"Alarm: {alarm['title']}" for alarm in client.get("/api/alarms").json())
         assert titles(mails) == titles(posts) == raised

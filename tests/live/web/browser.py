@@ -16,6 +16,14 @@ _DROP = """([name, content]) => {
     dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
     document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
+# How often Tab must be pressed, at the least, to reach an element or the end of the page.
+_TABS_NEEDED = """(target) => {
+    if (target === document.activeElement) return 0;
+    const stops = [...document.querySelectorAll("a[href], button, select, summary, input:not([type=radio])")]
+        .filter((element) => element.checkVisibility() && !element.disabled);
+    const [start, end] = [document.activeElement, target].map((element) => stops.indexOf(element));
+    return start < 0 || end < 0 ? 1 : (end > start ? end : stops.length) - start;
+}"""
 
 
 @contextmanager
@@ -57,14 +65,16 @@ def sign_in(page, name):
     expect(page.get_by_label("Name")).to_be_focused()
     type_fields(page, name, PASSWORD)
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    page.wait_for_load_state()  # a download that began sooner would end the loading for good
 
 
-def tab_to(page, target, most=80):
+def tab_to(page, target, most=20):
     target.wait_for()
     for _ in range(most):
-        if target.evaluate("element => element === document.activeElement"):
+        if not (needed := target.evaluate(_TABS_NEEDED)):
             return
-        page.keyboard.press("Tab")
+        for _ in range(needed):
+            page.keyboard.press("Tab")
     raise AssertionError("the Tab key does not reach it")
 
 

@@ -64,7 +64,7 @@ def test_an_incomplete_question_is_refused(client, question):
 
 
 def test_an_explanation_says_when_it_takes_the_newest_result_for_a_slip(tmp_path):
-    sensor = rig.fitted(BASIN[:360], model="auto", target="Effluent TN")
+    sensor = rig.fitted(BASIN[270:360], model="auto", target="Effluent TN")
     rows = rig.readings(BASIN[360:364])
     rows[2]["values"]["Effluent TN (mg/L)"] *= 10
     del rows[3]["values"]["Effluent TN (mg/L)"]

@@ -12,7 +12,7 @@ from clearwell.live.runtime.service import Service
 from clearwell.live.runtime.sources import SourceHealth
 from clearwell.live.storage.database import StorageError
 
-MAX_PAUSE = 10  # seconds between attempts to connect
+FIRST_PAUSE, MAX_PAUSE = 1, 10  # seconds between attempts to connect; it doubles after each
 
 log = logging.getLogger(__name__)
 

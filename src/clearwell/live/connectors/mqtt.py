@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from clearwell.errors import ClearwellError
 from clearwell.live.config import Mqtt, Topic
-from clearwell.live.connectors.base import MAX_PAUSE, Connector
+from clearwell.live.connectors.base import FIRST_PAUSE, MAX_PAUSE, Connector
 from clearwell.live.connectors.messages import Sample, TopicReader, read_samples
 from clearwell.live.connectors.publisher import Publisher
 from clearwell.live.connectors.sparkplug import EdgeNode, MissedBirthError, make_rebirth_request
@@ -74,7 +74,7 @@ class MqttConnector(Connector):
                     f"{self.name}: cannot use the certificates ({error}). Give PEM files, with no passphrase."
                 ) from error
             client.tls_set_context(context)
-        client.reconnect_delay_set(1, MAX_PAUSE)
+        client.reconnect_delay_set(FIRST_PAUSE, MAX_PAUSE)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_unsubscribe = self._on_message, self._on_unsubscribe
         client.on_connect_fail = lambda *_: self._mark_disconnected(_explain(sys.exception()))

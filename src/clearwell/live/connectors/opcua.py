@@ -24,7 +24,7 @@ from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from clearwell.errors import ClearwellError
 from clearwell.live.config import Node, OpcUa
-from clearwell.live.connectors.base import MAX_PAUSE, Connector
+from clearwell.live.connectors.base import FIRST_PAUSE, MAX_PAUSE, Connector
 from clearwell.live.connectors.source import Source
 from clearwell.live.readings import find_signals
 from clearwell.live.runtime.service import Service
@@ -71,12 +71,12 @@ class OpcUaConnector(Connector):
         logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 
     def _run(self) -> None:
-        pause = 1
+        pause = FIRST_PAUSE
         while not self._closing.is_set():
             try:
                 asyncio.run(self._session())
             except (Exception, asyncio.CancelledError) as error:  # whatever the network or the server does
-                pause = 1 if self.connected else min(2 * pause, MAX_PAUSE)
+                pause = FIRST_PAUSE if self.connected else min(2 * pause, MAX_PAUSE)
                 self._mark_disconnected(f"no connection ({str(error) or type(error).__name__})")
                 self._closing.wait(pause)
 
