@@ -23,9 +23,13 @@ _PENDING = 30  # rows after a sensor's training
 
 
 def run() -> Iterator[Result]:
-    """Days have the example's ten limits, one of each form. Hours have six limits on an analyser."""
+    """Days have the example's ten limits, one of each form. Hours have six limits on an analyser.
+
+    The records end in the middle of a month, so that periods are open and must be projected.
+    """
+    check_permit(_EXAMPLE, simulate.laboratory(SEED + 1, days=40))  # loads the libraries
     daily, hourly = {}, {}
-    for size, days, hours in zip(SIZES, (24, 1095, 10_950), (24, 8760, 87_600), strict=True):
+    for size, days, hours in zip(SIZES, (24, 1110, 10_972), (24, 9100, 88_100), strict=True):
         sheet = simulate.laboratory(SEED, days=days)
         daily[size] = dict(time_permit(read_permit(_EXAMPLE), sheet, "Effluent TN"))
         hourly[size] = dict(time_permit(_make_hourly_permit(), simulate.outfall(SEED, hours=hours)))
@@ -43,7 +47,8 @@ def time_permit(permit: Permit, rows: pl.DataFrame, target: str = "") -> Iterato
             command = [sys.executable, "-m", "clearwell", "permit", limits.name, results.name, *options]
             return best_time(partial(subprocess.run, command, cwd=name, check=True, capture_output=True), 2)
 
-        yield "`check_permit`", best_time(partial(check_permit, limits, results))
+        # Only once, since a second call would reuse what the first has learned.
+        yield "`check_permit`", best_time(partial(check_permit, limits, results), repeats=1)
         yield (
             "`write_permit_report`",
             best_time(partial(write_permit_report, check_permit(limits, results), name)),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ MIN_HISTORY = 5  # days or hours with results
 _HISTORY = 400  # days or hours with results that are learned from
 _MAX_MEASURED = 300  # results of a period that each path carries; more are grouped
 _MIN_VALUED = 0.1  # the share of endings that must have a value, for one to be projected
+_KEPT_PROCESSES = 64
 _QUANTILES = (0.5, 0.05, 0.95)
 
 
@@ -65,12 +67,12 @@ class Future:
         patterns = [_find_pattern(each, slots, now) for each in columns]
         first = min(int(pattern.slots[-1]) for pattern in patterns) + 1
         numbers = np.arange(first, max(slots.of(periods.ends - 1).max(), first) + 1)
-        process = Process.fit(*_represent_slots(limit, column, slots, random), slots.cycle_length)
+        process = _fit_process(*_represent_slots(limit, column, slots, random), slots.cycle_length)
         draws = Draws.make(numbers, process.slots[1:], random)
 
         def simulate_other(other: Column) -> Floats:
             history = _average_slots(other.times, other.values, slots)
-            return Process.fit(*history, slots.cycle_length).simulate(draws, random, {})
+            return _fit_process(*history, slots.cycle_length).simulate(draws, random, {})
 
         values = process.simulate(draws, random, estimates.simulate(slots, random) if estimates else {})
         flows = simulate_other(evidence.flow) if evidence.flow else np.ones_like(values)
@@ -105,6 +107,16 @@ class Future:
         chance = (breached.sum() + 0.5) / (PATHS + 1)  # so many paths cannot show that a thing is certain
         room = _find_room(limit, projected, measured, rest, influent)
         return Outlook(*expected, projected, lower, upper, float(chance), room)
+
+
+def _fit_process(slots: Ints, values: Floats, cycle_length: int) -> Process:
+    """Limits share their columns, and a live permit is judged again at each reading of any other."""
+    return _fit_once(tuple(slots.tolist()), tuple(values.tolist()), cycle_length)
+
+
+@lru_cache(maxsize=_KEPT_PROCESSES)
+def _fit_once(slots: tuple[int, ...], values: tuple[float, ...], cycle_length: int) -> Process:
+    return Process.fit(np.array(slots), np.array(values), cycle_length)
 
 
 def _require_history(name: str, count: int) -> None:
