@@ -1,6 +1,6 @@
 import numpy as np
 
-from clearwell.kernels.lookback import look_back
+from clearwell.kernels.lookback import fade, look_back
 
 
 def test_values_means_and_ages_worked_by_hand():
@@ -10,3 +10,9 @@ def test_values_means_and_ages_worked_by_hand():
     np.testing.assert_equal(past, [[np.nan, np.nan], [1, 1], [4, 2]])
     np.testing.assert_allclose(means[:, 0], [np.nan, 1, (3 * 4 + 1 * 2) / 4])
     assert ages.tolist() == [-1, 0, 2]
+
+
+def test_a_fading_mean_starts_at_the_first_value_and_closes_a_share_of_each_gap():
+    means = np.empty((3, 2))
+    fade(np.array([8.0, 0.0, 0.0]), np.array([0.5, 0.75]), means)
+    assert means.tolist() == [[8, 8], [4, 6], [2, 4.5]]

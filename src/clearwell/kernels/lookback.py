@@ -1,4 +1,4 @@
-"""Summaries of an irregular series as it stood at given times. Each reads a bounded stretch of the past."""
+"""Summaries of a series as it stood at given times."""
 
 import numpy as np
 
@@ -14,6 +14,7 @@ def look_back(
 
     A mean reaches one of `spans` back from the latest value, with weights that fall linearly. A lag that
     reaches before the start gets the first value. Where nothing is known yet, all is NaN and the age is -1.
+    Each reads a bounded stretch of the past.
     """
     for row in range(len(at)):
         latest = _latest(times, at[row], len(times))
@@ -31,6 +32,16 @@ def look_back(
                 weights += weight
                 j -= 1
             means[row, k] = values[latest] + total / weights if weights else np.nan
+
+
+@kernel
+def fade(values: Floats, keeps: Floats, means: Floats) -> None:
+    """Fill each column of `means` with the moving mean that keeps this share of itself at each step."""
+    for column in range(len(keeps)):
+        mean = values[0]
+        for row in range(len(values)):
+            mean += (1 - keeps[column]) * (values[row] - mean)
+            means[row, column] = mean
 
 
 @kernel

@@ -23,7 +23,7 @@ from clearwell.sensor.state import SensorState
 from clearwell.sensor.storage import model_file
 from clearwell.timeutils import format_time, parse_time
 
-if TYPE_CHECKING:  # these load scipy.signal, which would slow the start of every command
+if TYPE_CHECKING:  # these load scipy.interpolate, which would slow the start of every command
     from clearwell.sensor.levers.least_dose import DoseAdvice
     from clearwell.sensor.levers.what_if import WhatIf
 

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
+from clearwell.kernels.lookback import fade
 from clearwell.messages import list_names
 from clearwell.records import Fault, find_name
 from clearwell.sensor.data.history import Series
@@ -102,8 +102,9 @@ def fill_forward(values: Floats) -> Floats:
 
 def summarize_past(values: Floats, memories: Floats) -> Floats:
     """Columns of the value at each step, and of its moving means over each of `memories` steps."""
-    start, keeps = values[0], np.exp(-1 / memories)
-    return np.column_stack([values, *(start + lfilter([1 - k], [1, -k], values - start) for k in keeps)])
+    means = np.empty((len(values), len(memories)))
+    fade(np.ascontiguousarray(values), np.exp(-1 / memories), means)
+    return np.column_stack([values, means])
 
 
 def step_before(values: Floats) -> Floats:

@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.signal import fftconvolve
 from scipy.special import stdtrit
 
 from clearwell.arrays import Floats, Ints
@@ -63,7 +62,7 @@ class Response:
     def contribution(self, levels: Floats) -> Floats:
         """The lever's part in the target at each step, up to a constant. The path ends where it settles."""
         curved, settled = self.curve(levels), self.path[-1]
-        unfolding = fftconvolve(np.diff(curved, prepend=curved[0]), self.path - settled)[: len(levels)]
+        unfolding = np.convolve(np.diff(curved, prepend=curved[0]), self.path - settled)[: len(levels)]
         return np.asarray(settled * curved + unfolding)
 
 
