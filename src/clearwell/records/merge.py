@@ -113,14 +113,8 @@ def stack_columns(group: list[Column], context: Context) -> Column:
         return group[0]
     unit = next((column.unit for column in group if column.unit), "")
     group = [convert_column(column, unit, context) for column in group]
-    whole = replace(
-        group[0],
-        times=np.concatenate([column.times for column in group]),
-        values=np.concatenate([column.values for column in group]),
-        flags=np.concatenate([column.flags for column in group]),
-        unit=unit,
-        rescaled=any(column.rescaled for column in group),
-    )
+    rescaled = any(column.rescaled for column in group)
+    whole = replace(group[0].followed_by(*group[1:]), unit=unit, rescaled=rescaled)
     if (whole.times[1:] > whole.times[:-1]).all():
         return whole
     given = ~np.isnan(whole.values) | (whole.flags != Flag.MEASURED)

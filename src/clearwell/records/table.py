@@ -51,6 +51,16 @@ class Column:
     def select(self, rows: Bools | Ints | slice) -> Self:
         return replace(self, times=self.times[rows], values=self.values[rows], flags=self.flags[rows])
 
+    def followed_by(self, *others: "Column") -> Self:
+        """The readings of all, end to end. The caller puts their times in order."""
+        columns = (self, *others)
+        return replace(
+            self,
+            times=np.concatenate([column.times for column in columns]),
+            values=np.concatenate([column.values for column in columns]),
+            flags=np.concatenate([column.flags for column in columns]),
+        )
+
     def present(self) -> Self:
         """The column without its blanks."""
         blank = np.isnan(self.values)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Self
 
 import numpy as np
@@ -79,11 +79,6 @@ class Event:
 
 
 def _join(columns: list[Column]) -> Column:
-    joined = replace(
-        columns[0],
-        times=np.concatenate([column.times for column in columns]),
-        values=np.concatenate([column.values for column in columns]),
-        flags=np.concatenate([column.flags for column in columns]),
-    )
+    joined = columns[0].followed_by(*columns[1:])
     joined = joined.select(np.argsort(~are_blank(joined), kind="stable"))  # so that a blank overrides nothing
     return joined.select(latest_rows(joined.times))

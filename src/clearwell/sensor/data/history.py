@@ -156,12 +156,7 @@ History = tuple[Series, ...]  # the target first, then the inputs
 
 
 def _merge(stored: Column, supplied: Column) -> Column:
-    both = replace(
-        stored,
-        times=np.concatenate([stored.times, supplied.times]),
-        values=np.concatenate([stored.values, supplied.values]),
-        flags=np.concatenate([stored.flags, supplied.flags]),
-    )
+    both = stored.followed_by(supplied)
     return both.select(latest_rows(both.times))
 
 

@@ -65,13 +65,7 @@ def _overlay(under: Column, over: Column, grid: TimeGrid) -> Column:
     """`over`, and `under` in the steps that it lacks."""
     under_steps, over_steps = (grid.stamps(each.times, date_only=each.date_only) for each in (under, over))
     under = under.select(~np.isin(under_steps, over_steps))
-    both = replace(
-        under,
-        times=np.concatenate([under.times, over.times]),
-        values=np.concatenate([under.values, over.values]),
-        flags=np.concatenate([under.flags, over.flags]),
-    )
-    return sort_by_time([both], Context())[0]
+    return sort_by_time([under.followed_by(over)], Context())[0]
 
 
 def _to_dates(times: Ints) -> Ints:
