@@ -1,9 +1,14 @@
 """The live service's own commands."""
 
+import logging
+import re
+import sys
+
 import pytest
 
 from clearwell import ClearwellError
-from clearwell.cli.serve import serve
+from clearwell.cli import app
+from clearwell.cli.serve import _logging_to, serve
 from clearwell.cli.withdraw import withdraw
 from tests.live.rig import BOD, running, sensor
 
@@ -28,3 +33,22 @@ def test_the_log_file_says_why_the_service_did_not_start(tmp_path):
     with pytest.raises(ClearwellError):
         serve(config=tmp_path / "absent.toml", log=tmp_path / "clearwell.log")
     assert "ERROR Cannot open" in (tmp_path / "clearwell.log").read_text("utf-8")
+
+
+def test_the_log_is_kept_where_there_is_no_console(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for stream in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, stream, None)  # as under pythonw.exe
+    assert app(["serve", "--config", "absent.toml", "--log", "clearwell.log"], standalone_mode=False) == 2
+    assert "ERROR Cannot open" in (tmp_path / "clearwell.log").read_text("utf-8")
+
+
+def test_a_full_log_loses_no_line_while_someone_follows_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys.modules[serve.__module__], "_LOG_BYTES", 230)
+    log, lines = tmp_path / "clearwell.log", [f"Line {number}." for number in range(12)]
+    with _logging_to(log), log.open("rb"):
+        for line in lines:
+            logging.getLogger("clearwell").warning(line)
+    oldest_first = sorted(tmp_path.iterdir(), reverse=True)
+    assert len(oldest_first) > 2
+    assert re.findall(r"Line \d+\.", "".join(path.read_text("utf-8") for path in oldest_first)) == lines

@@ -51,8 +51,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_column
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Show a bar for each open stage, if standard error is a terminal."""
-    with progress.watched_by(_bar if sys.stderr.isatty() else None):
+    """Show a bar for each open stage, if standard error is a terminal. Under pythonw.exe there is none."""
+    with progress.watched_by(_bar if sys.stderr and sys.stderr.isatty() else None):
         yield
 
 

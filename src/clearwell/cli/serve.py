@@ -1,6 +1,8 @@
 """`clearwell serve`."""
 
 import logging
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -122,6 +124,7 @@ def _logging_to(path: Path | None) -> Iterator[None]:
         file = RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=_OLD_LOGS, encoding="utf-8")
     except OSError as error:
         raise ClearwellError(f"Cannot write the log {path}: {error.strerror}. Check its folder.") from error
+    file.rotator = _copy_and_empty
     file.setFormatter(logging.Formatter(_LOG_FORMAT))
     logging.getLogger().addHandler(file)
     own = logging.Logger(__name__)  # for what the console says in its own way
@@ -136,6 +139,12 @@ def _logging_to(path: Path | None) -> Iterator[None]:
         own.info("Stopped.")
         logging.getLogger().removeHandler(file)
         file.close()
+
+
+def _copy_and_empty(log: str, old: str) -> None:
+    """Windows cannot rename a log that someone is following, and every later line would then be lost."""
+    shutil.copyfile(log, old)
+    os.truncate(log, 0)
 
 
 def _run(server: "Server") -> None:
