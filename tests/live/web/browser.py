@@ -28,9 +28,10 @@ _TABS_NEEDED = """(target) => {
 
 @contextmanager
 def launch():
+    chromium = rig.program("chromium")
     with sync_playwright() as playwright:
         expect.set_options(timeout=1000 * rig.WAIT)
-        yield playwright.chromium.launch(executable_path=rig.program("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @contextmanager
