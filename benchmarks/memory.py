@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ import polars as pl
 
 import clearwell
 from benchmarks.harness import Result
-from benchmarks.live import bodies, by_the_minute, long_ago, served
+from benchmarks.live import Served, bodies, by_the_minute, long_ago, served
 from clearwell import simulate
 
 SENSORS, STEPS = 100, 3
@@ -58,14 +59,15 @@ def fit_wide(folder: Path) -> Result:
 
 
 def serve_many(folder: Path, sensor: clearwell.Sensor, steps: list[bytes], what: str) -> Result:
-    """Every sensor has a copy of the model of its own, and has predicted each of `steps`."""
+    """Every sensor has a copy of the model of its own, and all get each of `steps` at the same moment."""
     folder.mkdir()
     files, model = [folder / f"s{number}.cwm" for number in range(SENSORS)], sensor.to_bytes()
     for file in files:
         file.write_bytes(model)
     with served(folder, *files) as (service, process):
-        for body in steps:
-            for file in files:
-                service.post(file.stem, body)
+        port = service.connection.port
+        with ThreadPoolExecutor(SENSORS) as senders:
+            for body in steps:
+                list(senders.map(lambda file, body=body: Served(port).post(file.stem, body), files))
         peak = read_peak(Path(f"/proc/{process}/status").read_text())
     return Result(f"{SENSORS} sensors, {what}", peak, unit="MB")

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from clearwell import progress
 from clearwell.errors import ClearwellError
 from clearwell.live.events import Event, RunnerState
 from clearwell.live.readings import MAX_BODY, CheckedReadings, check_readings
 from clearwell.live.runtime.grace import GraceTimer
+from clearwell.live.runtime.turns import Turns
 from clearwell.live.storage.change_log import ChangedValue
 from clearwell.live.storage.changes import Edit, record_change
 from clearwell.live.storage.queries import SensorQueries
@@ -40,6 +42,7 @@ class SharedSettings:
     clock: Callable[[], float] = time.time
     grace: int | None = None  # by default, a quarter of a step
     issued: threading.Event = field(default_factory=threading.Event)  # set at each new prediction
+    turns: Turns = field(default_factory=Turns)
 
 
 @dataclass(frozen=True)
@@ -275,9 +278,9 @@ class SensorRunner:
         return events
 
     def _apply(self, state: RunnerState, events: list[Event]) -> None:
-        start = time.perf_counter()
-        with progress.watched_by(self._watch):
-            after, outcome = state.apply(Event.join(events), self._refit_begins, len(events))
+        with self._shared.turns.take() as trade, progress.watched_by(self._watch):
+            start = time.perf_counter()
+            after, outcome = state.apply(Event.join(events), partial(self._begin_refit, trade), len(events))
         with self._changed:
             self._refit_since = None
             if self.state is not state or self._stopped:
@@ -292,11 +295,12 @@ class SensorRunner:
         if outcome.problem:
             log.error("%s: %s", self.name, outcome.problem)
 
-    def _refit_begins(self) -> None:
+    def _begin_refit(self, wait_for_turn: Callable[[], None]) -> None:
         with self._changed:
             self.refits += 1
             self._refit_since = time.monotonic()
             self._changed.notify_all()
+        wait_for_turn()
 
     @contextmanager
     def _watch(self, description: str, total: float) -> Iterator[progress.Advance]:
