@@ -24,7 +24,7 @@ def test_a_result_can_be_withdrawn_from_the_command_line(tmp_path, monkeypatch, 
         runner.accept({"time": "2025-06-01", "values": {BOD: 400}})
         withdraw("bod", "2025-06-01", **options)
         assert runner.queries.newest_readings() == {}
-        for name, reason in (("bod", "has no result for"), ("bdo", "There is no sensor")):
+        for name, reason in (("bod", "has no result for"), ("bdo", "^There is no sensor")):
             with pytest.raises(ClearwellError, match=reason):
                 withdraw(name, "2025-06-01", **options)
 

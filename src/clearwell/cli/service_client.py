@@ -26,11 +26,12 @@ def withdraw_result(config: Config, sensor: str, time: str) -> int:
                 return int(json.load(answer)["withdrawn"])
         except HTTPError as refusal:
             with refusal:
-                raise ClearwellError(json.load(refusal)["detail"]) from None
+                reason = json.load(refusal)["detail"]
     except (OSError, ValueError, KeyError) as error:
         raise ClearwellError(
             f"Clearwell does not answer at {service} ({error}). Give the --config or --port that it has."
         ) from error
+    raise ClearwellError(reason)
 
 
 def _trust_own_certificate(config: Config) -> ssl.SSLContext:
