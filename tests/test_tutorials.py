@@ -35,6 +35,7 @@ def test_the_tutorial_runs_and_prints_what_it_quotes(page, tmp_path, monkeypatch
         else:
             Path(name).write_text(block, encoding="utf-8")
     if program:
+        monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # as at a console; a pipe on Windows has a code page
         done = subprocess.run([sys.executable, "-c", program], capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stderr
     assert Path("bod.html").exists()
