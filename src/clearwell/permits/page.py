@@ -13,13 +13,7 @@ from markupsafe import Markup
 from clearwell.files import make_folder, replacing
 from clearwell.permits.assessment import Assessment, is_settled_breach
 from clearwell.permits.periods import LONG_PERIODS
-from clearwell.permits.standing import (
-    Period,
-    Standing,
-    rank_limits,
-    read_periods,
-    write_headline,
-)
+from clearwell.permits.standing import Period, Standing, rank_limits, read_periods, write_headline
 from clearwell.permits.wording import describe_limit
 from clearwell.records import write_csv
 from clearwell.report.page import render

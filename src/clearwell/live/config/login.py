@@ -7,10 +7,7 @@ from typing import Self
 from pydantic import model_validator
 
 from clearwell.errors import ClearwellError
-from clearwell.settings import (
-    ExistingFile,
-    Settings,
-)
+from clearwell.settings import ExistingFile, Settings
 
 
 class Identity(Settings):

@@ -10,14 +10,7 @@ from clearwell.errors import ClearwellError
 from clearwell.live.config.alarms import AlarmSettings
 from clearwell.live.config.login import Identity, is_loopback
 from clearwell.live.config.sources import Files, Mqtt, OpcUa, Port
-from clearwell.settings import (
-    Duration,
-    ExistingFile,
-    OneOrMore,
-    RelativePath,
-    check_settings,
-    read_settings,
-)
+from clearwell.settings import Duration, ExistingFile, OneOrMore, RelativePath, check_settings, read_settings
 
 TOKEN_VARIABLE = "CLEARWELL_TOKEN"
 

@@ -9,13 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from clearwell.live.config.login import Login
 from clearwell.messages import list_names
 from clearwell.records import FLAG_CONVENTIONS
-from clearwell.settings import (
-    Duration,
-    ExistingFile,
-    OneOrMore,
-    RelativePath,
-    Settings,
-)
+from clearwell.settings import Duration, ExistingFile, OneOrMore, RelativePath, Settings
 from clearwell.timeutils import SECOND
 
 _TOPIC_FILTER = re.compile(r"((\+|[^+#/]*)/)*(\+|#|[^+#/]*)")

@@ -13,22 +13,14 @@ from clearwell.errors import ClearwellError
 from clearwell.live.readings.names import match_signals
 from clearwell.live.readings.rows import Row, list_rows, make_column
 from clearwell.live.readings.times import describe_future, find_folds, latest_time, place_time
-from clearwell.records import (
-    Column,
-    Flag,
-    convert_unit,
-    parse_time,
-    parse_value,
-)
+from clearwell.records import Column, Flag, convert_unit, parse_time, parse_value
 from clearwell.records.column_names import split_unit
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.arrays import latest_rows
 from clearwell.sensor.data.held import are_blank
 from clearwell.sensor.online.readiness import awaited_signals
 from clearwell.sensor.task import Signal
-from clearwell.timeutils import (
-    DAY,
-)
+from clearwell.timeutils import DAY
 
 MAX_BODY = 8_000_000  # bytes
 

@@ -3,11 +3,7 @@
 from functools import lru_cache
 
 from clearwell.errors import ClearwellError
-from clearwell.records import (
-    FileConventions,
-    find_conversion,
-    match_name,
-)
+from clearwell.records import FileConventions, find_conversion, match_name
 from clearwell.records.column_names import key, split_unit, stem
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.match_columns import find_signal

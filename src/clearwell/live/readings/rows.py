@@ -5,10 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clearwell.records import (
-    Column,
-    Flag,
-)
+from clearwell.records import Column, Flag
 
 Row = tuple[int, float | None, int]  # a reading's time, value and flag
 

@@ -3,9 +3,7 @@
 import re
 from datetime import timedelta
 
-from clearwell.records import (
-    parse_time,
-)
+from clearwell.records import parse_time
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.dates import date_offset
 from clearwell.sensor.task import Signal, Task
