@@ -53,7 +53,7 @@ class Column:
 
     def followed_by(self, *others: "Column") -> Self:
         """The readings of all, end to end. The caller puts their times in order."""
-        columns = (self, *others)
+        columns: list[Column] = [self, *others]
         return replace(
             self,
             times=np.concatenate([column.times for column in columns]),

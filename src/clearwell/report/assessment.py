@@ -139,7 +139,7 @@ def _assess_log(sensor: Sensor, model: HorizonModel) -> Assessment | None:
         upper=issued["upper"].to_numpy(),
         chance_over=issued["chance_over_limit"].to_numpy(),
         chance_under=issued["chance_under_floor"].to_numpy(),
-        weights=np.empty((len(times), 0)),
+        weights=np.empty((len(times), 0), np.float32),
         last_value=naive,
     )
     return Assessment(task, model.horizon, rows[scored], left_out=int(np.sum(predicted & faulty)))

@@ -9,7 +9,7 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.report.chart_style import drawing_in_style
 from clearwell.timeutils import DAY
 
@@ -86,7 +86,7 @@ def parity(measured: Floats, prediction: Floats) -> Markup:
     return chart(draw, 4.6, 4.2, left=0.8)
 
 
-def shares(times: Ints, weights: Floats, *, timed: bool) -> Markup:
+def shares(times: Ints, weights: Floats32, *, timed: bool) -> Markup:
     """The columns of `weights`, stacked, in the order of `COLOURS`."""
 
     def draw(axes: Axes) -> None:

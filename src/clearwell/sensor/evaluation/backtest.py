@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from clearwell import progress
-from clearwell.arrays import Bools, Floats, Ints
+from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.records import Table
@@ -43,7 +43,7 @@ class BacktestRows(TimedArrays):
     upper: Floats
     chance_over: Floats
     chance_under: Floats
-    weights: Floats  # (rows, members)
+    weights: Floats32  # (rows, members)
     last_value: Floats  # the training mean in a table without times
 
 

@@ -45,7 +45,7 @@ def issue_entries(
     return PredictionLog(
         times=rows.times,
         members=made.members,
-        weights=made.blend.weights,
+        weights=made.blend.weights.astype(np.float32),
         input_states=states,
         flags=flags,
         from_inputs=made.inputs.estimate,

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Codes, Floats
+from clearwell.arrays import Codes, Floats, Floats32
 from clearwell.sensor.data.arrays import TimedArrays
 
 
 @dataclass(frozen=True)
 class PredictionLog(TimedArrays):
     members: Floats  # (rows, members): what each said
-    weights: Floats
+    weights: Floats32
     input_states: Codes  # (rows, inputs)
     flags: Codes
     # The stages of a prediction. One that a model or a row does not have is NaN.
@@ -33,11 +33,12 @@ class PredictionLog(TimedArrays):
     @classmethod
     def empty(cls, members: int, inputs: int) -> Self:
         arrays = {field.name: np.empty(0) for field in fields(cls)}
-        arrays["members"] = arrays["weights"] = np.empty((0, members))
+        arrays["members"] = np.empty((0, members))
+        weights = np.empty((0, members), np.float32)
         codes = {"input_states": np.empty((0, inputs), np.uint8), "flags": np.empty(0, np.uint8)}
-        return cls(**arrays | codes | {"times": np.empty(0, np.int64)})  # type: ignore[arg-type]
+        return cls(**arrays | codes | {"weights": weights, "times": np.empty(0, np.int64)})  # type: ignore[arg-type]
 
     def weights_at(self, time: int) -> Floats:
         """The members' weights in the prediction for `time`; equal ones if there is none."""
-        weights = self.lookup(np.array([time]), self.weights, 0.0)[0]
+        weights = self.lookup(np.array([time]), self.weights, 0.0)[0].astype(np.float64)
         return weights if weights.any() else np.full(len(weights), 1 / len(weights))

@@ -28,6 +28,8 @@ def _from_format_1(document: Document) -> Document:
         if task["timed"]:
             bins = bins.mark_surprises(NEVER, cautious=series is engine["history"][0])
         series |= {"raw": series.pop("tail"), "bins": bins}
+    for validation in sensor["validations"]:
+        validation["scored"]["weights"] = validation["scored"]["weights"].astype(np.float32)
     stored_member = document["sensor"]["engine"]["fields"]["tracks"][0]["fields"]["training"]["fields"]
     model = _model_of_format_1(origin.pop("model"), origin.pop("seed"), stored_member["members"][0]["fields"])
     durable = {
@@ -74,7 +76,8 @@ def _issued_of_format_1(track: Document) -> Document:
     ledger, training = track["ledger"], track["training"]
     bounds = ("scale", "lower", "upper", "chance_over", "chance_under")
     return {
-        **{name: ledger[name] for name in ("times", "prediction", "input_states", "members", "weights")},
+        **{name: ledger[name] for name in ("times", "prediction", "input_states", "members")},
+        "weights": ledger["weights"].astype(np.float32),
         **{name: ledger["bounds"][:, column].copy() for column, name in enumerate(bounds)},
         **dict.fromkeys(("from_inputs", "corrected", "followed"), np.full(len(ledger["times"]), np.nan)),
         **dict.fromkeys(("by_errors", "blended"), ledger["prediction"]),

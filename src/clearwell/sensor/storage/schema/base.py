@@ -27,6 +27,7 @@ Duration = Annotated[int, Field(strict=True, ge=0, le=FOREVER // 4096)]  # a mul
 Times = Annotated[NDArray[np.int64], array_of(np.int64, rising=True)]
 Numbers = Annotated[NDArray[np.float64], array_of(np.float64)]
 NumberTable = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
+Shares = Annotated[NDArray[np.float32], array_of(np.float32, 2)]
 Marks = Annotated[NDArray[np.bool_], array_of(np.bool_)]
 Codes = Annotated[NDArray[np.uint8], array_of(np.uint8)]
 

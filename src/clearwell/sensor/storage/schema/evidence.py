@@ -14,7 +14,7 @@ from clearwell.sensor.storage.schema.base import (
     Duration,
     Marks,
     Numbers,
-    NumberTable,
+    Shares,
     Record,
     RowsRecord,
     Time,
@@ -32,7 +32,7 @@ class BacktestRecord(RowsRecord):
     upper: Numbers
     chance_over: Numbers
     chance_under: Numbers
-    weights: NumberTable
+    weights: Shares
     last_value: Numbers
 
 

@@ -14,6 +14,7 @@ from clearwell.sensor.storage.schema.base import (
     Numbers,
     NumberTable,
     RowsRecord,
+    Shares,
     Time,
     array_of,
     require,
@@ -38,7 +39,7 @@ class IssuedRecord(RowsRecord):
     flags: Codes
     member_names: list[str]
     members: NumberTable
-    weights: NumberTable
+    weights: Shares
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -67,7 +68,8 @@ class IssuedRecord(RowsRecord):
         """The log for members of these names. One that is new counts as having said what the blend did."""
         members = dict(zip(self.member_names, self.members.T, strict=True))
         weights = dict(zip(self.member_names, self.weights.T, strict=True))
+        none = np.zeros(len(self.times), np.float32)
         arrays = {name: value for name, value in self if isinstance(value, np.ndarray)}
         arrays["members"] = np.column_stack([members.get(name, self.blended) for name in names])
-        arrays["weights"] = np.column_stack([weights.get(name, np.zeros(len(self.times))) for name in names])
+        arrays["weights"] = np.column_stack([weights.get(name, none) for name in names])
         return PredictionLog(**arrays)
