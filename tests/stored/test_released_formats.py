@@ -1,4 +1,7 @@
-"""Files that a released format wrote, from simulated rows, still open whole. Never write them again."""
+"""Files that a released format wrote, from simulated rows, still open whole. Never write them again.
+
+Every format's samples were made from the rows that lie with the first.
+"""
 
 import json
 import shutil
@@ -10,7 +13,9 @@ import pytest
 
 import clearwell
 from clearwell.report import sensor_report
+from clearwell.sensor.storage.model_file import FORMAT
 from tests.live import rig
+from tests.live.web.pages import signed_in, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*learned again")
 
@@ -23,12 +28,14 @@ def as_released(rows, released):
 
 
 def contents(folder):
-    rows = pl.read_csv(folder / "simulated-rows.csv", try_parse_dates=True)
+    rows = pl.read_csv(FORMATS[0] / "simulated-rows.csv", try_parse_dates=True)
     return rows, json.loads((folder / "expected.json").read_text())
 
 
 @pytest.mark.parametrize(
-    "path", [path for folder in FORMATS for path in sorted(folder.glob("*.cwm"))], ids=lambda path: path.name
+    "path",
+    [path for folder in FORMATS for path in sorted(folder.glob("*.cwm"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_a_model_file_keeps_its_history_and_scores_and_goes_on(path):
     rows, expected = contents(path.parent)
@@ -53,8 +60,8 @@ def test_a_live_database_keeps_its_predictions_and_goes_on(folder, tmp_path):
         assert [row["measured"] for row in client.predictions("simulated")] == rows["y"][24:].to_list()
 
 
-def large_rows(folder, name):
-    return pl.read_csv(folder / "large" / f"simulated-{name}.csv", try_parse_dates=True)
+def large_rows(name):
+    return pl.read_csv(FORMATS[0] / "large" / f"simulated-{name}.csv", try_parse_dates=True)
 
 
 def large_case(folder, name):
@@ -65,7 +72,7 @@ def large_case(folder, name):
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_large_model_file_opens_whole_and_is_as_good_as_it_was(folder, name):
     expected = large_case(folder, name)
-    files = [(large_rows(folder, file), count) for file, count in expected["trained"].items()]
+    files = [(large_rows(file), count) for file, count in expected["trained"].items()]
     sensor = clearwell.Sensor.from_bytes(clearwell.load(folder / "large" / f"{name}.cwm").to_bytes())
     assert [each.scores.rmse for each in sensor.validations] == pytest.approx(expected["test_rmse"])
     assert [each.coverage for each in sensor.validations] == pytest.approx(expected["test_coverage"])
@@ -87,7 +94,7 @@ def test_settings_that_format_1_kept_only_in_the_member_survive():
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_database_keeps_a_withdrawal_and_the_events_after_its_checkpoint(folder, tmp_path):
-    rows, expected = large_rows(folder, "daily"), large_case(folder, "live")
+    rows, expected = large_rows("daily"), large_case(folder, "live")
     (tmp_path / "data").mkdir()
     shutil.copy(folder / "large" / "clearwell.db", tmp_path / "data")
     with rig.running(tmp_path, toml='data = "data"') as client:
@@ -97,3 +104,47 @@ def test_a_database_keeps_a_withdrawal_and_the_events_after_its_checkpoint(folde
     results = [None if day.isoformat() == expected["withdrawn"] else result for day, result in sent]
     assert [row["measured"] for row in found] == results
     assert all(row["prediction"] for row in found)
+
+
+def test_the_present_formats_have_samples():
+    schemas = Path(clearwell.__file__).parent / "live" / "storage" / "schema"
+    assert FORMATS[-1].name == str(max(FORMAT, *(int(folder.name) for folder in schemas.iterdir())))
+
+
+PLANT_CLOCK = "2025-06-01T04:05"
+
+
+def describe_plant(client):
+    """What people have stored, as they see it."""
+    sensor = "/api/sensors/NH4"
+    periods = [
+        (row["limit"], row["start"], row["results"], row["value"])
+        for row in client.get("/api/permit").json()["periods"]
+    ]
+    return {
+        "newest": client.predictions("NH4"),
+        "first": client.get(f"{sensor}/predictions?revision=first").json(),
+        "readings": client.get(f"{sensor}/readings.csv").text,
+        "events": client.get("/api/alarms/history").json(),
+        "periods": [list(period) for period in periods],
+    }
+
+
+@pytest.mark.parametrize("folder", FORMATS[1:], ids=lambda folder: folder.name)
+def test_a_database_keeps_its_people_permit_alarms_changes_and_revisions(folder, tmp_path):
+    expected = json.loads((folder / "plant.json").read_text())
+    (tmp_path / "data").mkdir()
+    shutil.copy(folder / "plant.db", tmp_path / "data" / "clearwell.db")
+    with rig.running(tmp_path, toml='data = "data"', clock=rig.Clock(PLANT_CLOCK)) as stranger:
+        assert stranger.get("/api/sensors").status_code == 401
+        client = signed_in(stranger, "Engineer")
+        found = describe_plant(client)
+        assert "Viewer" in words(client.get("/people"))
+        assert "2.1" in words(client.get("/changes"))
+        assert stranger.service.stopped() == ["spare"]
+        assert stranger.service.runners["NH4"].sensor.task.limit == 4
+        assert 'value="30"' in client.get("/sensors/NH4/limits").text
+    for name in "newest", "first":
+        assert as_released(found[name], expected[name]) == expected[name]
+    assert as_released(found["events"][::-1], expected["events"][::-1]) == expected["events"][::-1]
+    assert (found["readings"], found["periods"]) == (expected["readings"], expected["periods"])

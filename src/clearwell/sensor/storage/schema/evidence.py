@@ -14,9 +14,9 @@ from clearwell.sensor.storage.schema.base import (
     Duration,
     Marks,
     Numbers,
-    Shares,
     Record,
     RowsRecord,
+    Shares,
     Time,
     require,
 )
