@@ -61,4 +61,4 @@ def test_a_small_csv_loads_no_library_that_it_does_not_need(tmp_path):
     path.write_text("Date,Temperature (°C)\n2024-01-20,12.5\n2024-01-21,13\n", "utf-8")
     script = "import sys, clearwell; clearwell.read(sys.argv[1]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
-    assert not {"chardet", "fastexcel", "matplotlib", "numba", "pint", "scipy"} & set(done.stdout.split())
+    assert not {"fastexcel", "matplotlib", "numba", "pint", "scipy"} & set(done.stdout.split())

@@ -3,6 +3,8 @@
 import codecs
 import re
 
+import chardet
+
 from clearwell.records.context import MAX_BYTES, Context
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -10,7 +12,6 @@ _LEGACY = ("cp1252", "gb18030")
 DOS_END = b"\x1a"
 # A logger that loses power leaves zeros. They are taken in pairs, which keeps UTF-16 aligned.
 _LOGGER_GAP = re.compile(rb"\0\0\0\0(?:\0\0)*")
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")  # as in UTF-16, and in what is no text
 # GB18030 has digits inside its rarer letters.
 _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")
 _SMALL = 1 << 19  # bytes
@@ -38,15 +39,10 @@ def to_utf8(data: bytes, context: Context) -> bytes:
 
 
 def _detect_encoding(data: bytes, context: Context) -> str:
-    evidence = _choose_evidence(data).removesuffix(DOS_END)
-    if not _CONTROL.search(evidence) and evidence.decode(errors="ignore").encode() == evidence:
-        return "utf-8"  # as chardet would say, but it takes longer to load than a small file takes to read
-    import chardet
-
     remembered = context.conventions.encoding
     legacy = _LEGACY if remembered is None or remembered in _UNICODE else (remembered,)
     encoding = chardet.detect(
-        evidence,
+        _choose_evidence(data).removesuffix(DOS_END),
         max_bytes=MAX_BYTES,
         include_encodings=("ascii", *_UNICODE, *legacy),
         no_match_encoding=legacy[0],
