@@ -1,7 +1,7 @@
 """Plant files to one checked table."""
 
 from clearwell.records.amendments import amend
-from clearwell.records.cells.number import parse_value
+from clearwell.records.cells.number import is_analyser_state, parse_value
 from clearwell.records.cells.quality_flag import (
     FLAG_CONVENTIONS,
     QualityFlag,
@@ -62,6 +62,7 @@ __all__ = [
     "find_name",
     "findings",
     "impossible",
+    "is_analyser_state",
     "load",
     "local_zone",
     "match_name",

@@ -13,7 +13,7 @@ from clearwell.errors import ClearwellError
 from clearwell.live.readings.names import match_signals
 from clearwell.live.readings.rows import Row, list_rows, make_column
 from clearwell.live.readings.times import describe_future, find_folds, latest_time, place_time
-from clearwell.records import Column, Flag, convert_unit, parse_time, parse_value
+from clearwell.records import Column, Flag, convert_unit, is_analyser_state, parse_time, parse_value
 from clearwell.records.column_names import split_unit
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.arrays import latest_rows
@@ -182,6 +182,8 @@ def _parse_cell(name: str, value: object, signal: Signal, decimal: str | None) -
     unit = signal.unit if name == signal.name else split_unit(name)[1] or signal.unit
     number, flag = value, Flag.MEASURED
     if isinstance(value, str):
+        if is_analyser_state(value, signal.name, signal.unit):
+            return None
         # Whatever the plant's files do, a program's text writes a decimal point.
         number, flag = parse_value(value, decimal if "," in value and decimal == "," else None, unit)
     if not isinstance(number, int | float) or isinstance(number, bool):

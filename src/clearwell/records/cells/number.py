@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
 from clearwell.records.column_names import fold, is_unit
+from clearwell.records.quantities import find_quantity
 from clearwell.records.table import Flag
 from clearwell.records.units import find_conversion
 
@@ -108,6 +109,11 @@ def read_value(text: str) -> Value | None:
     if abs(numbers[0]) > LARGEST:
         return None
     return Value(numbers[0], numbers[-1], flag, unit, marks[0] if len(marks) == 1 else "")
+
+
+def is_analyser_state(text: str, name: str, unit: str) -> bool:
+    """Whether `text` is no value of the column: "OFF" says that an analyser was, not that it found none."""
+    return fold(text) in SWITCHES and find_quantity(name, unit).analysed
 
 
 def parse_value(text: str, decimal: str | None = None, unit: str = "") -> tuple[float, Flag]:

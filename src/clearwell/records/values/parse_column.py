@@ -10,11 +10,10 @@ import polars as pl
 
 from clearwell.arrays import Codes, Floats, Ints
 from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.number import LARGEST, SWITCHES, Value, read_value
+from clearwell.records.cells.number import LARGEST, Value, is_analyser_state, read_value
 from clearwell.records.cells.sheet import CellType, RawColumn
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
-from clearwell.records.quantities import find_quantity
 from clearwell.records.units import same_unit
 
 _LIST = re.compile(r"[1-9]\d?(?:, ?[1-9]\d?)*")
@@ -96,16 +95,12 @@ def read_numbers(column: RawColumn, decimal: str | None, separator: str, context
         value if _fits(text, value, decimal, proofs, unit) else None
         for text, value in zip(texts, read, strict=True)
     ]
-    if _is_analysed(column):  # "OFF" then says that the analyser was, and not that the water held nothing
-        read = [None if fold(text) in SWITCHES else value for text, value in zip(texts, read, strict=True)]
+    if column.kind is CellType.NUMBER:  # "DO probe" may hold only its states
+        states = {text for text in texts if is_analyser_state(text, column.name, column.unit)}
+        read = [None if text in states else value for text, value in zip(texts, read, strict=True)]
     values[rows] = np.array([value.number(decimal) if value else np.nan for value in read])[places]
     flags[rows] = np.array([value.flag if value else 0 for value in read], np.uint8)[places]
     return Numbers(values, flags, unit, rows[np.array([value is None for value in read])[places]])
-
-
-def _is_analysed(column: RawColumn) -> bool:
-    """Whether a column holds a property of the water. "DO probe" may hold only its states."""
-    return column.kind is CellType.NUMBER and find_quantity(column.name, column.unit).analysed
 
 
 def _typed_unit(read: list[Value | None], counts: list[int], total: int) -> str:

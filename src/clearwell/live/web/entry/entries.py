@@ -9,7 +9,16 @@ from pydantic import TypeAdapter, ValidationError
 from clearwell.errors import ClearwellError
 from clearwell.live.events import StoredTime
 from clearwell.live.runtime.runner import SensorRunner
-from clearwell.records import FileConventions, Flag, Loaded, find_conversion, parse_time, parse_value, read
+from clearwell.records import (
+    FileConventions,
+    Flag,
+    Loaded,
+    find_conversion,
+    is_analyser_state,
+    parse_time,
+    parse_value,
+    read,
+)
 from clearwell.records.column_names import stem
 from clearwell.sensor.data.held import are_blank
 from clearwell.sensor.task import Signal
@@ -65,7 +74,8 @@ def read_typed(when: str, texts: dict[Signal, str], *, dated: bool) -> list[Entr
             value, flag = parse_value(text, unit=signal.unit)
         except ClearwellError as error:
             raise ClearwellError(f"{signal.name}: {error}") from None
-        if np.isnan(value) and flag == Flag.MEASURED:
+        is_blank = np.isnan(value) and flag == Flag.MEASURED
+        if is_blank or is_analyser_state(text, signal.name, signal.unit):
             raise ClearwellError(
                 f'{signal.name}: "{text}" is no value. If there is none, leave the field empty.'
             )
