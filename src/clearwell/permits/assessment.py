@@ -178,7 +178,7 @@ def _add_outlooks(
             figures[row] = [asdict(outlook)[name] for name in OUTLOOK_COLUMNS]
     columns = {name: pl.Series(figures[:, k], nan_to_null=True) for k, name in enumerate(OUTLOOK_COLUMNS)}
     rows = rows.with_columns(open=is_open, note=pl.Series(notes), **columns)
-    undecided = pl.col("breached").is_null() & pl.col("value").is_not_null()  # a result is over range
+    undecided = pl.col("breached").is_null() & pl.col("value").is_not_null()  # over range, or averaged
     return rows.with_columns(
         chance=pl.when(pl.col("open") & is_settled_breach(evidence.limit))
         .then(1.0)

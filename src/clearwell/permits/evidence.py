@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clearwell.arrays import Bools, Floats
+from clearwell.arrays import Bools, Floats, Ints
 from clearwell.errors import ClearwellError
+from clearwell.permits.judging import excess
 from clearwell.permits.periods import in_months
 from clearwell.permits.permit import GEOMETRIC, WEIGHTED, Limit, NonDetects
 from clearwell.permits.records import LimitRecords, Remarks
@@ -22,6 +23,10 @@ _NON_DETECTS = {
     "half": (1, "half the detection limit"),
     "limit": (2, "the detection limit"),
 }
+_HIDES_FAILURE = (
+    "averaged from rows with the same date or time, of which at least one is beyond the limit. "
+    "They may be replicates of one sample, or separate samples: give their times of day"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Evidence:
     weights: Floats
     counted_influent: Column | None
     remarks: Remarks
+    hidden_failures: Ints  # the times of the means that hide a value beyond a limit on single results
 
     @property
     def unit(self) -> str:
@@ -49,7 +55,8 @@ def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects
     table, remarks = records.table, dict(records.remarks)
     rule = limit.non_detects or non_detects
     needs_unit = not (limit.unit or limit.removal_from)
-    column = _clean(_read_column(table, limit.column, needs_unit=needs_unit), rule, remarks)
+    written = _read_column(table, limit.column, needs_unit=needs_unit)
+    column = _clean(written, rule, remarks)
     flow = _clean(table.column(limit.flow), rule, remarks) if limit.flow else None
     condition = None
     if limit.condition:
@@ -83,8 +90,19 @@ def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects
         remarks["of zero or less, so there is no geometric mean: set zero_as"] = results.times[values <= 0]
     counted = replace(results, values=values, unit=limit.unit or column.unit)
     counted_influent = _select_applicable(limit, influent, condition, {}) if influent else None
+    hidden = remarks[_HIDES_FAILURE] = _find_hidden_failures(limit, written, counted, condition, rule)
     return Evidence(
-        limit, column, flow, condition, influent, load_factor, counted, weights, counted_influent, remarks
+        limit,
+        column,
+        flow,
+        condition,
+        influent,
+        load_factor,
+        counted,
+        weights,
+        counted_influent,
+        remarks,
+        hidden,
     )
 
 
@@ -122,6 +140,21 @@ def _clean(column: Column, non_detects: NonDetects, remarks: Remarks) -> Column:
     }
     remarks.update({f"of {column.name} {kind}": column.times[rows] for kind, rows in kinds.items()})
     return replace(column, values=values).select(~unknown & ~wrong)
+
+
+def _find_hidden_failures(
+    limit: Limit, written: Column, counted: Column, condition: Column | None, non_detects: NonDetects
+) -> Ints:
+    """The times at which more of the averaged values fail than their mean shows. A load is a day's mean."""
+    if not written.repeats or not limit.binds_each_result or limit.is_load:
+        return np.empty(0, np.int64)
+    singles = replace(written.repeats, name=written.name, unit=written.unit)
+    singles = singles.select(np.isin(singles.times, written.present().times))  # not those that are excluded
+    singles = _select_applicable(limit, _clean(singles, non_detects, {}), condition, {})
+    values = _find_conversion(singles, limit.unit).apply(singles.values) if limit.unit else singles.values
+    times, failures = np.unique(singles.times[excess(limit, values) > 0], return_counts=True)
+    shown = np.isin(times, counted.times[excess(limit, counted.values) > 0])
+    return times[failures > shown.astype(np.int64)]
 
 
 def _find_conversion(column: Column, unit: str) -> Conversion:

@@ -29,6 +29,7 @@ def judge_periods(evidence: Evidence, periods: Periods) -> pl.DataFrame:
             for factor in (_JUST_OVER, 1 / (_JUST_OVER - 1))
         )
         undecided |= breached != at_worst
+    undecided |= ~breached & (periods.count(evidence.hidden_failures) > 0)
     return pl.DataFrame(
         {
             "results": periods.count(counted.times),

@@ -94,7 +94,10 @@ class Standing:
 
     @classmethod
     def of(cls, assessed: LimitAssessment, now: int) -> Self:
-        """The latest breach of this month or the last few days, and the open period that is most at risk."""
+        """The latest breach of this month or the last few days, and the open period that is most at risk.
+
+        Without such a breach, the latest period whose results leave one in doubt takes its place.
+        """
         month = int(list_periods("month", "monday", now - 1, now).starts[0])
         lately = pl.col("open") | (pl.col("end") > min(month, now - LABORATORY_TIME))
         limit, periods = assessed.limit, assessed.periods
@@ -104,16 +107,20 @@ class Standing:
             pl.col("chance").is_null() & pl.col("to_come").is_not_null() & (pl.col("results") == 0)
         )
         breaches = periods.filter(lately, is_settled_breach(limit))
+        in_doubt = periods.filter(
+            lately, ~pl.col("open"), pl.col("breached").is_null(), pl.col("results") > 0
+        )
         undecided = periods.filter("open", ~no_sample_due, ~is_settled_breach(limit))
         riskiest = undecided.sort(pl.col("chance").fill_null(WATCH_CHANCE), "end")[-1:]
         if limit.when and undecided.is_empty() and periods.filter(lately, pl.col("results") > 0).is_empty():
             return cls(assessed, [])
         choices = (
-            pl.concat([breaches[-1:], riskiest]),
+            pl.concat([pl.concat([in_doubt, breaches])[-1:], riskiest]),
             periods.filter(pl.col("results") > 0)[-1:],
             periods[-1:],
         )
-        return cls(assessed, read_periods(assessed, next((rows for rows in choices if len(rows)), periods)))
+        chosen = read_periods(assessed, next((rows for rows in choices if len(rows)), periods))
+        return cls(assessed, sorted(chosen, key=lambda period: list(State).index(period.state)))
 
     @property
     def limit(self) -> Limit:

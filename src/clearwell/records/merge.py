@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clearwell.arrays import Ints
 from clearwell.messages import format_count
 from clearwell.records.column_names import distinct, key, stem
 from clearwell.records.context import Context
@@ -37,7 +38,21 @@ def average_repeats(columns: list[Column], context: Context) -> list[Column]:
         f"{format_time(times[repeats[0]])}."
     )
     once = times[find_starts(times)]
-    return [replace(column.average(times), times=once) for column in columns]
+    rows = np.union1d(repeats, repeats + 1)
+    return [replace(c.average(times), times=once, repeats=_select_repeats(c, rows)) for c in columns]
+
+
+def _select_repeats(column: Column, rows: Ints) -> Column | None:
+    """The values in `rows` that share their time with another value."""
+    given = _drop_blanks(column.select(rows))
+    _, places, counts = np.unique(given.times, return_inverse=True, return_counts=True)
+    shared = counts[places] > 1
+    return given.select(shared) if shared.any() else None
+
+
+def _drop_blanks(column: Column) -> Column:
+    """A bare non-detect has no number, but is no blank."""
+    return column.select(~np.isnan(column.values) | (column.flags != Flag.MEASURED))
 
 
 def merge_tables(tables: Sequence[Table], context: Context) -> tuple[Column, ...]:
@@ -96,7 +111,9 @@ def convert_column(column: Column, unit: str, context: Context) -> Column:
         raise context.error(f'"{column.name}" is in {column.unit}, which cannot be converted to {unit}.')
     context.note(f'"{column.name}" is converted from {column.unit} to {unit}.')
     rescaled = column.rescaled or not np.isclose(conversion.apply(1.0), 1)
-    return replace(column, values=conversion.apply(column.values), unit=unit, rescaled=rescaled)
+    values = conversion.apply(column.values)
+    repeats = column.repeats and replace(column.repeats, values=conversion.apply(column.repeats.values))
+    return replace(column, values=values, unit=unit, rescaled=rescaled, repeats=repeats)
 
 
 def _renumber_rows(tables: Sequence[Table]) -> list[Table]:
@@ -114,7 +131,8 @@ def stack_columns(group: list[Column], context: Context) -> Column:
     unit = next((column.unit for column in group if column.unit), "")
     group = [convert_column(column, unit, context) for column in group]
     rescaled = any(column.rescaled for column in group)
-    whole = replace(group[0].followed_by(*group[1:]), unit=unit, rescaled=rescaled)
+    repeats = _stack_repeats(group)
+    whole = replace(group[0].followed_by(*group[1:]), unit=unit, rescaled=rescaled, repeats=repeats)
     if (whole.times[1:] > whole.times[:-1]).all():
         return whole
     given = ~np.isnan(whole.values) | (whole.flags != Flag.MEASURED)
@@ -128,3 +146,14 @@ def stack_columns(group: list[Column], context: Context) -> Column:
             f"first at {format_time(whole.times[changed[0]])}. The later one is taken."
         )
     return whole.select(np.append(~again, True))
+
+
+def _stack_repeats(group: list[Column]) -> Column | None:
+    """The values behind the means that no later column replaces."""
+    stacked: Column | None = None
+    for column in group:
+        if stacked:
+            stacked = stacked.select(~np.isin(stacked.times, _drop_blanks(column).times))
+        if column.repeats:
+            stacked = stacked.followed_by(column.repeats) if stacked else column.repeats
+    return stacked

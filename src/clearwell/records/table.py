@@ -42,6 +42,7 @@ class Column:
     flags: Codes
     unit: str = ""
     rescaled: bool = False  # some of its values were written in a larger or smaller unit
+    repeats: "Column | None" = None  # the values that were averaged because they share a time
 
     @property
     def date_only(self) -> bool:

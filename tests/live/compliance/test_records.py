@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from clearwell import ClearwellError
 from clearwell.live.compliance.watch import PermitWatch
 from clearwell.live.readings import sampling_times
 from clearwell.live.runtime.runner import SharedSettings
@@ -140,3 +141,16 @@ def test_an_upload_in_another_unit_is_converted_although_the_first_named_none(tm
         for day, (column, value) in enumerate({"TN": 8, "TN (mg/L)": 10, "TN (g/L)": 0.012}.items(), 1):
             upload(watch, {day: value}, column)
         assert june(watch)[:2] == (3, pytest.approx(10))
+
+
+def test_an_upload_is_refused_if_different_values_share_a_time(tmp_path):
+    def lab(*rows):
+        return [Loaded("lab.csv", "\n".join([f"Date,{BOD}", *rows]).encode())]
+
+    with judging(tmp_path, statistic="max", at_most=10) as (_, watch):
+        with pytest.raises(ClearwellError, match=r"different values for 2025-06-02.*times of day"):
+            watch.upload(lab("2025-06-02,4", "2025-06-02,14"))
+        assert not watch.store.list_columns()
+        watch.upload(lab("2025-06-01,4", "2025-06-01,4", "2025-06-02,", "2025-06-02,5"))
+        watch.upload(lab("2025-06-03 08:00,4", "2025-06-03 15:00,14"))
+        assert june(watch)[:2] == (4, 14)

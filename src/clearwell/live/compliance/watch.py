@@ -16,7 +16,7 @@ from clearwell.live.storage.change_log import ChangeLog
 from clearwell.permits import Assessment, Permit, read_permit
 from clearwell.permits.assessment import assess_permit
 from clearwell.permits.standing import rank_limits, write_headline
-from clearwell.records import Loaded, local_zone, read
+from clearwell.records import Column, Loaded, local_zone, read
 from clearwell.timeutils import EPOCH, HOUR, format_time, plant_time
 
 log = logging.getLogger(__name__)
@@ -77,6 +77,7 @@ class PermitWatch:
         if not table.timed:
             raise ClearwellError(f"{table.source} has no dates, and a permit needs them.")
         for column in table.columns:
+            _refuse_differing_repeats(column, table.source)
             ahead = column.times[(column.times > self._now() + CLOCK_SKEW) & ~np.isnan(column.values)]
             if len(ahead):
                 raise ClearwellError(
@@ -113,3 +114,18 @@ class PermitWatch:
 
     def _now(self) -> int:
         return self.local_time(self._service.shared.clock())
+
+
+def _refuse_differing_repeats(column: Column, source: str) -> None:
+    """Only their mean could be stored, and it would hide a failure from a limit on single results."""
+    if not (repeats := column.repeats):
+        return
+    same_time = repeats.times[1:] == repeats.times[:-1]
+    same_value = np.isclose(repeats.values[1:], repeats.values[:-1], rtol=0, atol=0, equal_nan=True)
+    differing = repeats.times[1:][same_time & ~same_value]
+    if len(differing):
+        raise ClearwellError(
+            f'{source}: "{column.name}" has different values for {format_time(differing[0])}, and their mean '
+            "could hide one that breaks a limit. If they are separate samples, give their times of day. If "
+            "they are replicates of one sample, give only its result. Nothing was stored."
+        )
