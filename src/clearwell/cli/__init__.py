@@ -25,6 +25,8 @@ from clearwell.cli.serve import serve
 from clearwell.cli.what_if import what_if
 from clearwell.cli.withdraw import withdraw
 
+_OBJECTS_AT_START, _OBJECTS_BETWEEN_SEARCHES = 400_000, 50_000
+
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
@@ -65,9 +67,10 @@ def _clearwell(
 
 
 def main() -> None:
-    # The numerical libraries make many lasting objects. Searching them for garbage would take a fifth of a
-    # short command's time.
-    gc.set_threshold(50_000)
+    # The numerical libraries make many lasting objects. Searching them for garbage would take a quarter of a
+    # short command's time, so the first search waits until they are all made.
+    gc.set_threshold(_OBJECTS_AT_START)
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES))
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -74,6 +74,12 @@ class SensorQueries:
         condition = "p.horizon = ? AND p.step BETWEEN ? AND ?"
         return self._predictions(columns, condition, horizon, first - horizon, last - horizon)
 
+    def first_issued(self, horizon: int, first: int, columns: Collection[str]) -> pl.DataFrame:
+        """What the present model first predicted for the times from `first` on."""
+        condition = """p.horizon = ? AND p.step >= ? AND p.prediction NOTNULL
+                       AND p.model = (SELECT max(number) FROM models WHERE sensor = p.sensor)"""
+        return self._predictions(columns, condition, horizon, first - horizon, table="issued")
+
     def last_step(self) -> int:
         query = "SELECT coalesce(max(step), ?) FROM predictions WHERE sensor = ?"
         return int(self.database.query(query, NEVER, self.id)[0][0])

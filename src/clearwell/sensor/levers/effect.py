@@ -11,7 +11,7 @@ from clearwell.sensor.levers.moves import CONVINCING, MIN_MOVES, Moves, Unusable
 from clearwell.sensor.levers.record import LeverRecord, fill_forward
 from clearwell.sensor.levers.refusal import NoAnswerError, Trial
 from clearwell.sensor.levers.response import Response, allow_for_foresight, estimate_response
-from clearwell.sensor.levers.roles import is_known_to_remove
+from clearwell.sensor.levers.roles import is_incoming, is_known_to_remove
 from clearwell.timeutils import DAY, format_duration, parse_duration
 
 MAX_STEPS = 1000
@@ -57,8 +57,10 @@ def refuse(
     """The error that gives `reason`, and proposes a trial of about `size` that is held for `steps`."""
     trial = _plan_trial(record, steps, size)
     verb, lever = "raise" if trial.size > 0 else "lower", record.lever
+    proviso = ", but only if you have a way to set it" if is_incoming(lever.name) else ""
     proposal = (
-        f"A trial would tell: {verb} {lever.label} by {format_quantity(abs(trial.size), lever.unit, 2)}, "
+        f"A trial would tell{proviso}: "
+        f"{verb} {lever.label} by {format_quantity(abs(trial.size), lever.unit, 2)}, "
         f"hold it for {trial.hold}, then go back for as long, until you have made {trial.moves} moves. "
         f"That should give the effect to about ±{format_quantity(trial.precision, record.target.unit, 2)}. "
         "Fix the dates beforehand, vary the day and hour, and stop if a limit comes near."

@@ -7,6 +7,7 @@ from clearwell.live.web.context import ThisApp, ThisRunner
 from clearwell.live.web.responses import show_report
 from clearwell.live.web.series import MAX_CHART_ROWS
 from clearwell.live.web.watch.card import Card, list_cards
+from clearwell.live.web.watch.first_issued import undo_revisions
 from clearwell.live.web.watch.trend import RecentError, draw_trend
 from clearwell.live.web.watch.view import PERIODS, ThisView
 
@@ -47,4 +48,4 @@ def report_page(app: ThisApp, runner: ThisRunner) -> Response:
 
 @router.get("/sensors/{name}/report.html")
 def report(runner: ThisRunner) -> Response:
-    return show_report(runner.sensor, runner.name)
+    return show_report(undo_revisions(runner.sensor, runner.queries), runner.name)
