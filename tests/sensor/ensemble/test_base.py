@@ -5,12 +5,15 @@ import pytest
 
 import clearwell
 from clearwell import Sensor
+from clearwell.learners.support_vectors import SVRLearner
 from clearwell.report import sensor_report
 from clearwell.sensor.ensemble import blends, registry
 from clearwell.sensor.ensemble.base import Member
 from clearwell.sensor.ensemble.baselines import LastValue
+from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.spec import FeatureSpec
 from tests.plants import plant
+from tests.sensor.views import view_of
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,11 @@ def test_more_members_need_only_their_entries(monkeypatch):
     monkeypatch.setattr(registry, "make_blend", lambda *given: (*blends.make_blend(*given), *more))
     sensor = Sensor.from_bytes(clearwell.fit(plant(40), "y").to_bytes())
     assert "extra 2" in sensor_report(sensor, "s")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_values_whose_squares_vanish_never_reach_a_kernel():
+    view = view_of(a=1e-200 * plant(40)["a"], y=plant(40)["y"])
+    member = EstimatorMember("SVR", FeatureSpec("inputs"), SVRLearner(C=1, gamma=0.1))
+    with pytest.raises(clearwell.ClearwellError, match="too small or too large"):
+        member.refit(view.task, view.results(0, 40), tune=True)

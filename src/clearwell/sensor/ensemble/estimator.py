@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, cast
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.errors import ClearwellError
 from clearwell.kernels.kalman import filter_weights
 from clearwell.learners import Learner, Predictor
 from clearwell.learners.line import huber_weights
@@ -67,6 +68,8 @@ class EstimatorMember(Member):
         known = known[-self.latest :] if self.latest else known
         transformer, x = FeatureTransformer.learn_and_apply(self.spec, task, known)
         x, y = self._shape(x), transformer.y(known)
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):  # the kernels would not notice
+            raise ClearwellError("The values are too small or too large to learn from. Change their unit.")
         # Settings that were found for another number of features may not fit these.
         reusable = not tune and self.fitted and len(self.fitted.transformer.names) == len(transformer.names)
         before = self.fitted if reusable else None
