@@ -45,7 +45,8 @@ def test_a_cluster_with_no_worker_or_with_another_version_is_refused(cluster, tm
     (tmp_path / "older").mkdir()
     (tmp_path / "older" / "clearwell.py").write_text('__version__ = "0.0.1"')
     monkeypatch.setattr(clusters, "FIRST_WORKER_TIMEOUT", PATIENCE)
-    cluster.add_workers(1, PYTHONPATH=str(tmp_path / "older"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "older"), prepend=os.pathsep)
+    cluster.add_workers(1)
     with pytest.raises(
         ClearwellError, match=f"worker at .* has Clearwell 0.0.1, and this command is {__version__}"
     ):
