@@ -56,10 +56,11 @@ class ExtraTreesLearner:
     def learn(self, inputs: Floats, y: Floats) -> Forest:
         x, median = _pad(inputs), float(np.median(y))
         leaf = max(self.min_leaf, -(-len(x) // self.max_leaves))
+        centred, weights = y - median, np.ones(len(x))
+        limits = self.max_features, leaf, MAX_DEPTH
 
         def grow(seed: int) -> Tree:
-            limits = self.max_features, leaf, MAX_DEPTH
-            return _grow(x, inputs.shape[1], y - median, np.ones(len(x)), np.arange(len(x)), *limits, seed)
+            return _grow(x, inputs.shape[1], centred, weights, np.arange(len(x)), *limits, seed)
 
         return Forest.of(parallel_map(grow, _draw_seeds(self.seed, self.n_estimators)), median)
 

@@ -1,7 +1,7 @@
 """Predictions as they were issued. Blend weights and intervals come from their errors."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,11 +32,15 @@ class PredictionLog(TimedArrays):
 
     @classmethod
     def empty(cls, members: int, inputs: int) -> Self:
-        arrays = {field.name: np.empty(0) for field in fields(cls)}
-        arrays["members"] = np.empty((0, members))
-        weights = np.empty((0, members), np.float32)
-        codes = {"input_states": np.empty((0, inputs), np.uint8), "flags": np.empty(0, np.uint8)}
-        return cls(**arrays | codes | {"weights": weights, "times": np.empty(0, np.int64)})  # type: ignore[arg-type]
+        arrays: dict[str, Any] = {field.name: np.empty(0) for field in fields(cls)}
+        arrays |= {
+            "times": np.empty(0, np.int64),
+            "members": np.empty((0, members)),
+            "weights": np.empty((0, members), np.float32),
+            "input_states": np.empty((0, inputs), np.uint8),
+            "flags": np.empty(0, np.uint8),
+        }
+        return cls(**arrays)
 
     def weights_at(self, time: int) -> Floats:
         """The members' weights in the prediction for `time`; equal ones if there is none."""
