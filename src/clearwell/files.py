@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 
 _ANYONE = 0o666  # whom the user's umask allows
 
@@ -65,7 +66,9 @@ def make_folder(path: Path, *, private: bool = False) -> None:
     try:
         path.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
     except OSError as error:
-        raise ClearwellError(f"Cannot make the folder {path}: {error.strerror}. Choose another.") from error
+        raise ClearwellError(
+            say("Cannot make the folder {path}: {reason}. Choose another.", path=path, reason=error.strerror)
+        ) from error
 
 
 @contextmanager
@@ -74,13 +77,17 @@ def _draft(path: str | os.PathLike[str], mode: int = _ANYONE) -> Iterator[tuple[
     draft = final.parent / f".clearwell-{secrets.token_hex(8)}.tmp"
     try:
         if final.exists() and not final.is_file():
-            raise OSError(0, "it is not a file")
+            raise OSError(0, say("it is not a file"))
         draft.touch(mode, exist_ok=False)
         yield draft, final
     except OSError as error:
         raise ClearwellError(
-            f"Cannot write {path}: {error.strerror}. Check that its folder exists, has room and allows "
-            "writing, and that no other program has the file open."
+            say(
+                "Cannot write {path}: {reason}. Check that its folder exists, has room and allows "
+                "writing, and that no other program has the file open.",
+                path=path,
+                reason=error.strerror,
+            )
         ) from error
     finally:
         with suppress(OSError):

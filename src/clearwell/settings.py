@@ -1,7 +1,7 @@
 """Settings files: TOML, checked against a pydantic model, with each mistake named in one kind of message."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -18,19 +18,21 @@ from pydantic import (
 )
 
 from clearwell.errors import ClearwellError
-from clearwell.messages import suggest
+from clearwell.language import join_items, join_sentences, join_with, say, say_count
+from clearwell.messages import locate, suggest
 from clearwell.timeutils import parse_duration
 
 MAX_MISTAKES = 20  # named in one message
 
 # In place of pydantic's own words, by its type of error.
 _REASONS = {
-    "missing": "this setting is missing",
-    "string_type": "it must be text in quotation marks",
-    **dict.fromkeys(("bool_type", "bool_parsing"), "it must be true or false"),
-    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "it must be a whole number"),
-    **dict.fromkeys(("float_type", "float_parsing"), "it must be a number"),
-    **dict.fromkeys(("dict_type", "model_type"), "it must be a table"),
+    "missing": say("this setting is missing."),
+    "string_type": say("it must be text in quotation marks."),
+    **dict.fromkeys(("bool_type", "bool_parsing"), say("it must be true or false.")),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), say("it must be a whole number.")),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), say("it must be a number.")),
+    **dict.fromkeys(("dict_type", "model_type"), say("it must be a table.")),
+    **dict.fromkeys(("list_type", "tuple_type"), say("it must be a list.")),
 }
 
 
@@ -44,8 +46,8 @@ class Settings(BaseModel):
         """What to say of a key that this table does not have."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
         if suggestion := suggest(key, known):
-            return f"there is no such setting.{suggestion}"
-        return f"there is no such setting. The settings here are: {', '.join(known)}"
+            return join_sentences(say("there is no such setting."), suggestion)
+        return say("there is no such setting. The settings here are: {settings}.", settings=join_items(known))
 
     @model_validator(mode="wrap")
     @classmethod
@@ -66,7 +68,7 @@ def _place_beside_file(path: Path, info: ValidationInfo) -> Path:
 
 def _require_file(path: Path) -> Path:
     if not path.is_file():
-        raise ValueError(f"there is no file {path}")
+        raise ValueError(say("there is no file {path}.", path=path))
     return path
 
 
@@ -75,7 +77,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 RelativePath = Annotated[Path, AfterValidator(_place_beside_file)]  # from the settings file's folder
 ExistingFile = Annotated[RelativePath, AfterValidator(_require_file)]
-Duration = Annotated[int, BeforeValidator(lambda text: parse_duration(text, "a duration")), Field(gt=0)]
+Duration = Annotated[int, BeforeValidator(lambda text: parse_duration(text, say("a duration"))), Field(gt=0)]
 OneOrMore = Annotated[list[_Item], BeforeValidator(lambda one: one if isinstance(one, list) else [one])]
 
 
@@ -89,14 +91,24 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise ClearwellError(
-            f"Cannot open {path}: {error.strerror}. Check the name and the folder."
+            say(
+                "Cannot open {path}: {reason}. Check the name and the folder.",
+                path=path,
+                reason=error.strerror,
+            )
         ) from error
     except UnicodeDecodeError:
-        raise ClearwellError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+        raise ClearwellError(
+            say("{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.", path=path)
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise ClearwellError(
-            f"{path} is not valid TOML: {error}. "
-            "Put text in quotation marks, and Windows paths in single quotes."
+            say(
+                "{path} is not valid TOML: {reason}. "
+                "Put text in quotation marks, and Windows paths in single quotes.",
+                path=path,
+                reason=error,
+            )
         ) from None
 
 
@@ -105,7 +117,7 @@ def check_settings(model: type[_Model], table: object, source: str, folder: Path
     try:
         return model.model_validate(table, context=folder)
     except ValidationError as error:
-        mistakes = [f"{source}: {mistake}" for mistake in _describe_mistakes(error)]
+        mistakes = [locate(source, mistake) for mistake in _describe_mistakes(error)]
     # Raised out here, so that pydantic's error, which repeats values that may be secret, is not chained.
     raise ClearwellError(join_mistakes(mistakes))
 
@@ -113,15 +125,43 @@ def check_settings(model: type[_Model], table: object, source: str, folder: Path
 def join_mistakes(mistakes: list[str]) -> str:
     lines = mistakes[:MAX_MISTAKES]
     if len(mistakes) > MAX_MISTAKES:
-        lines.append(f"And {len(mistakes) - MAX_MISTAKES:,} more.")
-    return "\n".join(lines)
+        lines.append(say_count("And {count} more.", "And {count} more.", len(mistakes) - MAX_MISTAKES))
+    return join_with("\n", lines)
+
+
+def explain_fault(fault: Mapping[str, Any]) -> str:
+    """One of a `ValidationError`'s errors, as the end of a sentence."""
+    details = fault.get("ctx", {})
+    match fault["type"]:
+        case "value_error":
+            reason = str(details["error"])
+            return reason if reason.endswith((".", "?")) else say("{reason}.", reason=reason)
+        case "greater_than":
+            return say("it must be over {bound}.", bound=details["gt"])
+        case "greater_than_equal":
+            return say("it must be at least {bound}.", bound=details["ge"])
+        case "less_than":
+            return say("it must be under {bound}.", bound=details["lt"])
+        case "less_than_equal":
+            return say("it must be at most {bound}.", bound=details["le"])
+        case "literal_error" | "enum":
+            return say(
+                "it must be one of these: {choices}.", choices=details["expected"].replace(" or ", ", ")
+            )
+    return _REASONS.get(fault["type"]) or say("{reason}.", reason=fault["msg"].removesuffix("."))
 
 
 def _describe_mistakes(error: ValidationError) -> Iterator[str]:
     for fault in error.errors():
-        parts = [f"no. {part + 1}," if isinstance(part, int) else part for part in fault["loc"]]
-        place = " ".join(parts).rstrip(",")
-        reason = _REASONS.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-        if not reason.endswith((".", "?")):
-            reason += "."
-        yield f"{place}: {reason}" if place else reason
+        yield locate(_describe_place(fault["loc"]), explain_fault(fault))
+
+
+def _describe_place(keys: Sequence[str | int]) -> str:
+    """Such as "mqtt no. 2, host"."""
+    items, words = [], []
+    for key in keys:
+        words.append(say("no. {number}", number=key + 1) if isinstance(key, int) else key)
+        if isinstance(key, int):
+            items.append(join_with(" ", words))
+            words = []
+    return join_items([*items, join_with(" ", words)])

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say
 from clearwell.timeutils import DAY, MINUTE, format_duration
 
 
@@ -35,10 +36,12 @@ class TimeGrid:
     def describe(self) -> str:
         if self.daily and self.lead != DAY:
             hours, minutes = divmod(self.lead // MINUTE, 60)
-            return f"the 24 hours that end at {hours:02}:{minutes:02} on each date"
+            return say("the 24 hours that end at {time} on each date", time=f"{hours:02}:{minutes:02}")
         if self.daily:
-            return "calendar days"
-        return f"means over {format_duration(self.every)}" if self.every > 1 else "the times of the rows"
+            return say("calendar days")
+        if self.every > 1:
+            return say("means over {duration}", duration=format_duration(self.every))
+        return say("the times of the rows")
 
 
 DAYS = TimeGrid.of_days()

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import name_option, say, say_as
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -39,21 +40,28 @@ def parse_duration(text: str, option: str) -> int:
         if match and match[2].lower() in spellings and float(match[1]) * unit <= LONGEST_DURATION:
             return round(float(match[1]) * unit)
     raise ClearwellError(
-        f'{option}: "{text}" is not a duration of up to ten years. Write a number and a unit, '
-        "such as 5d, 6h or 15min."
+        say(
+            '{option}: "{text}" is not a duration of up to ten years. Write a number and a unit, '
+            "such as 5d, 6h or 15min.",
+            option=name_option(option),
+            text=text,
+        )
     )
 
 
 def format_duration(length: int) -> str:
     """The shortest spelling that `parse_duration` reads back."""
-    for unit in (DAY, HOUR, MINUTE):
-        if length % unit == 0:
-            return f"{length // unit}{_UNITS[unit][0]}"
-    return f"{length / SECOND:.6f}".rstrip("0").rstrip(".") + "s"
+    if length % DAY == 0:
+        return say_as("duration", "{days}d", days=length // DAY)
+    if length % HOUR == 0:
+        return say_as("duration", "{hours}h", hours=length // HOUR)
+    if length % MINUTE == 0:
+        return say_as("duration", "{minutes}min", minutes=length // MINUTE)
+    return say_as("duration", "{seconds}s", seconds=f"{length / SECOND:.6f}".rstrip("0").rstrip("."))
 
 
 def format_time(time: int) -> str:
-    """A time as a message gives it: the date alone at midnight, seconds only where there are some."""
+    """ISO 8601, in every language: the date alone at midnight, seconds only where there are some."""
     text = str(np.datetime64(int(time), "us").astype("datetime64[s]")).replace("T", " ")
     return text.removesuffix(":00").removesuffix(" 00:00")
 
@@ -64,7 +72,11 @@ def zone(name: str) -> ZoneInfo:
     spellings = {known.casefold(): known for known in _list_zones()}
     if name.casefold() not in spellings:
         raise ClearwellError(
-            f'--timezone: "{name}" is not a time zone. Write one such as Europe/Madrid, Asia/Shanghai or UTC.'
+            say(
+                '{--timezone}: "{name}" is not a time zone. '
+                "Write one such as Europe/Madrid, Asia/Shanghai or UTC.",
+                name=name,
+            )
         )
     return ZoneInfo(spellings[name.casefold()])
 
@@ -90,8 +102,13 @@ def parse_time(text: str, timezone: str) -> int:
         time = None
     if time is None or time.year not in YEARS:
         raise ClearwellError(
-            f'"{str(text)[:80]}" is not a time between the years {YEARS[0]} and {YEARS[-1]}. '
-            "Write it as 2025-03-04T08:30, or with an offset as 2025-03-04T08:30+01:00."
+            say(
+                '"{text}" is not a time between the years {first} and {last}. '
+                "Write it as 2025-03-04T08:30, or with an offset as 2025-03-04T08:30+01:00.",
+                text=str(text)[:80],
+                first=YEARS[0],
+                last=YEARS[-1],
+            )
         )
     time += timedelta(days=day_end)
     if time.tzinfo:

@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, join_sentences, say
 from clearwell.messages import suggest
 from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, HOUR, WEEK, format_duration, parse_duration
@@ -59,7 +60,10 @@ def check_period(text: str) -> str:
         length = parse_duration(text, "period")
     except ClearwellError:
         raise ValueError(
-            f'it must be {", ".join(names)}, or a rolling one such as "30d".{suggest(text, names)}'
+            join_sentences(
+                say('it must be {names}, or a rolling one such as "30d".', names=join_items(names)),
+                suggest(text, names),
+            )
         ) from None
     if not length or length % HOUR:
         raise ValueError('a rolling period is whole days or hours, such as "30d" or "4h"')

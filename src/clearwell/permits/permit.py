@@ -15,6 +15,7 @@ from pydantic import AfterValidator, AllowInfNan, BeforeValidator, Field, String
 
 from clearwell.arrays import Bools, Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, join_sentences, say
 from clearwell.messages import list_names, suggest
 from clearwell.permits.periods import SAMPLE, Weekday, check_period, has_whole_days
 from clearwell.permits.ranges import ROUNDING, Bounds, Range
@@ -81,7 +82,10 @@ def _check_statistic(text: str) -> str:
     if _read_share(text):
         return text
     raise ValueError(
-        f'it must be {", ".join(STATISTICS)}, or a percentile such as "95%".{suggest(name, STATISTICS)}'
+        join_sentences(
+            say('it must be {names}, or a percentile such as "95%".', names=join_items(STATISTICS)),
+            suggest(name, STATISTICS),
+        )
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.messages import list_words, suggest
 from clearwell.records.column_names import split_unit
 from clearwell.timeutils import LONGEST_DURATION, parse_duration
@@ -268,7 +269,16 @@ class _Parser:
             raise self._error(word, f"A column's name stands in square brackets, as in [{word.text}].")
         if not bracket or name not in _FUNCTIONS:
             hint = suggest(name, _FUNCTIONS) if bracket else ""
-            raise self._error(word, f"The functions are {list_words([f'{f}()' for f in _FUNCTIONS])}.{hint}")
+            raise self._error(
+                word,
+                join_sentences(
+                    say(
+                        "The functions are {functions}.",
+                        functions=list_words([f"{each}()" for each in _FUNCTIONS]),
+                    ),
+                    hint,
+                ),
+            )
         node = self._read_sum()
         if name in _LOOKING_BACK:
             node = self._read_look_back(word, node)

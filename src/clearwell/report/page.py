@@ -1,19 +1,20 @@
 """Templates to HTML. Everything is escaped unless it is `Markup`."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from clearwell import __version__
-from clearwell.messages import format_count, format_number
+from clearwell.language import as_number, say
+from clearwell.language.templates import make_environment
+from clearwell.messages import format_count, format_date, format_number, format_percent, format_whole
 from clearwell.timeutils import format_duration, format_time
 
 _MIN_CHANCE = 0.01  # that is given as a figure
 
-number = format_number  # by the name of its filter
+number, percent = format_number, format_percent  # by the names of their filters
 
 
 @dataclass(frozen=True)
@@ -30,40 +31,35 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def percent(share: float, decimals: int = 0) -> str:
-    return f"{share:,.{decimals}%}" if math.isfinite(share) else "–"
-
-
 def chance(share: float) -> str:
     """No model is sure enough for 0% or 100%."""
     if share < _MIN_CHANCE:
-        return "under 1%"
+        return say("under 1%")
     if share > 1 - _MIN_CHANCE:
-        return "over 99%"
+        return say("over 99%")
     return percent(share)
 
 
 def hours(length: float) -> str:
-    return f"{number(length, 2).removesuffix('.0')} h"
+    return say("{hours} h", hours=as_number(number(length, 2).removesuffix(".0")))
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "number": number,
+    "whole": format_whole,
+    "percent": percent,
+    "chance": chance,
+    "hours": hours,
+    "count": format_count,
+    "date": format_date,
+    "time": format_time,
+    "duration": format_duration,
+}
 
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("clearwell.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "number": number,
-        "percent": percent,
-        "chance": chance,
-        "hours": hours,
-        "count": format_count,
-        "time": format_time,
-        "duration": format_duration,
-    }
+    environment = make_environment("clearwell.report", lstrip_blocks=True)
+    environment.filters |= FILTERS
     environment.globals["version"] = __version__
     return environment

@@ -11,13 +11,14 @@ from starlette.exceptions import HTTPException
 
 from clearwell import __version__
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.config import Config
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.connections import Connections
 from clearwell.live.storage.database import NotFoundError, StorageError
 from clearwell.live.storage.people import PeopleStore
-from clearwell.live.web import api, metrics
+from clearwell.live.web import api, languages, metrics
 from clearwell.live.web.access import people, sign_in
 from clearwell.live.web.access.identity import Access
 from clearwell.live.web.access.security import SecurityMiddleware
@@ -38,6 +39,8 @@ from clearwell.live.web.welcome import pages as welcome_pages
 from clearwell.live.web.welcome.demo_host import DemoHost
 from clearwell.live.web.why import api as why_api
 from clearwell.live.web.why import pages as why_pages
+from clearwell.messages import locate
+from clearwell.settings import explain_fault
 
 
 @contextmanager
@@ -61,6 +64,7 @@ def make_application(app: AppState, config: Config) -> FastAPI:
     for router in (
         api.router,
         metrics.router,
+        languages.router,
         sign_in.router,
         people.router,
         pages.router,
@@ -86,6 +90,7 @@ def make_application(app: AppState, config: Config) -> FastAPI:
         application.include_router(router)
     serve_assets(application)
     application.add_middleware(SecurityMiddleware, access=app.access, config=config, answer=_answer_error)
+    application.add_middleware(languages.LanguageMiddleware)
     for kind in (ClearwellError, HTTPException, RequestValidationError):
         application.add_exception_handler(kind, _answer_mistake)
     return application
@@ -112,12 +117,14 @@ def _describe_error(error: Exception) -> tuple[int, str, Mapping[str, str] | Non
         case HTTPException():
             status, detail, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():
-            detail = " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
+            detail = join_sentences(
+                *(locate(fault["loc"][-1], explain_fault(fault)) for fault in error.errors())
+            )
         case NotFoundError():
             status = 404
         case StorageError():
             status = 507
-    return status, detail.encode(errors="replace").decode(), headers
+    return status, detail, headers
 
 
 def _is_person(request: Request) -> bool:

@@ -61,7 +61,8 @@ class AppState:
         return self.service.problems() + connections + self.alarms.problems()
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
-        return HTMLResponse(templates().get_template(template).render(app=self, **values), status)
+        page = templates().get_template(template).render(app=self, **values)
+        return HTMLResponse(page.encode(errors="replace"), status)  # a refusal may quote half a character
 
 
 def app_of(request: Request) -> AppState:

@@ -1,13 +1,11 @@
 """Answers other than a page from a template."""
 
-from dataclasses import replace
 from urllib.parse import quote, urlencode
 
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.access.security import DOCUMENT_POLICY
-from clearwell.live.web.wording import in_page_words
 from clearwell.report import sensor_report
 from clearwell.sensor import Sensor
 from clearwell.sensor.alarm_rule import AlarmPolicy
@@ -23,12 +21,8 @@ def redirect(path: str, **query: object) -> RedirectResponse:
 
 def show_report(sensor: Sensor, name: str, policy: AlarmPolicy | None = None) -> Response:
     """A whole page, with styles of its own."""
-    findings = tuple(
-        replace(each, message=in_page_words(each.message)) for each in sensor.provenance.findings
-    )
-    reworded = replace(sensor, provenance=replace(sensor.provenance, findings=findings))
     return HTMLResponse(
-        sensor_report(reworded, name, policy), headers={"content-security-policy": DOCUMENT_POLICY}
+        sensor_report(sensor, name, policy), headers={"content-security-policy": DOCUMENT_POLICY}
     )
 
 

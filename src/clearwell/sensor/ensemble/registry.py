@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, join_sentences, say
 from clearwell.messages import suggest
 from clearwell.sensor.ensemble.base import Member, is_blend
 from clearwell.sensor.ensemble.baselines import LastValue
@@ -144,7 +145,11 @@ def make_estimator(model: "str | BaseEstimator") -> "BaseEstimator":
     if isinstance(model, str):
         if model not in ESTIMATORS:
             raise ClearwellError(
-                f'There is no model "{model}".{suggest(model, MODELS)} The models are: {", ".join(MODELS)}.'
+                join_sentences(
+                    say('There is no model "{model}".', model=model),
+                    suggest(model, MODELS),
+                    say("The models are: {models}.", models=join_items(MODELS)),
+                )
             )
         kind, settings = ESTIMATORS[model]
         return getattr(models, kind)(**settings)

@@ -19,7 +19,7 @@ from clearwell.live.web.roles import Person, Role
 
 MAX_UPLOAD = 200_000_000  # bytes, of the files for a new sensor that are sent together
 
-_OPEN = re.compile(r"/(health|login|login/unsent|logout|static/[\w./-]+)")
+_OPEN = re.compile(r"/(health|login|login/unsent|logout|language/\w+|static/[\w./-]+)")
 _UPLOADS = re.compile(r"/new(/\w+/files)?")
 _FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json")
 _READING = ("GET", "HEAD")

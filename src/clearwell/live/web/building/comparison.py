@@ -8,7 +8,8 @@ import polars as pl
 from clearwell.live.sensors.queries import Model, ModelSummary, SensorQueries
 from clearwell.live.web.building.choices import format_bound
 from clearwell.live.web.contest import Contest
-from clearwell.live.web.wording import date, method
+from clearwell.live.web.wording import method
+from clearwell.messages import format_date
 from clearwell.sensor import Sensor
 from clearwell.sensor.evaluation.results import Validation
 from clearwell.sensor.task import Signal
@@ -65,7 +66,7 @@ def _list_differences(model: Model, old: ModelSummary | None) -> Iterator[str]:
     if new.model_copy(update={"restores": old.restores}) == old:
         yield "Its settings and dates are as before."
     if (new.first, new.last) != (old.first, old.last):
-        now, before = (f"{date(each.first)} to {date(each.last)}" for each in (new, old))
+        now, before = (f"{format_date(each.first)} to {format_date(each.last)}" for each in (new, old))
         yield f"It learned from {now}, not from {before}."
     if new.method != old.method:
         yield f"Its method is “{method(new.method)}”, not “{method(old.method)}”."
