@@ -19,7 +19,7 @@ def load(folder, text, **options):
     ("text", "reason"),
     [
         ("prot = 1", "prot: there is no such setting"),
-        ("port = 70000", "port: Input should be less"),
+        ("port = 70000", "port: it must be at most 65535"),
         ('data = "C:\\Users"', "Windows paths in single quotes"),
         ("grace = 5", "is not a duration"),
         ('certificate = "absent.pem"', "there is no file"),

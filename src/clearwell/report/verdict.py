@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from clearwell.messages import format_count, list_names, list_words
+from clearwell.messages import Joint, format_count, list_names, list_words
 from clearwell.report.assessment import Assessment, assess_first_test, assess_since_fit
 from clearwell.report.breaches import describe_alarms, describe_rows_beyond, find_missed_breaches
 from clearwell.report.cautions import (
@@ -178,7 +178,7 @@ def _describe_standings(period: Sequence[Assessment]) -> str:
         if verb == "beats":
             wins.append(f"{verb} {list_words(baselines)}{horizons}")
         else:
-            joint = "and" if verb == "is worse than" else "or"
+            joint: Joint = "and" if verb == "is worse than" else "or"
             losses.append(f"{verb} {list_words(baselines, joint)}{horizons}")
     sides = [", and ".join(side) for side in (wins, losses) if side]
     return f"The sensor {', but '.join(sides)}."
