@@ -17,6 +17,15 @@ def _option(*names: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
+def _check_language(code: str) -> str:
+    from clearwell.language import require_language
+
+    try:
+        return require_language(code).code
+    except ClearwellError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="The plant's files: CSV, Excel and others.")
 ]
@@ -27,6 +36,12 @@ Every = Annotated[str | None, _option(metavar="1h", help="Average fast signals o
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")]
 Scheduler = Annotated[
     str | None, _option(metavar="ADDRESS", help="Run on this Dask cluster. Default: this machine's cores.")
+]
+LanguageOption = Annotated[
+    str,
+    typer.Option(
+        metavar="CODE", callback=_check_language, help="The language of the page or report: en or zh."
+    ),
 ]
 Settings = Annotated[list[str] | None, _option("--set", metavar="KEY=VALUE", help="A setting of the model.")]
 

@@ -5,7 +5,15 @@ parameters. It can be raised, stored and passed on as any string. A template or 
 reader's language. Whatever cuts or joins it as a string keeps only the English.
 """
 
-from clearwell.language.catalogue import ENGLISH, Language, find_language, list_languages, reader, speaking
+from clearwell.language.catalogue import (
+    ENGLISH,
+    Language,
+    find_language,
+    list_languages,
+    reader,
+    require_language,
+    speaking,
+)
 from clearwell.language.text import (
     Text,
     as_number,
@@ -35,6 +43,7 @@ __all__ = [
     "name_option",
     "on_page",
     "reader",
+    "require_language",
     "say",
     "say_as",
     "say_count",

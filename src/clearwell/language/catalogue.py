@@ -9,6 +9,8 @@ from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 from pathlib import Path
 
+from clearwell.errors import ClearwellError
+
 CATALOGUES = Path(__file__).with_name("catalogues")
 
 
@@ -31,7 +33,9 @@ def reader() -> Language:
 
 
 @contextmanager
-def speaking(language: Language, *, on_page: bool = False) -> Iterator[None]:
+def speaking(language: Language | str, *, on_page: bool = False) -> Iterator[None]:
+    if isinstance(language, str):
+        language = require_language(language)
     token = _reader.set(replace(language, is_on_page=True) if on_page else language)
     try:
         yield
@@ -50,6 +54,12 @@ def find_language(tag: str) -> Language | None:
     if code not in list_languages():
         return None
     return ENGLISH if code == ENGLISH.code else _load_language(code)
+
+
+def require_language(tag: str) -> Language:
+    if language := find_language(tag):
+        return language
+    raise ClearwellError(f'Clearwell does not speak "{tag}". Choose one of: {", ".join(list_languages())}.')
 
 
 @cache

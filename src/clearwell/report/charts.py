@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from clearwell.arrays import Floats, Floats32, Ints
-from clearwell.report.chart_style import drawing_in_style
+from clearwell.language import say, translate
+from clearwell.report.chart_style import drawing_in_style, mark_dates
 from clearwell.timeutils import DAY
 
 INK, BLUE, RED = "#1d2a35", "#1668a8", "#b3372b"
@@ -19,8 +19,6 @@ COLOURS = (BLUE, "#e08a1e", "#3d9970", RED, "#7b5ea7", "#62b6cb", "#8c6d4f", "#d
 _MAX_POINTS = 1500
 _GAP = 6  # times the usual spacing
 _FEW_POINTS, _MANY_POINTS = 60, 400  # a prediction gets a dot below the first; dots shrink from the second
-_TICKS = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks a year to a second apart
-_FIRST_TICKS = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 
 
 def chart(
@@ -81,7 +79,7 @@ def parity(measured: Floats, prediction: Floats) -> Markup:
         axes.plot(
             measured[rows], prediction[rows], "o", color=BLUE, alpha=0.5, markersize=4, markeredgewidth=0
         )
-        axes.set(xlabel="Measured", ylabel="Predicted")
+        axes.set(xlabel=translate(say("Measured")), ylabel=translate(say("Predicted")))
 
     return chart(draw, 4.6, 4.2, left=0.8)
 
@@ -93,7 +91,7 @@ def shares(times: Ints, weights: Floats32, *, timed: bool) -> Markup:
         starts = find_buckets(len(times), 200)
         x = set_time_axis(axes, times, timed=timed)[starts]
         axes.stackplot(x, [100 * _means(column, starts) for column in weights.T], colors=COLOURS, linewidth=0)
-        axes.set(ylabel="Weight (%)", ylim=(0, 100), xmargin=0)
+        axes.set(ylabel=translate(say("Weight (%)")), ylim=(0, 100), xmargin=0)
 
     return chart(draw, height=2.4)
 
@@ -104,7 +102,7 @@ def convergence(values: Floats, xlabel: str, ylabel: str) -> Markup:
     def draw(axes: Axes) -> None:
         steps = find_buckets(len(values))
         axes.plot(steps + 1, values[steps], color=BLUE, linewidth=1.4)
-        axes.set(xlabel=xlabel, ylabel=ylabel)
+        axes.set(xlabel=translate(xlabel), ylabel=translate(ylabel))
 
     return chart(draw, height=2.6, left=0.9)
 
@@ -124,14 +122,9 @@ def sparkline(x: Floats, y: Floats, span: float) -> Markup:
 def set_time_axis(axes: Axes, times: Ints, *, timed: bool) -> Floats:
     """Also gives the places of `times` on that axis."""
     if not timed:
-        axes.set_xlabel("Row")
+        axes.set_xlabel(translate(say("Row")))
         return np.asarray(times + 1, np.float64)
-    locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(locator)
-    formatter = dates.ConciseDateFormatter(
-        locator, formats=_TICKS, zero_formats=_FIRST_TICKS, show_offset=False
-    )  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_formatter(formatter)
+    mark_dates(axes)
     return times / DAY
 
 
