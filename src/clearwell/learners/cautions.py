@@ -10,6 +10,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellWarning
+from clearwell.language import join_sentences, say
 
 # Of the mean's squared error. A penalised fit to pure noise ends this near the mean, on either side.
 _LEVEL_WITH_MEAN = 1.02
@@ -63,4 +64,6 @@ def _is_worse(measured: Floats, fitted: Floats, *, robust: bool) -> bool:
 
 
 def caution_poor_fit(estimator: object, advice: str) -> None:
-    caution(f"{type(estimator).__name__} fits its own training rows worse than their mean does. {advice}")
+    name = type(estimator).__name__
+    finding = say("{model} fits its own training rows worse than their mean does.", model=name)
+    caution(join_sentences(finding, advice))

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, say
+from clearwell.messages import locate
 
 XU_RANGE = 0.2, 1.0  # to which equation 7 of Xu's paper scales every column
 
@@ -59,7 +61,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             random: np.random.RandomState = check_random_state(self.random_state)
             return random
         except ValueError:
-            self._refuse("random_state", "None or a whole number from 0 to 2**32 - 1")
+            self._refuse("random_state", say("None or a whole number from 0 to 2**32 - 1"))
 
     def _held_back_from(self, count: int) -> int:
         """The first of the last rows that the setting `held_back`, a share or a number, keeps for scoring."""
@@ -72,25 +74,29 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.held_back, Integral):
             self._require_integer("held_back", 1)
         elif not (isinstance(self.held_back, float | np.floating) and 0 < self.held_back < 1):
-            self._refuse("held_back", "a share between 0 and 1, or a whole number of rows")
+            self._refuse("held_back", say("a share between 0 and 1, or a whole number of rows"))
 
     def _require_number(self, name: str, low: float, high: float = math.inf, *, above: bool = False) -> None:
         value = getattr(self, name)
         number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
         if not (number and low <= value <= high and not (above and value == low)):
-            self._refuse(name, f"a number {'above' if above else 'of at least'} {low:g}{_up_to(high)}")
+            self._refuse(name, _describe_number(low, high, above=above))
 
     def _require_integer(self, name: str, low: int, high: float = math.inf) -> None:
         value = getattr(self, name)
         if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-            self._refuse(name, f"a whole number of at least {low}{_up_to(high)}")
+            self._refuse(name, _describe_integer(low, high))
 
     def _require_choice(self, name: str, choices: Collection[object]) -> None:
         if getattr(self, name) not in list(choices):
-            self._refuse(name, f"one of {', '.join(map(str, choices))}")
+            self._refuse(name, say("one of {choices}", choices=join_items(map(str, choices))))
 
     def _refuse(self, name: str, wanted: str) -> NoReturn:
-        raise ClearwellError(f"{type(self).__name__}: {name} must be {wanted}, not {getattr(self, name)!r}.")
+        given = repr(getattr(self, name))
+        self._fail(say("{setting} must be {wanted}, not {given}.", setting=name, wanted=wanted, given=given))
+
+    def _fail(self, reason: str) -> NoReturn:
+        raise ClearwellError(locate(type(self).__name__, reason))
 
 
 def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
@@ -104,5 +110,17 @@ def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
     )
 
 
-def _up_to(high: float) -> str:
-    return f" and at most {high:g}" if math.isfinite(high) else ""
+def _describe_number(low: float, high: float, *, above: bool) -> str:
+    if above and math.isfinite(high):
+        return say("a number above {low} and at most {high}", low=low, high=high)
+    if above:
+        return say("a number above {low}", low=low)
+    if math.isfinite(high):
+        return say("a number of at least {low} and at most {high}", low=low, high=high)
+    return say("a number of at least {low}", low=low)
+
+
+def _describe_integer(low: int, high: float) -> str:
+    if math.isfinite(high):
+        return say("a whole number of at least {low} and at most {high}", low=low, high=high)
+    return say("a whole number of at least {low}", low=low)

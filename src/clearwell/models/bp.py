@@ -14,7 +14,9 @@ from clearwell.kernels.networks.conjugate import descend, new_descent
 from clearwell.kernels.networks.engine import Rows, errors, tiled
 from clearwell.kernels.networks.graph import Graph, Network, Op
 from clearwell.kernels.threads import parallel_map
+from clearwell.language import say
 from clearwell.learners.scale import Scale
+from clearwell.messages import format_whole
 from clearwell.models.base import XU_RANGE, Regressor
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, in_slices
 from clearwell.search import METHODS, SearchResult, minimize
@@ -24,6 +26,13 @@ PRINTED = {"goal": 0.01, "penalty": 0.0, "centred": False}  # training as in the
 _MAX_LAYERS = 6
 _LOGISTIC_REACH = 4  # how far from 0 a logistic unit still responds
 _MAX_SEARCHED_WEIGHTS = 20_000
+_WIDTHS = say(
+    "a width from 1 to {units}, or a list of up to {layers} of them", units=MAX_UNITS, layers=_MAX_LAYERS
+)
+_SEARCHES = {
+    "widths": say("Searching for the network's widths"),
+    "weights": say("Searching for the network's weights"),
+}
 
 
 class _Trained(Regressor):
@@ -39,7 +48,7 @@ class _Trained(Regressor):
         widths = self._widths()
         whole = all(isinstance(width, Integral) and not isinstance(width, bool) for width in widths)
         if not (whole and 1 <= len(widths) <= _MAX_LAYERS and 1 <= min(widths) <= max(widths) <= MAX_UNITS):
-            self._refuse("hidden", f"a width from 1 to {MAX_UNITS}, or a list of up to {_MAX_LAYERS} of them")
+            self._refuse("hidden", _WIDTHS)
 
     def _widths(self) -> tuple[int, ...]:
         """`hidden`, as one width per layer."""
@@ -94,7 +103,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         self._learn_scales(inputs, target)
         graph = self._graph(inputs.shape[1], self.widths_)
         start, rows = self._start(graph), self._tiled(inputs, target)
-        weights, losses = self._descend(graph.network(rows.size), start, rows, "Training the BP network")
+        weights, losses = self._descend(graph.network(rows.size), start, rows, say("Training the BP network"))
         self._require_convergence(losses, weights)
         self.weights_, self.history_, self.n_iter_ = weights, losses[1:].copy(), len(losses) - 1
         self._check_fit(graph, inputs, target)
@@ -130,7 +139,9 @@ class BPNetwork(_Trained, NetworkRegressor):
             return self._random_start(graph, draws)
         start, count = np.asarray(self.initial_weights), graph.weight_count
         if start.dtype.kind not in "fi" or start.shape != (count,) or not np.isfinite(start).all():
-            self._refuse("initial_weights", f"a list of {count} numbers for these widths and inputs")
+            self._refuse(
+                "initial_weights", say("a list of {size} numbers for these widths and inputs", size=count)
+            )
         return start.astype(np.float64)
 
     def _random_start(self, graph: Graph, draws: Floats) -> Floats:
@@ -278,7 +289,7 @@ class SearchedBPNetwork(_Trained):
 
     def check_settings(self) -> None:
         super().check_settings()
-        self._require_choice("search", ("widths", "weights"))
+        self._require_choice("search", _SEARCHES)
         self._require_choice("method", METHODS)
         self._require_integer("population", 1)
         self._require_integer("iterations", 1)
@@ -315,9 +326,8 @@ class SearchedBPNetwork(_Trained):
     def _search_weights(self, trainer: BPNetwork, widths: tuple[int, ...], scored: Rows) -> SearchResult:
         graph = trainer._graph(self.n_features_in_, widths)
         if graph.weight_count > _MAX_SEARCHED_WEIGHTS:
-            self._refuse(
-                "hidden", f"small enough to leave at most {_MAX_SEARCHED_WEIGHTS:,} weights to search"
-            )
+            most = format_whole(_MAX_SEARCHED_WEIGHTS)
+            self._refuse("hidden", say("small enough to leave at most {most} weights to search", most=most))
         network = graph.network(1)
         return self._minimize(lambda points: errors(network, points, scored), [(-1, 1)] * graph.weight_count)
 
@@ -332,5 +342,5 @@ class SearchedBPNetwork(_Trained):
             seed=self.seed_,
             vectorized=True,
             integer=self.search == "widths",
-            description=f"Searching for the network's {self.search}",
+            description=_SEARCHES[self.search],
         )

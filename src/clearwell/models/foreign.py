@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
 from clearwell.models.base import Regressor
 
@@ -41,7 +42,7 @@ class ForeignRegressor(Regressor):
         found = getattr(self.estimator_, "best_params_", {})
         self.best_params_ = {key: v if isinstance(v, int | float) else str(v) for key, v in found.items()}
         if fits_worse_than_mean(self.predict, rows, target, robust=True):
-            caution_poor_fit(self.estimator, "Check its settings.")
+            caution_poor_fit(self.estimator, say("Check its settings."))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -56,7 +57,8 @@ class ForeignRegressor(Regressor):
         except MemoryError:
             raise
         except Exception as error:
-            raise ClearwellError(f"{type(self.estimator).__name__} failed: {error}") from error
+            name = type(self.estimator).__name__
+            raise ClearwellError(say("{model} failed: {reason}", model=name, reason=error)) from error
 
 
 def is_setting(name: str) -> bool:

@@ -6,10 +6,10 @@ from contextlib import nullcontext
 import numpy as np
 
 from clearwell.arrays import Floats
-from clearwell.errors import ClearwellError
 from clearwell.kernels.networks.engine import outputs
 from clearwell.kernels.networks.graph import Graph
 from clearwell.kernels.simd import WIDTH
+from clearwell.language import say
 from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
 from clearwell.learners.scale import Scale
 from clearwell.models.base import Regressor
@@ -43,24 +43,23 @@ class NetworkRegressor(Regressor):
     def _outputs(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Iterator[tuple[Floats, Floats]]:
         """Block by block, the scaled predictions and the values from which the read-out makes them."""
         if graph.weight_count != len(self.weights_):  # the kernels check no bounds
-            raise ClearwellError(f"{type(self).__name__}: its settings have changed since fit. Fit it again.")
+            self._fail(say("its settings have changed since fit. Fit it again."))
         network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
         return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 
     def _check_fit(self, graph: Graph, X: Floats, y: Floats, frequency: float = 0.0) -> None:
         if fits_worse_than_mean(lambda rows: self._predict(graph, rows, frequency), X, y):
-            caution_poor_fit(self, "Training has failed: try more epochs, other settings or another seed.")
+            advice = say("Training has failed: try more epochs, other settings or another seed.")
+            caution_poor_fit(self, advice)
 
     def _require_convergence(self, losses: Floats, weights: Floats) -> None:
         # The target spans about 1, so a loss that ends above 100, and far above its start, has run away.
         bounded = np.isfinite(losses).all() and losses[-1] < 100 * max(losses[0], 1)
-        if not (bounded and np.abs(weights).max() < 1e15):
-            advice = (
-                "Lower learning_rate"
-                if hasattr(self, "learning_rate")
-                else "Check the data for absurd values"
-            )
-            raise ClearwellError(f"{type(self).__name__}: training diverged. {advice}.")
+        if bounded and np.abs(weights).max() < 1e15:
+            return
+        if hasattr(self, "learning_rate"):
+            self._fail(say("training diverged. Lower learning_rate."))
+        self._fail(say("training diverged. Check the data for absurd values."))
 
 
 def blocks(X: Floats) -> list[slice]:

@@ -10,12 +10,13 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone
 
 from clearwell.arrays import Floats
-from clearwell.errors import ClearwellError
 from clearwell.kernels import rbf_kernel, rbf_network
 from clearwell.kernels.kmeans import k_means
 from clearwell.kernels.threads import parallel_map, thread_count
+from clearwell.language import say
 from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
 from clearwell.learners.scale import Scale
+from clearwell.messages import format_whole
 from clearwell.models.base import Regressor
 from clearwell.progress import stage
 
@@ -91,7 +92,7 @@ class RBFNetwork(Regressor):
         errors = np.mean([history.take(trials, mode="clip") for history in histories], axis=0)
         self.history_ = np.sqrt(errors) * self.y_scale_.factor
         if fits_worse_than_mean(self._predict, rows, target):
-            caution_poor_fit(self, "Use fewer centres, or give each learner more rows.")
+            caution_poor_fit(self, say("Use fewer centres, or give each learner more rows."))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -127,9 +128,14 @@ class RBFNetwork(Regressor):
     def _units(self, count: int) -> int:
         units = min(self.centres or math.isqrt(count), count)
         if count * units > _MAX_DISTANCES:
-            raise ClearwellError(
-                f"{type(self).__name__}: {count:,} rows are too many for {units} centres. Use the model "
-                f"svr instead, or set centres to {max(_MAX_DISTANCES // count, 1)} or fewer."
+            self._fail(
+                say(
+                    "{rows} rows are too many for {centres} centres. "
+                    "Use the model svr instead, or set centres to {most} or fewer.",
+                    rows=format_whole(count),
+                    centres=units,
+                    most=max(_MAX_DISTANCES // count, 1),
+                )
             )
         return units
 
@@ -214,7 +220,7 @@ class BaggedRBF(RBFNetwork):
 
         randoms, learners = self._generator().spawn(self.learners), []
         together = 2 * thread_count() if len(y) * units**2 > _WORTH_THREADS else 1
-        with stage("Fitting RBF networks", self.learners) as advance:
+        with stage(say("Fitting RBF networks"), self.learners) as advance:
             for first in range(0, self.learners, together):
                 batch = parallel_map(learn, randoms[first : first + together])
                 learners += batch

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Bools, Floats, Floats32, Ints
-from clearwell.errors import ClearwellError
 from clearwell.kernels.networks.graph import Graph, Op
 from clearwell.kernels.networks.minibatch import new_batches, new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.updates import Rule, new_updater
 from clearwell.kernels.simd import WIDTH
+from clearwell.language import say
 from clearwell.learners.scale import Scale
 from clearwell.models.cells import CELLS
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, blocks, in_slices
@@ -95,9 +95,13 @@ class RecurrentNetwork(NetworkRegressor):
         self.check_settings()
         windows, target = validate_data(self, X, y, y_numeric=True, **self._accepted())
         if windows.ndim != 3 or not 1 <= windows.shape[1] <= _MAX_STEPS or not windows.shape[2]:
-            raise ClearwellError(
-                f"RecurrentNetwork: X must have the shape (rows, steps, features), with 1 to {_MAX_STEPS} "
-                f"steps, not {windows.shape}. For a single feature, pass X[:, :, None]."
+            self._fail(
+                say(
+                    "X must have the shape (rows, steps, features), with 1 to {most} steps, not {shape}. "
+                    "For a single feature, pass X[:, :, None].",
+                    most=_MAX_STEPS,
+                    shape=windows.shape,
+                )
             )
         self.window_shape_ = windows.shape[1:]
         target = np.asarray(target, np.float64)
@@ -147,9 +151,13 @@ class RecurrentNetwork(NetworkRegressor):
         check_is_fitted(self)
         if np.shape(X)[1:] != tuple(self.window_shape_):
             steps, features = self.window_shape_
-            raise ClearwellError(
-                f"RecurrentNetwork: X must have the shape (rows, {steps}, {features}), as in training, "
-                f"not {np.shape(X)}."
+            self._fail(
+                say(
+                    "X must have the shape (rows, {steps}, {features}), as in training, not {shape}.",
+                    steps=steps,
+                    features=features,
+                    shape=np.shape(X),
+                )
             )
         return np.asarray(validate_data(self, X, reset=False, **self._accepted()))
 
@@ -180,9 +188,11 @@ class RecurrentNetwork(NetworkRegressor):
             filled = np.nan_to_num(values, nan=self.means_[feature])
             kept &= _usual(filled, self.z_threshold).all(axis=1)
         if not kept.any():
-            raise ClearwellError(
-                "RecurrentNetwork: every training window holds an outlier, so clean=True leaves none. "
-                "Set clean=False, raise z_threshold, or use shorter windows."
+            self._fail(
+                say(
+                    "every training window holds an outlier, so clean=True leaves none. "
+                    "Set clean=False, raise z_threshold, or use shorter windows."
+                )
             )
         return kept
 
@@ -213,7 +223,7 @@ class RecurrentNetwork(NetworkRegressor):
             lambda first, end: train(network, trainee, batches, updater, losses, first, end),
             self.epochs,
             graph.weight_count * steps * len(table) * math.ceil(WIDTH / batches.size),
-            f"Training the {self.cell.upper()} network",
+            say("Training the {cell} network", cell=self.cell.upper()),
         )
         parameters = trainee.parameters[: len(start)].astype(np.float64)
         self._require_convergence(losses, parameters)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearwell.arrays import Floats, Ints
-from clearwell.errors import ClearwellError
 from clearwell.kernels.svr_trials import Trials
+from clearwell.language import say
 from clearwell.learners.cautions import caution
 from clearwell.models.base import Regressor
 from clearwell.models.svr import SCALINGS, ScaledSVR, learn_scales
@@ -44,7 +44,7 @@ class _TunedSVR(Regressor):
         for name in _BOUNDS:
             pair = np.asarray(getattr(self, name))
             if pair.shape != (2,) or pair.dtype.kind not in "if" or not 0 < pair[0] <= pair[1] < np.inf:
-                self._refuse(name, "a pair (low, high) of numbers above 0")
+                self._refuse(name, say("a pair (low, high) of numbers above 0"))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, target = self._training_rows(X, y)
@@ -64,7 +64,7 @@ class _TunedSVR(Regressor):
 
         best, history = self._search(errors, random)
         if not np.isfinite(history[-1]):
-            raise ClearwellError(f"{type(self).__name__}: no trial converged. Search lower values of C.")
+            self._fail(say("no trial converged. Search lower values of C."))
         self.history_ = history * y_scale.factor
         self.best_params_ = dict(zip(_SETTINGS, best.tolist(), strict=True))
         self.best_estimator_ = self.settled().fit(rows[:end], target[:end])
@@ -175,7 +175,7 @@ class GASVR(_TunedSVR):
             seed=random,
             integer=True,
             vectorized=True,
-            description="Tuning the SVR",
+            description=say("Tuning the SVR"),
             bits=_GENE_BITS,
             crossover=self.crossover,
             mutation=self.mutation,
@@ -190,8 +190,14 @@ class GASVR(_TunedSVR):
             low, high = getattr(self, name)
             if low < high and value in (low, high):
                 caution(
-                    f"GASVR: the best {setting}, {value:g}, is on the edge of its range, so a better one may "
-                    f"lie beyond. Widen {name}, which is {low:g},{high:g}."
+                    say(
+                        "GASVR: the best {setting}, {value}, is on the edge of its range, so a better one "
+                        "may lie beyond. Widen {bounds}, which is {given}.",
+                        setting=setting,
+                        value=value,
+                        bounds=name,
+                        given=f"{low:g},{high:g}",
+                    )
                 )
 
 
@@ -261,7 +267,7 @@ class SearchedSVR(_TunedSVR):
             logarithmic=bool(self.logarithmic),
             memoise=True,
             vectorized=True,
-            description="Tuning the SVR",
+            description=say("Tuning the SVR"),
         )
         self.n_evaluations_ = found.nfev
         return found.x, np.sqrt(found.history)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from clearwell.arrays import Floats
+from clearwell.language import say
 from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
 from clearwell.learners.scale import Scale
 from clearwell.learners.support_vectors import SVRLearner
@@ -44,7 +45,7 @@ class SVR(Regressor):
         rows, target = self._training_rows(X, y)
         self._fit(rows, target)
         if fits_worse_than_mean(self._predict, rows, target, robust=True):
-            caution_poor_fit(self, "Lower epsilon, or scale y.")
+            caution_poor_fit(self, say("Lower epsilon, or scale y."))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -9,6 +9,7 @@ from clearwell.arrays import Floats
 from clearwell.kernels.networks.engine import tiled
 from clearwell.kernels.networks.graph import Graph, Op
 from clearwell.kernels.networks.steepest import descend, new_slope, weights_of
+from clearwell.language import say
 from clearwell.learners.scale import Scale
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, in_slices
 
@@ -87,7 +88,7 @@ class WaveletNetwork(NetworkRegressor):
             lambda first, end: descend(network, run, rows, float(self.tol), bool(self.backtrack), first, end),
             self.epochs,
             graph.weight_count * rows.size,
-            "Training the wavelet network",
+            say("Training the wavelet network"),
         )
         losses = run.losses[: self.n_iter_ + 1]
         self._require_convergence(losses, run.parameters)
