@@ -1,19 +1,24 @@
-"""Why a prediction should be doubted, as stored codes and in words."""
+"""Why a prediction should be doubted, as stored codes and in words.
 
-from enum import IntEnum, IntFlag
+Files, data frames, the API, MQTT and the live database hold a status as a fixed English string, which
+`str(status)` writes and `parse_status` reads. Pages show `status.describe()`, whose wording may change.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum, IntFlag
+from functools import lru_cache
 
 import numpy as np
 
 from clearwell.arrays import Codes, Floats
+from clearwell.language import join_clauses, join_items, say, say_as
 from clearwell.records import Fault
 from clearwell.sensor.ensemble.extrapolation import MARGIN
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.view import MIN_COVERAGE, AsOfView
 from clearwell.sensor.task import Task
-
-OK = "ok"
-TRAINING = "training"
-NOT_PREDICTED = "not predicted"  # the row came after later rows had been predicted
 
 STALE = 4  # spacings; a long weekend is not yet stale
 
@@ -42,10 +47,20 @@ class StatusFlag(IntFlag):
     NO_INPUTS = 64  # all are dead, so nothing can be said against the result
 
 
+class RowKind(Enum):
+    PREDICTED = "ok"
+    TRAINING = "training"
+    NOT_PREDICTED = "not predicted"  # the row came after later rows had been predicted
+
+
+# Whole statuses, for testing a column of them.
+OK, TRAINING, NOT_PREDICTED = (kind.value for kind in RowKind)
+
 RESULT_UNCONFIRMED = "result unconfirmed"
 RESULT_DISAGREES = "result disagrees with inputs"
 RESULT_FAULTY = "last result stuck or impossible"
 
+# The fixed format, in its order.
 _INPUT_WORDS = {
     InputState.MISSING: "input missing",
     InputState.INCOMPLETE: "input incomplete",
@@ -61,6 +76,102 @@ _FLAG_WORDS = {
     StatusFlag.RESULT_FAULTY: RESULT_FAULTY,
     StatusFlag.DRIFTING: "drifting",
 }
+_WRITTEN_FLAGS = StatusFlag(sum(_FLAG_WORDS))
+
+_KIND_TEXTS = {
+    RowKind.PREDICTED: say_as("status", "ok"),
+    RowKind.TRAINING: say_as("status", "training"),
+    RowKind.NOT_PREDICTED: say_as("status", "not predicted"),
+}
+_INPUT_TEXTS: dict[InputState, Callable[[str], str]] = {
+    InputState.MISSING: lambda names: say("input missing ({names})", names=names),
+    InputState.INCOMPLETE: lambda names: say("input incomplete ({names})", names=names),
+    InputState.STALE: lambda names: say("input stale ({names})", names=names),
+    InputState.STUCK: lambda names: say("input stuck ({names})", names=names),
+    InputState.IMPOSSIBLE: lambda names: say("input impossible ({names})", names=names),
+    InputState.OUTSIDE: lambda names: say("input outside the training range ({names})", names=names),
+}
+_FLAG_TEXTS = {
+    StatusFlag.UNCONFIRMED: say("result unconfirmed"),
+    StatusFlag.DISAGREES: say("result disagrees with inputs"),
+    StatusFlag.NO_RECENT_RESULT: say("no recent result"),
+    StatusFlag.RESULT_FAULTY: say("last result stuck or impossible"),
+    StatusFlag.DRIFTING: say_as("status", "drifting"),
+}
+_NO_FLAGS = StatusFlag(0)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """The reasons to doubt one prediction. `Status()` has none."""
+
+    flags: StatusFlag = _NO_FLAGS
+    inputs: tuple[tuple[InputState, tuple[str, ...]], ...] = ()  # the names in each state but VALID
+    kind: RowKind = RowKind.PREDICTED
+
+    @classmethod
+    def from_codes(cls, names: Sequence[str], states: Sequence[int], flags: int) -> "Status":
+        """From a prediction log's entry, which has a state for each of the inputs `names`."""
+        found = [(state, _pick(names, states, state)) for state in _INPUT_WORDS if state in states]
+        return cls(StatusFlag(int(flags)) & _WRITTEN_FLAGS, tuple(found))
+
+    @property
+    def is_ok(self) -> bool:
+        return self.kind is RowKind.PREDICTED and not self.flags and not self.inputs
+
+    def list_inputs(self, *states: InputState) -> list[str]:
+        """The inputs that are in any of `states`."""
+        return [name for state, names in self.inputs if state in states for name in names]
+
+    def describe(self) -> str:
+        """For a reader, in their language."""
+        reasons: list[str] = [_INPUT_TEXTS[state](join_items(names)) for state, names in self.inputs]
+        reasons += [text for flag, text in _FLAG_TEXTS.items() if flag in self.flags]
+        return join_clauses(reasons) or _KIND_TEXTS[self.kind]
+
+    def __str__(self) -> str:
+        reasons = [f"{_INPUT_WORDS[state]} ({', '.join(names)})" for state, names in self.inputs]
+        reasons += [words for flag, words in _FLAG_WORDS.items() if flag in self.flags]
+        return "; ".join(reasons) or self.kind.value
+
+
+@lru_cache(maxsize=1024)
+def parse_status(written: str, inputs: tuple[str, ...] = ()) -> Status:
+    """The status that was `written` in the fixed format, by this release or an earlier one.
+
+    The kind and the flags are always exact. So are the inputs' names if they are among `inputs`; others are
+    taken to end at each comma.
+    """
+    if written in (OK, TRAINING, NOT_PREDICTED):
+        return Status(kind=RowKind(written))
+    # The flags come last, and a list of inputs ends in a bracket, so no input's name can pass for a flag.
+    rest, flags = f"; {written}", _NO_FLAGS
+    for flag, words in reversed(_FLAG_WORDS.items()):
+        if rest.endswith(f"; {words}"):
+            rest, flags = rest.removesuffix(f"; {words}"), flags | flag
+    known = "|".join(re.escape(name) for name in sorted(inputs, key=len, reverse=True))
+    found = _parse_inputs(rest, known) if inputs else None
+    found = _parse_inputs(rest, "(?:(?!, ).)+?") if found is None else found
+    if found is None:
+        raise ValueError(f"{written!r} is no status")
+    return Status(flags, found)
+
+
+def _parse_inputs(written: str, name: str) -> tuple[tuple[InputState, tuple[str, ...]], ...] | None:
+    """`name` is a regular expression for one input's name."""
+    names = f"(?:{name})(?:, (?:{name}))*?"
+    match = re.fullmatch(
+        "".join(rf"(?:; {words} \(({names})\))?" for words in _INPUT_WORDS.values()), written, re.S
+    )
+    if not match:
+        return None
+    split = re.compile(rf"({name})(?:, (?={names}\Z)|\Z)", re.S).findall
+    lists = zip(_INPUT_WORDS, match.groups(), strict=True)
+    return tuple((state, tuple(split(listed))) for state, listed in lists if listed)
+
+
+def _pick(names: Sequence[str], states: Sequence[int], wanted: InputState) -> tuple[str, ...]:
+    return tuple(name for name, state in zip(names, states, strict=True) if state == wanted)
 
 
 def find_input_states(view: AsOfView, rows: LagFeatures, ranges: Floats) -> Codes:
@@ -98,16 +209,8 @@ def flag_results(view: AsOfView, rows: LagFeatures) -> Codes:
 
 
 def describe_status(task: Task, states: Codes, flags: Codes) -> list[str]:
+    """Each row's status, in the fixed format."""
+    names = [signal.name for signal in task.inputs]
     codes = [row.tobytes() for row in np.column_stack([flags, states])]
-    words = {code: _describe(task, code) for code in set(codes)}
-    return [words[code] for code in codes]
-
-
-def _describe(task: Task, code: bytes) -> str:
-    names, states = np.array([signal.name for signal in task.inputs]), np.frombuffer(code, np.uint8)[1:]
-    reasons = [
-        f"{words} ({', '.join(names[states == state])})"
-        for state, words in _INPUT_WORDS.items()
-        if state in states
-    ]
-    return "; ".join(reasons + [words for flag, words in _FLAG_WORDS.items() if code[0] & flag]) or OK
+    written = {code: str(Status.from_codes(names, code[1:], code[0])) for code in set(codes)}
+    return [written[code] for code in codes]
