@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.messages import locate
 from clearwell.records.account import Account, Omission, Reason
 from clearwell.records.cells.sheet import RawTable
 from clearwell.records.conventions import FileConventions, Layout
@@ -103,16 +104,16 @@ class Context:
         self.accounts.append(Account(omissions=tuple(omissions)))
 
     def note(self, decision: str) -> None:
-        self.decisions.append(f"{self.place}: {decision}")
+        self.decisions.append(locate(self.place, decision))
 
     def error(self, problem: str) -> ClearwellError:
-        return ClearwellError(f"{self.place}: {problem}")
+        return ClearwellError(locate(self.place, problem))
 
     def ambiguity(self, problem: str) -> AmbiguousFormatError:
-        return AmbiguousFormatError(f"{self.place}: {problem}")
+        return AmbiguousFormatError(locate(self.place, problem))
 
     def implausible(self, problem: str) -> ImplausibleError:
-        return ImplausibleError(f"{self.place}: {problem}")
+        return ImplausibleError(locate(self.place, problem))
 
     def check_limit(self, count: int, most: int, things: str) -> None:
         if count > most:

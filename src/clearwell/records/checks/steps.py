@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from clearwell.arrays import Bools, Floats
+from clearwell.language import as_number, join_sentences, on_page, say
 from clearwell.messages import describe_period
 from clearwell.records.checks.align import to_daily_means
 from clearwell.records.checks.base import Finding
@@ -146,26 +147,42 @@ def _describe_stretch(column: Column, days: Column, shift: float) -> Finding:
     recorded = column.times[[0, -1]] // DAY * DAY
     first, last = np.clip((days.times[0] - margin, days.times[-1] + margin), *recorded).tolist()
     exclusion = Exclusion(first, last + DAY - 1, column.name)
-    return Finding(
-        "step",
-        (column.name,),
-        f'"{column.name}" steps to {_describe_ratio(shift)} the level beside it '
-        f"{describe_period(first, last)}. If its unit or method changed and the water did not, "
-        f'add --exclude "{exclusion}".',
-        ((exclusion.first, exclusion.last),),
+    step = say(
+        '"{column}" steps to {ratio} the level beside it {period}.',
+        column=column.name,
+        ratio=_describe_ratio(shift),
+        period=describe_period(first, last),
     )
+    advice = on_page(
+        say("If its unit or method changed and the water did not, leave that period out."),
+        elsewhere=say(
+            'If its unit or method changed and the water did not, add {--exclude} "{period}".',
+            period=exclusion,
+        ),
+    )
+    return Finding("step", (column.name,), join_sentences(step, advice), ((exclusion.first, exclusion.last),))
 
 
 def _describe_edge(name: str, day: int, shift: float) -> Finding:
-    return Finding(
-        "step",
-        (name,),
-        f'"{name}" steps to {_describe_ratio(shift)} its level on {format_time(day)}. If its unit or method '
-        "changed and the water did not, --exclude the period before or after that is wrong.",
-        ((day, day),),
+    step = say(
+        '"{column}" steps to {ratio} its level on {day}.',
+        column=name,
+        ratio=_describe_ratio(shift),
+        day=format_time(day),
     )
+    advice = on_page(
+        say(
+            "If its unit or method changed and the water did not, leave out the period before or after "
+            "that is wrong."
+        ),
+        elsewhere=say(
+            "If its unit or method changed and the water did not, {--exclude} the period before or after "
+            "that is wrong."
+        ),
+    )
+    return Finding("step", (name,), join_sentences(step, advice), ((day, day),))
 
 
 def _describe_ratio(shift: float) -> str:
-    ratio = float(f"{np.exp(abs(shift)):.2g}")
-    return f"about {ratio:,g} times" if shift > 0 else f"about 1/{ratio:,g} of"
+    ratio = as_number(f"{float(f'{np.exp(abs(shift)):.2g}'):,g}")
+    return say("about {ratio} times", ratio=ratio) if shift > 0 else say("about 1/{ratio} of", ratio=ratio)

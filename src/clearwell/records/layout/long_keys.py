@@ -10,6 +10,7 @@ import polars as pl
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, on_page, say
 from clearwell.records import keywords
 from clearwell.records.cells.sheet import CellType, RawColumn
 from clearwell.records.column_names import words
@@ -89,7 +90,7 @@ def _find_test(
         texts = [column for column in columns if _is_free_text(column) and not _is_named(column)]
         return [split.column for split in _list_splits(texts, keys, times, 1) if split.is_habit][:1]
     if tag:
-        raise _ask(tag, "nearly every row has an entry of its own", context)
+        raise _ask(tag, context)
     return []
 
 
@@ -100,14 +101,24 @@ def _check_days(candidates: list[RawColumn], keys: list[RawColumn], times: Ints,
     if (first % DAY).any() and len(first) <= _MAX_SAMPLES_A_DAY * len(np.unique(first // DAY)):
         for split in _list_splits(texts, keys, times // DAY * DAY, 1):
             if split.is_rule:
-                raise _ask(split.column, f"the rows of {format_time(split.parted[0])} differ", context)
+                raise _ask(split.column, context, split.parted[0])
 
 
-def _ask(column: RawColumn, sign: str, context: Context) -> ClearwellError:
-    return context.ambiguity(
-        f'{sign} in "{column.name}". If that column says what was measured, add --test "{column.name}", and '
-        f'if where, --place "{column.name}". If the rows are samples of one thing, add --place {NO_COLUMN}.'
+def _ask(column: RawColumn, context: Context, differs_at: int | None = None) -> ClearwellError:
+    if differs_at is None:
+        sign = say('nearly every row has an entry of its own in "{column}".', column=column.name)
+    else:
+        sign = say(
+            'the rows of {time} differ in "{column}".', time=format_time(differs_at), column=column.name
+        )
+    options = say(
+        'If that column says what was measured, add --test "{column}", and if where, --place "{column}". '
+        "If the rows are samples of one thing, add --place {none}.",
+        column=column.name,
+        none=NO_COLUMN,
     )
+    advice = on_page(say("Say what that column holds, under “See the sheet”."), elsewhere=options)
+    return context.ambiguity(join_sentences(sign, advice))
 
 
 def _read_labels(column: RawColumn, times: Ints) -> RawColumn:
@@ -215,7 +226,7 @@ def _find_next_key(
         # Any reading may differ between two samples, and anything at all in the hour that the clock repeats.
         at_night = (split.parted % DAY > 0) & (split.parted % DAY <= _LATEST_CLOCK_CHANGE)
         if split.is_rule or (split.column.kind is CellType.TEXT and not at_night.all()):
-            raise _ask(split.column, f"the rows of {format_time(split.parted[0])} differ", context)
+            raise _ask(split.column, context, split.parted[0])
     return None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.language import name_option, on_page, say
 from clearwell.records.cells.date import MONTHS, DateCandidates, Day, read_date
 from clearwell.records.cells.factorize import Places
 from clearwell.records.context import YEAR_ASSUMED, Context
@@ -102,7 +103,13 @@ def _infer_years(months: Floats, days: Floats, period: Day, context: Context) ->
         why = "the files read before"
     else:
         raise context.error(
-            "its dates give no year. Add --year with the year of the first date, such as --year 2024."
+            on_page(
+                say("its dates give no year. Give the year of the first date under {--year}."),
+                elsewhere=say(
+                    "its dates give no year. Add {--year} with the year of the first date, "
+                    "such as {--year} 2024."
+                ),
+            )
         )
     context.note(f"its dates give no year: the first is in {year}, by {why}.")
     return year + later
@@ -197,7 +204,13 @@ def _find_proven_order(doubtful: dict[str, DateCandidates], context: Context) ->
         )
     if context.alone and context.day_first is not None and context.day_first != (order == _DAY_FIRST):
         option = "--day-first" if context.day_first else "--month-first"
-        raise context.error(f'"{proofs[order][0]}" is no date with {option}. Leave that option out.')
+        raise context.error(
+            say(
+                '"{date}" is no date with {option}. Leave that option out.',
+                date=proofs[order][0],
+                option=name_option(option),
+            )
+        )
     return order
 
 
@@ -212,6 +225,16 @@ def _assume_order(example: str, counts: list[int], jumps: list[float], dense: bo
     if "." in example:
         return _DAY_FIRST  # those who write points put the day first
     raise context.ambiguity(
-        f'"{example}" could have its day or its month first, and no other date shows which. '
-        "Add --day-first or --month-first."
+        on_page(
+            say(
+                '"{date}" could have its day or its month first, and no other date shows which. '
+                "Choose {--day-first} or {--month-first}.",
+                date=example,
+            ),
+            elsewhere=say(
+                '"{date}" could have its day or its month first, and no other date shows which. '
+                "Add {--day-first} or {--month-first}.",
+                date=example,
+            ),
+        )
     )
