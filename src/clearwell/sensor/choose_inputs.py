@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_with, name_option, say
 from clearwell.records import Column, Table, find_leakage
 from clearwell.records.calculation.columns import find_formula, trace_parts
 from clearwell.records.column_names import words
@@ -24,6 +25,8 @@ _MONEY = re.compile(
 _ENDED_GAPS = 10
 _ENDED_SHARE, _MIN_ENDED, _MAX_ENDED = 0.1, WEEK, 60 * DAY
 
+_NO_NUMBERS = say("it holds no numbers")
+
 
 def choose_inputs(table: Table, target: Column, request: Request) -> tuple[list[Column], Delays, list[str]]:
     """The inputs, when each column is known, and a sentence for each that is left out or in doubt."""
@@ -38,7 +41,13 @@ def choose_inputs(table: Table, target: Column, request: Request) -> tuple[list[
         inputs, notes = list(named), _check_named(list(named), delays)
     inputs = list(dict.fromkeys([*inputs, *wanted]))
     if len(inputs) > MAX_INPUTS:
-        raise ClearwellError(f"{len(inputs)} inputs are too many. Name at most {MAX_INPUTS} with --inputs.")
+        raise ClearwellError(
+            say(
+                "{count} inputs are too many. Name at most {most} with {--inputs}.",
+                count=len(inputs),
+                most=MAX_INPUTS,
+            )
+        )
     return inputs, delays, notes
 
 
@@ -46,8 +55,8 @@ def explain_uselessness(column: Column) -> str:
     """Why nothing can be learned from `column`; empty if something can."""
     values = column.present().values
     if not len(values):
-        return "holds no numbers"
-    return f"is always {values[0]:g}" if values.min() == values.max() else ""
+        return _NO_NUMBERS
+    return say("it is always {value}", value=values[0]) if values.min() == values.max() else ""
 
 
 def _parse_named(table: Table, target: Column, request: Request) -> dict[Column, int | None]:
@@ -64,14 +73,23 @@ def _parse_named(table: Table, target: Column, request: Request) -> dict[Column,
             name, delay = word, ""
         if delay and not table.timed:
             raise ClearwellError(
-                f'--inputs: "{word}" has a delay, but {table.source} has no times. Leave it out.'
+                say(
+                    '{--inputs}: "{name}" has a delay, but {source} has no times. Leave it out.',
+                    name=word,
+                    source=table.source,
+                )
             )
         column = table.column(name)
         if column is not target:
-            inputs[column] = parse_duration(delay, f"--inputs {word}") if delay else None
+            inputs[column] = (
+                parse_duration(delay, join_with(" ", (name_option("--inputs"), word))) if delay else None
+            )
         elif not (request.horizon or delay):
             raise ClearwellError(
-                f'--inputs: "{column.name}" is the target. Leave it out; its earlier results are always used.'
+                say(
+                    '{--inputs}: "{name}" is the target. Leave it out; its earlier results are always used.',
+                    name=column.name,
+                )
             )
     return inputs
 
@@ -81,13 +99,19 @@ def _find_ahead(wanted: list[Column], delays: Delays) -> tuple[Column, ...]:
     ahead = list(wanted)
     for column in wanted:
         if column is delays.target:
-            raise ClearwellError(f'--ahead: "{column.name}" is the target, which cannot be known ahead.')
+            raise ClearwellError(
+                say('{--ahead}: "{name}" is the target, which cannot be known ahead.', name=column.name)
+            )
         parts = trace_parts(delays.table, column)
         late = [p for p in parts if p in delays.results or (p is not column and delays.stated.get(p))]
         if late:
             raise ClearwellError(
-                f'--ahead: "{column.name}" cannot be known ahead, since "{late[0].name}" is a late result '
-                "or gives the target."
+                say(
+                    '{--ahead}: "{name}" cannot be known ahead, since "{part}" is a late result '
+                    "or gives the target.",
+                    name=column.name,
+                    part=late[0].name,
+                )
             )
         ahead += parts
     return tuple(ahead)
@@ -98,11 +122,19 @@ def _check_named(inputs: list[Column], delays: Delays) -> list[str]:
         for column in inputs:
             if why := _explain_result(column, delays):
                 raise ClearwellError(
-                    f'--inputs: "{column.name}" {why}, so it gives the answer. Leave it out.'
+                    say(
+                        '{--inputs}: "{name}" gives the answer, since {reason}. Leave it out.',
+                        name=column.name,
+                        reason=why,
+                    )
                 )
         return []
     reasons = {column.name: _explain_absence(column, delays.target) for column in inputs}
-    return [f'"{name}" may be of little use: it {why}.' for name, why in reasons.items() if why]
+    return [
+        say('"{name}" may be of little use: {reason}.', name=name, reason=why)
+        for name, why in reasons.items()
+        if why
+    ]
 
 
 def _choose_automatically(delays: Delays, wanted: list[Column]) -> tuple[list[Column], list[str]]:
@@ -112,9 +144,11 @@ def _choose_automatically(delays: Delays, wanted: list[Column]) -> tuple[list[Co
     for column in others:
         why = _explain_absence(column, target) if table.timed else _explain_result(column, delays)
         if why := explain_uselessness(column) or _explain_money(table, column) or why:
-            reasons[column.name] = f"it {why}"
+            reasons[column.name] = why
     reasons |= _find_leaks(delays, [column for column in others if column.name not in reasons])
-    notes = [f'"{name}" is left out: {reason.rstrip(".")}.' for name, reason in reasons.items()]
+    notes: list[str] = [
+        say('"{name}" is left out: {reason}.', name=name, reason=reason) for name, reason in reasons.items()
+    ]
     return [column for column in others if column.name not in reasons], notes
 
 
@@ -130,16 +164,16 @@ def _find_leaks(delays: Delays, candidates: list[Column]) -> dict[str, str]:
     for column in candidates:
         for part in trace_parts(table, column):
             if part.name in leaks:
-                reasons[column.name] = (
-                    leaks[part.name] if part is column else f'its part "{part.name}" gives the target away'
-                )
+                through_part = say('its part "{name}" gives the target away', name=part.name)
+                reasons[column.name] = leaks[part.name] if part is column else through_part
     return reasons
 
 
 def _explain_money(table: Table, column: Column) -> str:
     """A cost follows from what was dosed or treated, and is worked out afterwards."""
     names = [part.name for part in (column, *trace_parts(table, column))]
-    return "is a price or a cost" if any(_MONEY.search(f"{words(name)} {name}") for name in names) else ""
+    is_money = any(_MONEY.search(f"{words(name)} {name}") for name in names)
+    return say("it is a price or a cost") if is_money else ""
 
 
 def _explain_result(column: Column, delays: Delays) -> str:
@@ -147,20 +181,22 @@ def _explain_result(column: Column, delays: Delays) -> str:
     shared = [part for part in trace_parts(delays.table, column) if part in delays.results]
     if not shared:
         return ""
-    return "is a part of the target" if shared[0] is column else f'is calculated from "{shared[0].name}"'
+    if shared[0] is column:
+        return say("it is a part of the target")
+    return say('it is calculated from "{name}"', name=shared[0].name)
 
 
 def _explain_absence(column: Column, target: Column) -> str:
     """Why `column` could not serve beside the results, or after them; empty if it could."""
     own, results = column.present().times, target.present().times
     if not len(own):
-        return "holds no numbers"
+        return _NO_NUMBERS
     # A day's slack lets a date meet the times within it.
     if not ((own > results[0] - DAY) & (own < results[-1] + DAY)).any():
-        return "shares no dates with the results"
+        return say("it shares no dates with the results")
     share = np.clip(_ENDED_SHARE * (results[-1] - results[0]), _MIN_ENDED, _MAX_ENDED)
     patience = max(share, _ENDED_GAPS * np.median(np.diff(own)) if len(own) > 1 else 0)
     # The last two results may have mistyped dates.
     if results[max(len(results) - 3, 0)] - own[-1] > patience:
-        return f"ended at {format_time(own[-1])}, long before the results did"
+        return say("it ended at {time}, long before the results did", time=format_time(own[-1]))
     return ""

@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell import __version__, progress
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.records import Exclusions, Formulas, Renamings, Table, findings, read
 from clearwell.sensor.ensemble.base import Member, SearchSummary, is_blend
 from clearwell.sensor.ensemble.blends import make_line
@@ -75,7 +76,7 @@ def _validate(
     model, refits, scored = backtest.trace(members, horizon)
     _, line = backtest.run(make_line(), horizon)
     view = model.view(engine.history, engine.task)
-    with one_blas_thread(), progress.stage("Learning from all rows", 1) as advance:
+    with one_blas_thread(), progress.stage(say("Learning from all rows"), 1) as advance:
         outages = score_outages(model, refits, view, scored.times, scored.measured)
         # Results that are not yet due at the next step join as they become due.
         next_step = backtest.steps[-1:] + engine.task.grid.every

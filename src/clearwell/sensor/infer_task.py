@@ -1,11 +1,13 @@
 """From a table and the user's words to a task, saying each thing that is assumed."""
 
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, say
 from clearwell.messages import list_names
 from clearwell.records import Column, Pace, Table
 from clearwell.records.calculation.columns import resolve_formulas
@@ -28,12 +30,22 @@ def infer_task(table: Table, request: Request) -> tuple[Task, list[str]]:
     request.check()
     if not table.timed and (request.delay or request.horizon or request.every or request.composite):
         raise ClearwellError(
-            f"{table.source} has no times, which --delay, --horizon, --every and --composite need. "
-            "Name its time column with --time, or leave the option out."
+            say(
+                "{source} has no times, which {--delay}, {--horizon}, {--every} and {--composite} need. "
+                "Name its time column with {--time}, or leave the option out.",
+                source=table.source,
+            )
         )
     target = table.column(request.target)
     if reason := explain_uselessness(target):
-        raise ClearwellError(f'{table.source}: the target "{target.name}" {reason}. Choose another column.')
+        raise ClearwellError(
+            say(
+                '{source}: "{name}" cannot be the target, since {reason}. Choose another column.',
+                source=table.source,
+                name=target.name,
+                reason=reason,
+            )
+        )
     inputs, delays, notes = choose_inputs(table, target, request)
     make = _make_timed_task if table.timed else _make_untimed_task
     task = replace(_add_calculations(make(inputs, delays), delays), limit=request.limit, floor=request.floor)
@@ -45,7 +57,9 @@ def infer_task(table: Table, request: Request) -> tuple[Task, list[str]]:
 def _make_untimed_task(inputs: list[Column], delays: Delays) -> Task:
     table, target = delays.table, delays.target
     if not inputs:
-        raise ClearwellError(f"{table.source} has no times and no column to use as an input. Add either.")
+        raise ClearwellError(
+            say("{source} has no times and no column to use as an input. Add either.", source=table.source)
+        )
     signals = tuple(_make_input(column, TimeGrid(), delays) for column in inputs)
     return Task(Signal(target.name, target.unit, 1, 1, daily=False), signals, (0,), TimeGrid(), timed=False)
 
@@ -55,8 +69,12 @@ def _make_timed_task(inputs: list[Column], delays: Delays) -> Task:
     grid = _choose_grid(target, inputs, request)
     if uneven := [format_duration(horizon) for horizon in request.horizons if horizon % grid.every]:
         raise ClearwellError(
-            f"--horizon {uneven[0]} is not a whole number of the data's steps of "
-            f"{format_duration(grid.every)}. Choose one that is."
+            say(
+                "{--horizon} {horizon} is not a whole number of the data's steps of {step}. "
+                "Choose one that is.",
+                horizon=uneven[0],
+                step=format_duration(grid.every),
+            )
         )
     result = _make_signal(target, grid, delays.of_target)
     if request.composite:
@@ -137,36 +155,49 @@ def _make_composite(signal: Signal, target: Column, table: Table) -> Signal:
     dates = np.unique(times - times % DAY)
     if len(dates) <= _NEARLY_ALL * len(times):
         raise ClearwellError(
-            f'{table.source}: "{target.name}" has several results a day, so they are not daily composites. '
-            "Leave --composite out."
+            say(
+                '{source}: "{name}" has several results a day, so they are not daily composites. '
+                "Leave {--composite} out.",
+                source=table.source,
+                name=target.name,
+            )
         )
     return replace(signal, spacing=_usual_gap(dates), daily=True)
 
 
 def _state_assumptions(task: Task, table: Table) -> list[str]:
-    notes = [f'Target "{task.target.name}": a {task.describe()}.']
-    groups: dict[str, list[str]] = {}
-    for signal in sorted(task.inputs, key=lambda signal: (signal.ahead, signal.delay)):
-        groups.setdefault(_describe_timing(signal) if task.timed else "", []).append(f'"{signal.name}"')
-    notes += [f"Inputs{when}: {', '.join(names)}." for when, names in groups.items()]
+    notes: list[str] = [say('Target "{name}": a {kind}.', name=task.target.name, kind=task.describe())]
+    groups = groupby(sorted(task.inputs, key=_timing_of), _timing_of)
+    notes += [_describe_inputs(list(signals), timed=task.timed) for _, signals in groups]
     if not task.inputs:
-        notes.append("There are no inputs, so only earlier results and the time are used.")
+        notes.append(say("There are no inputs, so only earlier results and the time are used."))
     if ahead := [signal.name for signal in task.inputs if signal.ahead]:
         notes.append(
-            f"The test had perfect foresight of {list_names(ahead)}. With real forecasts or plans in their "
-            "place, errors will be larger."
+            say(
+                "The test had perfect foresight of {names}. With real forecasts or plans in their place, "
+                "errors will be larger.",
+                names=list_names(ahead),
+            )
         )
     if task.timed:
-        notes.append(f"Steps are {task.grid.describe()}.")
-        notes.append(f"Times are local to {table.conventions.timezone}.")
+        notes.append(say("Steps are {steps}.", steps=task.grid.describe()))
+        notes.append(say("Times are local to {zone}.", zone=table.conventions.timezone))
     if task.limit is not None or task.floor is not None:
-        notes.append("A limit or floor applies to each predicted value, not to a daily or monthly mean.")
+        notes.append(say("A limit or floor applies to each predicted value, not to a daily or monthly mean."))
     return notes
 
 
-def _describe_timing(signal: Signal) -> str:
-    if signal.ahead:
-        return " known up to the predicted time"
-    if signal.delay:
-        return f" known {format_duration(signal.delay)} after sampling"
-    return " known at their own time"
+def _timing_of(signal: Signal) -> tuple[bool, int]:
+    return signal.ahead, 0 if signal.ahead else signal.delay
+
+
+def _describe_inputs(signals: list[Signal], *, timed: bool) -> str:
+    """Of some that have the same timing."""
+    names = join_items(say('"{name}"', name=signal.name) for signal in signals)
+    if not timed:
+        return say("Inputs: {names}.", names=names)
+    if signals[0].ahead:
+        return say("Inputs known up to the predicted time: {names}.", names=names)
+    if delay := signals[0].delay:
+        return say("Inputs known {delay} after sampling: {names}.", delay=format_duration(delay), names=names)
+    return say("Inputs known at their own time: {names}.", names=names)

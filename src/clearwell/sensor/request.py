@@ -9,6 +9,7 @@ from datetime import timedelta
 from numbers import Real
 
 from clearwell.errors import ClearwellError
+from clearwell.language import name_option, say
 from clearwell.timeutils import DAY, HOUR, MINUTE, format_duration, parse_duration
 
 MAX_HORIZONS = 12
@@ -46,8 +47,11 @@ class Request:
         match = _TIME_OF_DAY.fullmatch(str(self.composite).strip())
         if not match or (end := int(match[1]) * HOUR + int(match[2] or 0) * MINUTE) > DAY:
             raise ClearwellError(
-                f'--composite: "{self.composite}" is not a time of day. Give the time at which the sampler '
-                "ends its 24 hours, such as 08:00."
+                say(
+                    '{--composite}: "{text}" is not a time of day. Give the time at which the sampler '
+                    "ends its 24 hours, such as 08:00.",
+                    text=self.composite,
+                )
             )
         return end
 
@@ -57,25 +61,44 @@ class Request:
             parse_length(self.delay, "--delay", allow_zero=bool(self.horizon))
         every = parse_length(self.every, "--every") if self.every else DAY
         if len(self.horizons) > MAX_HORIZONS:
-            raise ClearwellError(f"--horizon: give at most {MAX_HORIZONS} horizons.")
+            raise ClearwellError(say("{--horizon}: give at most {most} horizons.", most=MAX_HORIZONS))
         if self.ahead and not self.horizon:
-            raise ClearwellError("--ahead is for a forecast. Give a --horizon too, or leave --ahead out.")
+            raise ClearwellError(
+                say("{--ahead} is for a forecast. Give a {--horizon} too, or leave {--ahead} out.")
+            )
         _ = self.day_end  # refuses what is no time of day
         if self.composite and every != DAY:
-            raise ClearwellError("--composite makes steps of one day. Leave --every out.")
+            raise ClearwellError(say("{--composite} makes steps of one day. Leave {--every} out."))
         for option, value in (("--limit", self.limit), ("--floor", self.floor)):
             if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
-                raise ClearwellError(f"{option} must be a finite number, not {value!r}.")
+                raise ClearwellError(
+                    say(
+                        "{option} must be a finite number, not {value}.",
+                        option=name_option(option),
+                        value=repr(value),
+                    )
+                )
         if self.false_alarms is not None:
             check_false_alarms(self.false_alarms, "--false-alarms")
         if self.limit is not None and self.floor is not None and self.floor >= self.limit:
-            raise ClearwellError(f"--floor {self.floor:g} must be below --limit {self.limit:g}.")
+            raise ClearwellError(
+                say(
+                    "{--floor} {floor} must be below {--limit} {limit}.",
+                    floor=float(self.floor),
+                    limit=float(self.limit),
+                )
+            )
 
 
 def check_false_alarms(count: object, option: str) -> None:
     if not (isinstance(count, Real) and 0 <= float(count) <= MAX_FALSE_ALARMS):
         raise ClearwellError(
-            f"{option} must be a number of false alarms a month from 0 to {MAX_FALSE_ALARMS}, not {count!r}."
+            say(
+                "{option} must be a number of false alarms a month from 0 to {most}, not {value}.",
+                option=name_option(option),
+                most=MAX_FALSE_ALARMS,
+                value=repr(count),
+            )
         )
 
 
@@ -95,7 +118,11 @@ def parse_length(duration: object, option: str, *, allow_zero: bool = False) -> 
     length = parse_duration(_as_text(duration), option)
     if not (length or allow_zero):
         raise ClearwellError(
-            f'{option}: "{duration}" is no time at all. Give a longer one, such as 1h or 5d.'
+            say(
+                '{option}: "{text}" is no time at all. Give a longer one, such as 1h or 5d.',
+                option=name_option(option),
+                text=duration,
+            )
         )
     return length
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.files import replacing
+from clearwell.language import say
 from clearwell.records import Table, amend, read
 from clearwell.sensor import dosing
 from clearwell.sensor.data.pandas_frames import convert_like
@@ -29,6 +30,8 @@ if TYPE_CHECKING:  # these load scipy.interpolate, which would slow the start of
     from clearwell.sensor.doses.savings import Savings
     from clearwell.sensor.explain.explanation import Explanation
     from clearwell.sensor.levers.what_if import WhatIf
+
+_MODEL_FILE = say("The model file")
 
 
 @dataclass(repr=False, eq=False)
@@ -162,8 +165,13 @@ class Sensor(SensorState):
         ours, theirs = self.conventions.timezone, table.conventions.timezone
         if table.conventions.offsets and theirs != ours:
             raise ClearwellError(
-                f"{table.source} was read in {theirs} time, but this sensor runs on {ours} time. "
-                "Read it with that zone, or give the sensor the file itself."
+                say(
+                    "{source} was read in {theirs} time, but this sensor runs on {ours} time. "
+                    "Read it with that zone, or give the sensor the file itself.",
+                    source=table.source,
+                    theirs=theirs,
+                    ours=ours,
+                )
             )
         return amend(table, self.conventions)
 
@@ -176,7 +184,7 @@ class Sensor(SensorState):
         return model_file.pack(self)
 
     @classmethod
-    def from_bytes(cls, content: bytes, source: str = "The model file") -> Self:
+    def from_bytes(cls, content: bytes, source: str = _MODEL_FILE) -> Self:
         return cls(**vars(model_file.unpack(content, source)))
 
     def __repr__(self) -> str:
@@ -195,8 +203,12 @@ class Sensor(SensorState):
         engine, step = self._catch_up(data)
         if step < engine.last_issued:
             warnings.warn(
-                f"The rows end at {format_time(step)}, but the sensor has later ones. The answer starts from "
-                f"its newest, at {format_time(engine.last_issued)}.",
+                say(
+                    "The rows end at {end}, but the sensor has later ones. The answer starts from its "
+                    "newest, at {newest}.",
+                    end=format_time(step),
+                    newest=format_time(engine.last_issued),
+                ),
                 ClearwellWarning,
                 stacklevel=3,
             )
@@ -212,10 +224,14 @@ def load(path: str | os.PathLike[str]) -> Sensor:
     """Open a model file."""
     try:
         if Path(path).stat().st_size > model_file.MAX_BYTES:
-            raise ClearwellError(f"{path} is over 2 GB, so it is not a Clearwell model file.")
+            raise ClearwellError(say("{path} is over 2 GB, so it is not a Clearwell model file.", path=path))
         content = Path(path).read_bytes()
     except OSError as error:
         raise ClearwellError(
-            f"Cannot open {path}: {error.strerror}. Give a model file that `fit` wrote."
+            say(
+                "Cannot open {path}: {reason}. Give a model file that `fit` wrote.",
+                path=path,
+                reason=error.strerror,
+            )
         ) from error
     return Sensor.from_bytes(content, str(path))

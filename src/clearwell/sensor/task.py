@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language import join_items, say
 from clearwell.records import Formula, Pace
 from clearwell.records.column_names import shorten_name
 from clearwell.timegrid import TimeGrid
@@ -120,9 +121,13 @@ class Task:
 
     def describe(self) -> str:
         """The kind of sensor, in a few words."""
+        horizons, delay = join_items(map(format_duration, self.horizons)), format_duration(self.target.delay)
+        if self.forecasts and self.target.delay:
+            return say(
+                "forecast, {horizons} ahead, results known after {delay}", horizons=horizons, delay=delay
+            )
         if self.forecasts:
-            late = f", results known after {format_duration(self.target.delay)}" if self.target.delay else ""
-            return f"forecast, {', '.join(map(format_duration, self.horizons))} ahead{late}"
+            return say("forecast, {horizons} ahead", horizons=horizons)
         if self.timed:
-            return f"soft sensor, results known after {format_duration(self.target.delay)}"
-        return "model of a table without times"
+            return say("soft sensor, results known after {delay}", delay=delay)
+        return say("model of a table without times")

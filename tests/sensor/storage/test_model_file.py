@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import clearwell
 from clearwell import ClearwellError, Sensor, models
 from clearwell.errors import ClearwellWarning
+from clearwell.language import find_language, translate
 from clearwell.sensor.ensemble import blends, registry
 from clearwell.sensor.features import columns
 from clearwell.sensor.storage.archive import read_archive, write_archive
@@ -29,6 +30,14 @@ def rewritten(stored, name, change):
         for entry in old.namelist():
             new.writestr(entry, change(old.read(entry)) if entry == name else old.read(entry))
     return out.getvalue()
+
+
+def test_the_notes_of_a_saved_sensor_can_still_be_translated(stored):
+    sensor, chinese = Sensor.from_bytes(stored), find_language("zh")
+    assert sensor.provenance.assumptions[0] == 'Target "y": a soft sensor, results known after 1d.'
+    assert translate(sensor.provenance.assumptions[0], chinese).startswith("目标变量“y”：软测量")
+    assert translate(sensor.validations[0].members[1], chinese) == "线性回归（不用实测值）"
+    assert sensor.to_bytes() == stored
 
 
 def test_the_file_is_json_and_plain_arrays(stored):

@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records import Column, FileConventions, Table, find_conversion, find_name
 from clearwell.sensor.data.calculated import calculate_rows
 from clearwell.sensor.task import Signal, Task
+
+_SENSOR = say("This sensor")
 
 
 def match_columns(table: Table, task: Task) -> dict[str, Column]:
@@ -26,17 +29,23 @@ def match_columns(table: Table, task: Task) -> dict[str, Column]:
 def find_signal(name: str, task: Task, conventions: FileConventions) -> str | None:
     """The name of the signal that a reading's name means, also after a renaming."""
     names = [signal.name for signal in task.sources]
-    if found := find_name(name, names, "This sensor"):
+    if found := find_name(name, names, _SENSOR):
         return found
     renamed = {conventions.current_name(own): own for own in names}
-    return renamed.get(find_name(conventions.current_name(name), list(renamed), "This sensor") or "")
+    return renamed.get(find_name(conventions.current_name(name), list(renamed), _SENSOR) or "")
 
 
 def _convert(column: Column, signal: Signal, source: str) -> Column:
     conversion = find_conversion(column.unit, signal.unit)
     if conversion is None:
         raise ClearwellError(
-            f'{source}: "{column.name}" is in {column.unit}, but the sensor learned it in '
-            f"{signal.unit}. Convert it, or correct the unit in the header."
+            say(
+                '{source}: "{name}" is in {unit}, but the sensor learned it in {learned}. '
+                "Convert it, or correct the unit in the header.",
+                source=source,
+                name=column.name,
+                unit=column.unit,
+                learned=signal.unit,
+            )
         )
     return replace(column, values=conversion.apply(column.values), unit=signal.unit or column.unit)

@@ -33,7 +33,7 @@ class SearchSummary:
 class Member(ABC):
     """A model inside a sensor. It is immutable: learning returns a new one."""
 
-    name: str
+    name: str  # model files know it by this, so a new name means learning again
     spec: FeatureSpec
 
     @property

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clearwell.language import say, say_as
 from clearwell.learners import Learner
 from clearwell.learners.line import LineLearner
 from clearwell.learners.support_vectors import SVRLearner
@@ -28,39 +29,44 @@ def make_blend(seed: int) -> tuple[Member, ...]:
     supple_svr = SVRLearner(C=3, epsilon=0.05, gamma=0.2)
 
     return (
-        LastValue("last value"),
-        LastValue("moving mean", smoothed=True),
-        EstimatorMember("line on the change", logged, LineLearner(robust=True), slow_slopes),
-        EstimatorMember("line on the inputs", inputs, LineLearner(), fast_slopes),
+        LastValue(say("last value")),
+        LastValue(say("moving mean"), smoothed=True),
+        EstimatorMember(say("line on the change"), logged, LineLearner(robust=True), slow_slopes),
+        EstimatorMember(say("line on the inputs"), inputs, LineLearner(), fast_slopes),
         EstimatorMember("SVR", logged, SVRLearner(C=1, gamma=0.008), BIAS_CORRECTION, _FOR_SVR),
         EstimatorMember(
-            "SVR on the whole past",
+            say("SVR on the whole past"),
             replace(plain, columns="full", unit_length=True),
             supple_svr,
             latest=_FOR_SVR,
         ),
         EstimatorMember(
-            "trees on the change",
+            say("trees on the change"),
             replace(rich, target_log_offset=0.2),
             ExtraTreesLearner(seed=seed, n_estimators=50, min_leaf=3, max_features=0.5),
             latest=_FOR_TREES,
         ),
         EstimatorMember(
-            "trees on the level",
+            say("trees on the level"),
             replace(inputs, columns="bare"),
             ExtraTreesLearner(seed=seed, n_estimators=40),
             latest=_FOR_TREES,
         ),
         EstimatorMember(
-            "boosted trees", replace(rich, anchor="mean"), BoostedTreesLearner(seed=seed), latest=_FOR_TREES
+            say("boosted trees"),
+            replace(rich, anchor="mean"),
+            BoostedTreesLearner(seed=seed),
+            latest=_FOR_TREES,
         ),
-        GaussianProcess("Gaussian process on the level", lagged, relevance_spread=1.5),
-        GaussianProcess("Gaussian process on the change", logged, relevance_spread=1.0),
-        EstimatorMember("line without results", _WIDE, LineLearner()),
-        EstimatorMember("SVR without results", replace(_WIDE, unit_length=True), supple_svr, latest=_FOR_SVR),
+        GaussianProcess(say("Gaussian process on the level"), lagged, relevance_spread=1.5),
+        GaussianProcess(say("Gaussian process on the change"), logged, relevance_spread=1.0),
+        EstimatorMember(say("line without results"), _WIDE, LineLearner()),
+        EstimatorMember(
+            say("SVR without results"), replace(_WIDE, unit_length=True), supple_svr, latest=_FOR_SVR
+        ),
         _make_trees_without_results(_WIDE, seed),
         SmoothSurface(
-            "Gaussian process without results", replace(_WIDE, target_log_offset=1), relevance_spread=1.5
+            say("Gaussian process without results"), replace(_WIDE, target_log_offset=1), relevance_spread=1.5
         ),
     )
 
@@ -69,15 +75,15 @@ def make_stand_in(seed: int) -> tuple[Member, ...]:
     """For a lone model: quick members that read no result. Logarithms suit a skewed target."""
     logged = replace(_WIDE, target_log_offset=0.25)
     return (
-        EstimatorMember("line without results", _WIDE, LineLearner()),
-        EstimatorMember("line on logarithms without results", logged, LineLearner()),
+        EstimatorMember(say("line without results"), _WIDE, LineLearner()),
+        EstimatorMember(say("line on logarithms without results"), logged, LineLearner()),
         _make_trees_without_results(logged, seed),
     )
 
 
 def _make_trees_without_results(spec: FeatureSpec, seed: int) -> Member:
     trees = ExtraTreesLearner(seed=seed, n_estimators=30, max_features=0.4)
-    return EstimatorMember("trees without results", spec, trees, latest=_FOR_TREES)
+    return EstimatorMember(say("trees without results"), spec, trees, latest=_FOR_TREES)
 
 
 def make_line() -> tuple[Member, ...]:
@@ -89,10 +95,10 @@ def make_untimed_blend(seed: int) -> tuple[Member, ...]:
     from clearwell.models import SearchedSVR  # which loads scikit-learn
 
     estimators: dict[str, Learner] = {
-        "line": LineLearner(robust=True),
-        "deep trees": ExtraTreesLearner(seed=seed, n_estimators=100, min_leaf=1, max_leaves=10_000),
-        "smooth trees": ExtraTreesLearner(seed=seed, min_leaf=4),
-        "boosted trees": BoostedTreesLearner(seed=seed, n_estimators=300, max_depth=6, min_leaf=4),
+        say_as("member", "line"): LineLearner(robust=True),
+        say("deep trees"): ExtraTreesLearner(seed=seed, n_estimators=100, min_leaf=1, max_leaves=10_000),
+        say("smooth trees"): ExtraTreesLearner(seed=seed, min_leaf=4),
+        say("boosted trees"): BoostedTreesLearner(seed=seed, n_estimators=300, max_depth=6, min_leaf=4),
         "SVR": SearchedSVR(
             method="pso", population=12, iterations=10, C_bounds=(0.1, 100), random_state=seed
         ),
@@ -102,5 +108,5 @@ def make_untimed_blend(seed: int) -> tuple[Member, ...]:
             EstimatorMember(name, FeatureSpec(margin=MARGIN), estimator)
             for name, estimator in estimators.items()
         ),
-        GaussianProcess("Gaussian process", FeatureSpec(margin=MARGIN), relevance_spread=2.0),
+        GaussianProcess(say("Gaussian process"), FeatureSpec(margin=MARGIN), relevance_spread=2.0),
     )

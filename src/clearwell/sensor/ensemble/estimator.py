@@ -8,6 +8,7 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.kalman import filter_weights
+from clearwell.language import say
 from clearwell.learners import Learner, Predictor
 from clearwell.learners.line import huber_weights
 from clearwell.learners.trees import BoostedTreesLearner, ExtraTreesLearner
@@ -69,7 +70,9 @@ class EstimatorMember(Member):
         transformer, x = FeatureTransformer.learn_and_apply(self.spec, task, known)
         x, y = self._shape(x), transformer.y(known)
         if not (np.isfinite(x).all() and np.isfinite(y).all()):  # the kernels would not notice
-            raise ClearwellError("The values are too small or too large to learn from. Change their unit.")
+            raise ClearwellError(
+                say("The values are too small or too large to learn from. Change their unit.")
+            )
         # Settings that were found for another number of features may not fit these.
         reusable = not tune and self.fitted and len(self.fitted.transformer.names) == len(transformer.names)
         before = self.fitted if reusable else None

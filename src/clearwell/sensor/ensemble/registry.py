@@ -70,15 +70,20 @@ class ModelChoice:
     def make_members(self, task: Task) -> tuple[Member, ...]:
         """The untrained members."""
         if not 0 <= self.seed < 2**32:
-            raise ClearwellError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+            raise ClearwellError(
+                say("{--seed} must be from 0 to {most}, not {seed}.", most=2**32 - 1, seed=self.seed)
+            )
         if self.estimator not in ("auto", "last-value"):
             return (self._make_estimator_member(task),)
         if self.settings:
             raise ClearwellError(
-                f"--set: the model {self.name} has no settings. Leave --set out, or choose a --model."
+                say(
+                    "{--set}: the model {model} has no settings. Leave {--set} out, or choose a {--model}.",
+                    model=self.name,
+                )
             )
         if self.estimator == "last-value":
-            return (LastValue("last value"),)
+            return (LastValue(say("last value")),)
         return make_blend(self.seed) if task.timed else make_untimed_blend(self.seed)
 
     def make_sensor_members(self, task: Task) -> tuple[Member, ...]:
@@ -100,7 +105,12 @@ class ModelChoice:
         known = [*filter(is_setting, estimator.get_params()), *own]
         if unknown := [key for key in self.settings if key not in known]:
             raise ClearwellError(
-                f'--set: {self.name} has no setting "{unknown[0]}". It has: {", ".join(known)}.'
+                say(
+                    '{--set}: {model} has no setting "{name}". It has: {known}.',
+                    model=self.name,
+                    name=unknown[0],
+                    known=join_items(known),
+                )
             )
         settings = {key: value for key, value in self.settings.items() if key not in own}
         estimator.set_params(**clone(settings, safe=False))
@@ -114,7 +124,9 @@ class ModelChoice:
         recurrent = _is_recurrent(estimator)
         corrected = self.settings.get("filter", True)
         if not isinstance(corrected, bool):
-            raise ClearwellError(f"--set: filter must be true or false, not {corrected!r}.")
+            raise ClearwellError(
+                say("{--set}: filter must be true or false, not {value}.", value=repr(corrected))
+            )
         spec = self._make_window(task) if recurrent else FeatureSpec()
         correction = _READ_OUT_CORRECTION if recurrent else BIAS_CORRECTION
         return EstimatorMember(self.name, spec, estimator, correction if corrected else None)
@@ -122,12 +134,19 @@ class ModelChoice:
     def _make_window(self, task: Task) -> FeatureSpec:
         if not task.timed:
             raise ClearwellError(
-                f"{self.name} reads windows of time, and this table has no times. Choose another --model."
+                say(
+                    "{model} reads windows of time, and this table has no times. Choose another {--model}.",
+                    model=self.name,
+                )
             )
         steps = self.settings.get("window", DEFAULT_WINDOW)
         if type(steps) is not int or not 1 <= steps <= _MAX_WINDOW:
             raise ClearwellError(
-                f"--set: window must be a whole number from 1 to {_MAX_WINDOW}, not {steps!r}."
+                say(
+                    "{--set}: window must be a whole number from 1 to {most}, not {value}.",
+                    most=_MAX_WINDOW,
+                    value=repr(steps),
+                )
             )
         return FeatureSpec("window", "none", steps=steps)
 
@@ -154,11 +173,16 @@ def make_estimator(model: "str | BaseEstimator") -> "BaseEstimator":
         kind, settings = ESTIMATORS[model]
         return getattr(models, kind)(**settings)
     if isinstance(model, type):
-        raise ClearwellError(f"Give an estimator, not its class: {model.__name__}(), with the brackets.")
+        raise ClearwellError(
+            say("Give an estimator, not its class: {name}(), with the brackets.", name=model.__name__)
+        )
     if not (hasattr(model, "__sklearn_tags__") and is_regressor(model)):
         raise ClearwellError(
-            f"A {name_of(model)} is no scikit-learn regressor. Give a model's name, or an estimator that "
-            "derives from RegressorMixin and BaseEstimator, or a Pipeline that ends in one."
+            say(
+                "A {name} is no scikit-learn regressor. Give a model's name, or an estimator that "
+                "derives from RegressorMixin and BaseEstimator, or a Pipeline that ends in one.",
+                name=name_of(model),
+            )
         )
     return clone(model)
 

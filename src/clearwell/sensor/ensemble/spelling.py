@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -23,7 +24,10 @@ def split_model(text: str) -> tuple[str, dict[str, str]]:
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (equals and key) or key in settings:
             raise ClearwellError(
-                f'The model "{text.strip()}": write each setting once, as in svr:C=2:gamma=0.2.'
+                say(
+                    'The model "{model}": write each setting once, as in svr:C=2:gamma=0.2.',
+                    model=text.strip(),
+                )
             )
         settings[key] = value
     return name.strip(), settings

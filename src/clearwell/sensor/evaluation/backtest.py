@@ -10,6 +10,8 @@ from clearwell import progress
 from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import join_sentences, name_option, say, say_count
+from clearwell.messages import format_whole
 from clearwell.records import Table, find_pegged
 from clearwell.sensor.data.arrays import TimedArrays
 from clearwell.sensor.data.bins import Bins
@@ -73,14 +75,7 @@ class Backtest:
         batch = Batch.from_table(table, Engine.empty(task))
         engine = Engine.empty(task).with_readings(batch.readings)
         steps = engine.waiting_steps()
-        if len(steps) > MAX_STEPS:
-            raise ClearwellError(f"{len(steps):,} steps are over the limit of {MAX_STEPS:,}. Use --every 1h.")
-        results = len(engine.history[0].valid[0])
-        if results < MIN_RESULTS:
-            raise ClearwellError(
-                f'{table.source}: "{task.target.name}" has {results} usable results, and a sensor needs '
-                f"at least {MIN_RESULTS}. Add more rows{', or shorten --every' if request.every else ''}."
-            )
+        _check_size(engine, len(steps), table.source, request)
         # Rows after the last result teach nothing yet, so the finished sensor predicts them like new ones.
         end = min(batch.finished, drop_date_outliers(engine.history[0].bins.times, task)[-1])
         return cls(engine, steps[steps <= end], batch.finished, assumptions, scored_share)
@@ -102,13 +97,19 @@ class Backtest:
         bins, _ = self.choose_scored(horizon)
         known, learned = view.known(times), int(view.known(bins.times[:1]).sum())
         if learned < _MIN_TO_LEARN or len(bins) < _MIN_TO_SCORE:
-            option = "--horizon" if horizon else "--delay"
             raise ClearwellError(
-                f"With {option} {format_duration(view.lag)}, these rows leave {learned} results to learn "
-                f"from and {len(bins)} to score, which is too few. Add more rows, or choose another {option}."
+                say(
+                    "With {option} {lag}, these rows leave {learned} results to learn from and {scored} to "
+                    "score, which is too few. Add more rows, or choose another {option}.",
+                    option=name_option("--horizon" if horizon else "--delay"),
+                    lag=format_duration(view.lag),
+                    learned=learned,
+                    scored=len(bins),
+                )
             )
         first = math.ceil(learned / 2)
-        description = f"Testing {'the blend' if is_blend(members) else members[0].name} on later rows"
+        name = say("the blend") if is_blend(members) else members[0].name
+        description = say("Testing {model} on later rows", model=name)
         with one_blas_thread(), progress.stage(description, int(np.sum(known >= first))) as advance:
             model = HorizonModel.start(members, view, first)
             model = model.predict_times(view, times[(known >= first) & (known < learned)], advance)
@@ -138,6 +139,29 @@ class Backtest:
         bins = series.bins[(series.bins.times >= start) & np.isin(series.bins.times, self.steps + horizon)]
         valid = bins[np.isin(bins.times, find_scorable(series, self.engine.task))]
         return replace(valid, measured=valid.usable), len(bins) - len(valid)
+
+
+def _check_size(engine: Engine, steps: int, source: str, request: Request) -> None:
+    if steps > MAX_STEPS:
+        raise ClearwellError(
+            say(
+                "{steps} steps are over the limit of {most}. Use {--every} 1h.",
+                steps=format_whole(steps),
+                most=format_whole(MAX_STEPS),
+            )
+        )
+    results = len(engine.history[0].valid[0])
+    if results < MIN_RESULTS:
+        lack = say_count(
+            '{source}: "{name}" has {count} usable result, and a sensor needs at least {least}.',
+            '{source}: "{name}" has {count} usable results, and a sensor needs at least {least}.',
+            results,
+            source=source,
+            name=engine.task.target.name,
+            least=MIN_RESULTS,
+        )
+        advice = say("Add more rows, or shorten {--every}.") if request.every else say("Add more rows.")
+        raise ClearwellError(join_sentences(lack, advice))
 
 
 def find_scorable(series: Series, task: Task) -> Ints:

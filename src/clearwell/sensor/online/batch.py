@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records import Table
 from clearwell.sensor.data.dates import complete_until
 from clearwell.sensor.data.held import blank_held, is_laboratory
@@ -75,9 +76,17 @@ def _find_observed_times(readings: Readings, engine: Engine) -> dict[Signal, Int
 
 def _check_times(table: Table, *, timed: bool) -> None:
     if timed and not table.timed:
-        raise ClearwellError(f"{table.source} has no times, which this sensor needs. Name them with --time.")
+        raise ClearwellError(
+            say(
+                "{source} has no times, which this sensor needs. Name them with {--time}.",
+                source=table.source,
+            )
+        )
     if table.timed and not timed:
         raise ClearwellError(
-            f"{table.source} was sorted by its times, but this sensor takes rows in order. "
-            'Give it the file itself, or read it with time="none".'
+            say(
+                "{source} was sorted by its times, but this sensor takes rows in order. "
+                'Give it the file itself, or read it with time="none".',
+                source=table.source,
+            )
         )

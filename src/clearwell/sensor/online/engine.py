@@ -8,6 +8,7 @@ import numpy as np
 from clearwell import progress
 from clearwell.arrays import Ints
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.records import Column
 from clearwell.sensor.data.calculated import Parts, add_parts
 from clearwell.sensor.data.dates import align_dates
@@ -17,6 +18,8 @@ from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.status import StatusFlag
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import NEVER
+
+_PREDICTING = say("Predicting")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Engine:
         if not len(steps):
             return self
         total = len(steps) * len(self.horizon_models)
-        with one_blas_thread(), progress.stage("Predicting", total) as advance:
+        with one_blas_thread(), progress.stage(_PREDICTING, total) as advance:
             models = tuple(
                 model.predict_times(view, steps + model.horizon, advance) for model, view in self.views()
             )

@@ -11,6 +11,7 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import parallel_map
+from clearwell.language import say
 from clearwell.progress import Advance
 from clearwell.sensor.data.history import History
 from clearwell.sensor.ensemble.base import Member, predict_members
@@ -126,7 +127,7 @@ class HorizonModel:
 
         said = np.vstack(parallel_map(predict_stride, np.unique(starts)))
         if np.isnan(said[:, ~self.ensemble.reads_inputs_only]).all(axis=1).any():
-            raise ClearwellError("The model gave no number. Try another --model.")
+            raise ClearwellError(say("The model gave no number. Try another {--model}."))
         return said
 
     def earliest_revisable_time(self, view: AsOfView) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError, ClearwellWarning
-from clearwell.messages import describe_period, list_names
+from clearwell.language import say
+from clearwell.messages import describe_period, format_whole, list_names
 from clearwell.sensor.data.calculated import KEPT_READINGS, find_lacking
 from clearwell.sensor.data.history import RAW_STRETCH
 from clearwell.sensor.online.advance import advance
@@ -37,8 +38,14 @@ def check_corrections(engine: Engine, batch: Batch, source: str) -> None:
     """Ask for the whole of an old step that is given in part. If there is nothing else, that is an error."""
     for name, parts in find_lacking(engine.task, engine.parts, batch.readings).items():
         warnings.warn(
-            f'{source} has old readings that "{name}" cannot follow: only the last {KEPT_READINGS:,} of '
-            f"{list_names(parts)} are kept. To correct older values, give all its parts for that time.",
+            say(
+                '{source} has old readings that "{name}" cannot follow: only the last {kept} of {parts} '
+                "are kept. To correct older values, give all its parts for that time.",
+                source=source,
+                name=name,
+                kept=format_whole(KEPT_READINGS),
+                parts=list_names(parts),
+            ),
             ClearwellWarning,
             stacklevel=3,
         )
@@ -46,10 +53,13 @@ def check_corrections(engine: Engine, batch: Batch, source: str) -> None:
     if not partial:
         return
     steps = np.unique(np.concatenate(list(partial.values())))
-    message = (
-        f"{source} has only some readings of {list_names([signal.name for signal in partial])} in the steps "
-        f"{describe_period(int(steps[0]), int(steps[-1]))}, so those steps stay as they were. Single "
-        f"readings are kept for {RAW_STRETCH // DAY} days: to correct an older step, give all its readings."
+    message = say(
+        "{source} has only some readings of {names} in the steps {period}, so those steps stay as they were. "
+        "Single readings are kept for {days} days: to correct an older step, give all its readings.",
+        source=source,
+        names=list_names([signal.name for signal in partial]),
+        period=describe_period(int(steps[0]), int(steps[-1])),
+        days=RAW_STRETCH // DAY,
     )
     if len(steps) == len(batch.steps):
         raise ClearwellError(message)

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from clearwell.language import Text, say
+from clearwell.language.stored import decode_text, encode_text
+
 MAX_BYTES = 2**31  # packed or unpacked
 
 Document = dict[str, Any]
@@ -39,14 +42,14 @@ def write_archive(document: Document) -> bytes:
 def read_archive(content: bytes) -> Any:
     """Raises `ValueError` for any damage."""
     if not content.startswith(b"PK"):
-        raise ValueError("it is not a zip file")
+        raise ValueError(say("it is not a zip file"))
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise ValueError("it unpacks to over 2 GB")
+                raise ValueError(say("it unpacks to over 2 GB"))
             return _decode(json.loads(archive.read(_TEXT)), archive)
     except _FAULTS as error:
-        raise ValueError("it cannot be unpacked") from error
+        raise ValueError(say("it cannot be unpacked")) from error
 
 
 def checksum(document: Document) -> str:
@@ -65,6 +68,8 @@ def _make_entries(document: Document) -> dict[str, bytes]:
 def _encode(value: Any, arrays: dict[str, bytes]) -> object:
     """JSON's own values stand as they are. Anything else is an object with one key, which says what it is."""
     match value:
+        case Text():
+            return {"worded": encode_text(value)}
         case np.generic():
             return _encode(value.item(), arrays)
         case float() if not math.isfinite(value):
@@ -87,6 +92,8 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     match value:
         case {"float": text, **others} if not others:
             return float(text)
+        case {"worded": text, **others} if not others:
+            return decode_text(text)
         case {"array": number, **others} if not others:
             return np.load(io.BytesIO(archive.read(_array_name(number))), allow_pickle=False)
         case {"tuple": items, **others} if not others:

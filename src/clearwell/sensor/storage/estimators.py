@@ -10,6 +10,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from clearwell import models
+from clearwell.language import say
 from clearwell.models.foreign import ForeignRegressor, is_setting
 
 # Those of scikit-learn whose estimators only compute. A search over settings could set any, so none is here.
@@ -65,7 +66,7 @@ def decode_estimator(value: dict[str, Any], decode: Callable[[Any], Any]) -> Any
         case {"sklearn": module, "class": name, "settings": settings}:
             if sklearn_class := _find_sklearn_class(module, name):
                 return sklearn_class(**_map(decode, _keep_settings(settings)))
-    raise ValueError("it names a model that this Clearwell does not have")
+    raise ValueError(say("it names a model that this Clearwell does not have"))
 
 
 def _find_sklearn_class(module: str, name: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clearwell.language import say
 from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.distribution import Distribution
 from clearwell.sensor.online.prediction_log import LOGGED_SHARES, SAMPLES
@@ -26,7 +27,7 @@ def _from_format_1(document: Document) -> Document:
     task["grid"] |= {"daily": daily, "lead": DAY if daily else 0}
     for series in engine["history"]:
         if len({len(values) for values in series["bins"].values()}) > 1:
-            raise ValueError("its history has lost values")
+            raise ValueError(say("its history has lost values"))
         bins = Bins.of_means(*(series["bins"][name] for name in _BINS_OF_FORMAT_1))
         if task["timed"]:
             bins = bins.mark_surprises(NEVER, cautious=series is engine["history"][0])

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from clearwell import __version__
 from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.horizon import HorizonModel, make_view
 from clearwell.sensor.state import SensorState
@@ -38,15 +39,15 @@ def unpack(content: bytes, source: str) -> SensorState:
     except _NewerFormatError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ClearwellError(
-            f"{source} is damaged, or is not a Clearwell model file{_describe_damage(error)}. "
-            "Restore a backup, or fit it again."
-        ) from error
+        raise ClearwellError(_describe_damage(source, error)) from error
     if relearned:
         warnings.warn(
-            f"{source}: its fitted model could not be used by this version of Clearwell, and was learned "
-            "again from the stored history. Its results, earlier predictions and test are kept, but new "
-            "predictions can differ a little.",
+            say(
+                "{source}: its fitted model could not be used by this version of Clearwell, and was learned "
+                "again from the stored history. Its results, earlier predictions and test are kept, but new "
+                "predictions can differ a little.",
+                source=source,
+            ),
             ClearwellWarning,
             stacklevel=4,
         )
@@ -60,8 +61,13 @@ class _NewerFormatError(ClearwellError):
 def _migrate(document: Document, source: str) -> Document:
     if document["format"] > FORMAT:
         raise _NewerFormatError(
-            f"{source} is in format {document['format']}, from a newer Clearwell than this one "
-            f"({__version__}). Upgrade Clearwell to open it."
+            say(
+                "{source} is in format {format}, from a newer Clearwell than this one ({version}). "
+                "Upgrade Clearwell to open it.",
+                source=source,
+                format=document["format"],
+                version=__version__,
+            )
         )
     while document["format"] != FORMAT:
         document = MIGRATIONS[document["format"]](document)
@@ -95,9 +101,20 @@ def _restore(record: SensorRecord, fitted: list[Document]) -> tuple[SensorState,
     return state, relearned
 
 
-def _describe_damage(error: Exception) -> str:
+def _describe_damage(source: str, error: Exception) -> str:
+    detail = str(error)
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "sensor"
-        return f" ({place}: {first['msg'].removeprefix('Value error, ')})"
-    return f" ({str(error).rstrip('.')})" if isinstance(error, ValueError) else ""
+        detail = f"{place}: {first['msg'].removeprefix('Value error, ')}"
+    if not isinstance(error, ValueError):
+        return say(
+            "{source} is damaged, or is not a Clearwell model file. Restore a backup, or fit it again.",
+            source=source,
+        )
+    return say(
+        "{source} is damaged, or is not a Clearwell model file ({detail}). "
+        "Restore a backup, or fit it again.",
+        source=source,
+        detail=detail,
+    )

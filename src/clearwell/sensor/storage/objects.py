@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 
 _PACKAGES = ("clearwell.sensor.", "clearwell.learners.")
 
@@ -34,9 +35,12 @@ def encode_object(value: Any) -> Any:
         if encoded := encode_estimator(value, encode_object):
             return encoded
     raise ClearwellError(
-        f"A {kind.__name__} cannot be stored in a model file, which holds no code. It can hold the "
-        "estimators of clearwell.models and scikit-learn's own regressors, transformers and pipelines, with "
-        "settings that are numbers, text or lists. The sensor still works in this program."
+        say(
+            "A {name} cannot be stored in a model file, which holds no code. It can hold the estimators "
+            "of clearwell.models and scikit-learn's own regressors, transformers and pipelines, with "
+            "settings that are numbers, text or lists. The sensor still works in this program.",
+            name=kind.__name__,
+        )
     )
 
 

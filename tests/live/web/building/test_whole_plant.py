@@ -69,7 +69,7 @@ def test_ticked_sensors_go_live_together_with_their_tags_times_and_limits(client
 def test_a_target_whose_every_result_is_left_out_is_refused_with_its_reason(client):
     draft = upload(client, ("lab.csv", march("TN,Flow", "12,900", "14,950")))
     client.post(f"{draft}/exclude", data={"since": "2025-03-01", "until": "2025-03-31", "column": "TN"})
-    assert 'the target "TN" holds no numbers' in words(build(client, draft, target="TN"))
+    assert '"TN" cannot be the target' in words(build(client, draft, target="TN"))
 
 
 def test_files_are_stored_without_a_sensor_or_a_copy_in_changes_and_nobody_is_asked_twice(client):

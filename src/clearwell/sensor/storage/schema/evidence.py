@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from clearwell.language.stored import StoredText
 from clearwell.records import Finding
 from clearwell.sensor.evaluation.backtest import BacktestRows
 from clearwell.sensor.evaluation.outages import OutageScore
@@ -57,7 +58,7 @@ class ValidationRecord(Record):
     horizon: Duration
     scored: BacktestRecord
     linear: Numbers
-    members: list[str]
+    members: list[StoredText]
     influence: Numbers
     search: Numbers
     settings: dict[str, Any]
@@ -88,19 +89,19 @@ class FindingRecord(Record):
 
     kind: str
     columns: list[str]
-    message: str
+    message: StoredText
 
 
 class ProvenanceRecord(Record):
     stores = Provenance
 
-    source: str
+    source: StoredText
     version: str
     first: Time
     last: Time
     steps: int
     uses: list[UsageRecord]
     unused: list[str]
-    assumptions: list[str]
-    decisions: list[str]
+    assumptions: list[StoredText]
+    decisions: list[StoredText]
     findings: list[FindingRecord]
