@@ -9,7 +9,7 @@ from collections import Counter
 
 import clearwell
 from clearwell.permits import Limit, check_permit
-from clearwell.permits.remarks import Reason
+from clearwell.permits.remarks import REASONS_BY_KIND
 from clearwell.permits.standing import State, read_periods
 
 FORMS = [(period, statistic) for period in ("day", "month") for statistic in ("mean", "max")]
@@ -21,9 +21,9 @@ def find_cause(period) -> str:
         return "no usable result"
     if period.breached is None:
         return next(
-            reason.name.lower()
-            for reason in Reason
-            if reason.words in period.note and not reason.is_narrow and reason.remedy
+            kind.name.lower()
+            for kind, reason in REASONS_BY_KIND.items()
+            if reason.words in period.note and not reason.is_narrow
         )
     return "too few results" if period.completeness < period.limit.needed_share else "a usual result missed"
 

@@ -12,14 +12,14 @@ LIMIT = {"name": "x", "column": "TN", "period": "month", "statistic": "mean", "a
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"statistic": "total", "flow": "Flow"}, "a total needs a unit of mass"),
+        ({"statistic": "total", "flow": "Flow"}, "A total needs a unit of mass"),
         ({"complete": "most"}, "a share of the usual number"),
-        ({"at_most": float("nan")}, "finite"),
+        ({"at_most": float("nan")}, "must be a number"),
         ({"at_least": 11}, "at_least is above at_most"),
         ({"period": "monthly"}, "Did you mean month"),
         ({"period": "90min"}, "whole days or hours"),
         ({"statistic": "geomean"}, "it must be mean, geometric-mean"),
-        ({"statistic": None}, "give a statistic"),
+        ({"statistic": None}, "Give a statistic"),
         ({"statistic": "flow-weighted-mean"}, "needs flow"),
         ({"flow": "Flow"}, "flow needs unit"),
         ({"statistic": "max", "removal_from": "TN in"}, "removal_from goes with"),

@@ -80,8 +80,8 @@ def test_each_parameter_has_its_days_its_summary_and_its_substitutions(february)
     days = [row for row in sheets["Daily values"] if row and isinstance(row[0], datetime)]
     assert (len(days), days[2][1:3], days[3][1], days[9][3]) == (29, [14, 0.028], "<4", "ND")
     assert find_rows(sheets["Substitutions and omissions"], TN) == [
-        ["2024-02-04", 1, "Not detected, counted as half the detection limit"],
-        ["2024-02-05", "No result, though one is usual"],
+        ["2024-02-04", 1, "not detected, counted as half the detection limit"],
+        ["2024-02-05", "no result, though one is usual"],
     ]
     assert "spilt" in sheets["Left out of the files"][-1][0]
 

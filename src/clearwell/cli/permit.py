@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, tell
-from clearwell.cli.options import Files, Json, ReadOptions
+from clearwell.cli.options import Files, Json, LanguageOption, ReadOptions
 from clearwell.cli.outputs import check_output
 from clearwell.errors import ClearwellError
+from clearwell.language import speaking
 
 if TYPE_CHECKING:
     from clearwell.permits import Assessment
@@ -31,6 +32,7 @@ def permit(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a page and a CSV in this folder.")
     ] = None,
+    language: LanguageOption = "en",
     as_json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -48,9 +50,10 @@ def permit(
     table = reading.read(files, find_conventions(loaded))
     tell(*table.decisions)
     assessment = check_permit(settings, table, sensors=loaded, on=on)
-    monthly = write_return(settings, table, month, out, on=on) if out and month else None
-    if out:
-        write_permit_report(assessment, out)
+    with speaking(language):
+        monthly = write_return(settings, table, month, out, on=on) if out and month else None
+        if out:
+            write_permit_report(assessment, out)
     if as_json:
         show_json(assessment.to_records())
     else:

@@ -1,12 +1,14 @@
 """A permit against a plant's records, as of one moment."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.permits.evidence import Evidence, gather_evidence
 from clearwell.permits.measured import judge_periods
 from clearwell.permits.periods import SAMPLE, Periods, list_periods
@@ -15,6 +17,7 @@ from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.projection.outlook import Future, NoProjectionError
 from clearwell.permits.projection.sampling import usual_gap
 from clearwell.permits.records import Gather, LimitRecords
+from clearwell.permits.starting_points import show_name
 from clearwell.permits.strays import find_stray_times
 from clearwell.timeutils import DAY, FOREVER
 
@@ -48,6 +51,7 @@ class LimitAssessment:
     room_unit: str
     periods: pl.DataFrame
     estimates: Estimates | None = None  # those that the projection used
+    notes: Mapping[int, str] = field(default_factory=dict, repr=False)  # for any reader, by a period's start
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def assess_permit(permit: Permit, gather: Gather, now: int, source: str) -> Asse
         try:
             assessed.append(_assess_limit(limit, permit, gather(limit), now))
         except ClearwellError as error:
-            mistakes.append(f'Limit "{limit.name}": {error}')
+            mistakes.append(say('Limit "{limit}": {reason}', limit=show_name(limit.name), reason=error))
     return Assessment(permit, now, source, tuple(assessed), tuple(mistakes))
 
 
@@ -107,23 +111,26 @@ def assess_periods(
     limit = evidence.limit
     if not len(periods):
         return LimitAssessment(limit, evidence.unit, evidence.daily_unit, _NO_PERIODS)
-    outlooks = _find_outlooks(evidence, periods, now, estimates)
+    outlooks, obstacle = _find_outlooks(evidence, periods, now, estimates)
     awaited = np.where(outlooks["open"].to_numpy(), _find_awaited(evidence, now), periods.ends)
-    rows = judge_periods(evidence, periods, now, awaited).with_columns(
-        *outlooks, start=periods.starts, end=periods.ends
-    )
+    rows, notes = judge_periods(evidence, periods, now, awaited)
+    rows = rows.with_columns(*outlooks, start=periods.starts, end=periods.ends)
+    for start in rows.filter("open")["start"] if obstacle else ():
+        notes[start] = join_sentences(notes.get(start, ""), obstacle)
     undecided = pl.col("breached").is_null() & (pl.col("results") > 0)  # it can no longer end as kept
     rows = rows.with_columns(
         chance=pl.when(pl.col("open") & is_settled_breach(limit))
         .then(1.0)
         .when(~undecided | (pl.col("chance") >= 0.5))
         .then("chance"),
-        note=(pl.col("note") + " " + pl.col("obstacle")).str.strip_chars(),
+        note=pl.col("start").replace_strict(notes, default="", return_dtype=pl.String),
     )
     if limit.period == SAMPLE:
         rows = rows.filter((pl.col("results") > 0) | pl.col("chance").is_not_null() | (pl.col("note") != ""))
     used = estimates if estimates and len(estimates.rows) and rows["projected"].count() else None
-    return LimitAssessment(limit, evidence.unit, evidence.daily_unit, rows.select(list(_COLUMNS)), used)
+    return LimitAssessment(
+        limit, evidence.unit, evidence.daily_unit, rows.select(list(_COLUMNS)), used, notes
+    )
 
 
 def is_settled_breach(limit: Limit) -> pl.Expr:
@@ -164,8 +171,8 @@ def _list_samples(evidence: Evidence, permit: Permit, now: int) -> Periods:
 
 def _find_outlooks(
     evidence: Evidence, periods: Periods, now: int, estimates: Estimates | None
-) -> pl.DataFrame:
-    """`open`, the outlook, and any `obstacle` to one.
+) -> tuple[pl.DataFrame, str]:
+    """`open` and the outlook, and any obstacle to one.
 
     A period is open until it has ended, and while results for it are probably still in the laboratory.
     """
@@ -185,9 +192,8 @@ def _find_outlooks(
     except NoProjectionError as reason:
         is_open |= (periods.ends == now) & (periods.count(evidence.samples) == 0)  # today's may yet come
         obstacle = str(reason)
-    return pl.DataFrame(figures, OUTLOOK_COLUMNS, orient="row", nan_to_null=True).with_columns(
-        open=is_open, obstacle=pl.when(pl.Series(is_open)).then(pl.lit(obstacle)).otherwise(pl.lit(""))
-    )
+    outlooks = pl.DataFrame(figures, OUTLOOK_COLUMNS, orient="row", nan_to_null=True)
+    return outlooks.with_columns(open=is_open), obstacle
 
 
 def _find_awaited(evidence: Evidence, now: int) -> int:

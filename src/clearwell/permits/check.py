@@ -9,6 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clearwell.errors import ClearwellError, ClearwellWarning
+from clearwell.language import join_sentences, say
 from clearwell.permits.assessment import Assessment, assess_permit
 from clearwell.permits.page import write_documents
 from clearwell.permits.permit import Limit, Permit, PermitSource, read_permit
@@ -84,11 +85,16 @@ def _open_files(
 ) -> _FileRecords:
     permit = read_permit(permit)
     if not permit.limits:
-        raise ClearwellError("The permit has no [[limit]]. Add at least one.")
+        raise ClearwellError(say("The permit has no [[limit]]. Add at least one."))
     loaded = [load_sensor(sensor) for sensor in sensors]
     table = data if isinstance(data, Table) else read(data, conventions=find_conventions(loaded))
     if not table.timed:
-        raise ClearwellError(f"{table.source} has no dates, and a permit needs them. Name them with --time.")
+        raise ClearwellError(
+            say(
+                "{source} has no dates, and a permit needs them. Name them with {--time}.",
+                source=table.source,
+            )
+        )
     table = read(table, calc=permit.calc) if permit.calc else table
     now = _find_end(table) if on is None else _read_end(str(on), table)
     table = cut_table(table, now)
@@ -97,7 +103,14 @@ def _open_files(
 
 def _list_omissions(table: Table) -> tuple[str, ...]:
     excluded = (
-        f"{each.column or 'Every column'} is excluded for {each.period}. {each.reason or ''}".rstrip()
+        join_sentences(
+            say(
+                "{column} is excluded for {period}.",
+                column=each.column or say("Every column"),
+                period=each.period,
+            ),
+            each.reason or "",
+        )
         for each in table.conventions.exclude
     )
     return *table.account.describe_losses(), *excluded
@@ -158,11 +171,20 @@ def _read_end(text: str, table: Table) -> int:
     try:
         moment = parse_time(text, table.conventions.timezone)
     except ClearwellError:
-        raise ClearwellError(f'--on: "{text[:80]}" is not a date. Write it as 2025-03-10.') from None
+        raise ClearwellError(
+            say('--on: "{text}" is not a date. Write it as 2025-03-10.', text=text[:80])
+        ) from None
     end = moment + (1 if moment % DAY else DAY)
     first = min(int(column.times[0]) for column in table.columns if len(column.times))
     if end <= first:
-        raise ClearwellError(f"--on {text} is before {table.source} begins, on {format_time(first)}.")
+        raise ClearwellError(
+            say(
+                "--on {day} is before {source} begins, on {first}.",
+                day=text,
+                source=table.source,
+                first=format_time(first),
+            )
+        )
     return end
 
 
@@ -171,11 +193,16 @@ def _find_end(table: Table) -> int:
     filled = (column.reported() for column in table.columns)
     times = max((each.times - each.period for each in filled), key=lambda times: times[-1:].tolist())
     if not len(times):
-        raise ClearwellError(f"{table.source} holds no results.")
+        raise ClearwellError(say("{source} holds no results.", source=table.source))
     if len(times) > 2 and times[-1] - times[-2] > max(_STRAY_GAP, _STRAY_GAPS * usual_gap(times)):
         raise ClearwellError(
-            f"{table.source}: the last row is dated {format_time(times[-1])}, and the one before it "
-            f"{format_time(times[-2])}. Correct that date, or say with --on which day to report on."
+            say(
+                "{source}: the last row is dated {last}, and the one before it {before}. "
+                "Correct that date, or say with --on which day to report on.",
+                source=table.source,
+                last=format_time(times[-1]),
+                before=format_time(times[-2]),
+            )
         )
     last = int(times[-1])
     return min(last + usual_gap(times), last - last % DAY + DAY)

@@ -7,16 +7,22 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.kernels.surprises import CONFIRMED, UNCONFIRMED
+from clearwell.language import say
+from clearwell.permits.remarks import Reason
 from clearwell.sensor.data.dates import find_steps
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.evidence import find_disputed
 from clearwell.sensor.task import Task
 
+_SURPRISING = Reason(say("counted, though doubted by the sensor as surprising"))
+_STUCK = Reason(say("counted, though doubted by the sensor as stuck"))
+_DISPUTED = Reason(say("counted, though doubted by the sensor as disagreeing with the inputs"))
+
 
 @dataclass(frozen=True)
 class Doubts:
     task: Task
-    steps: dict[str, Ints]  # by the words that follow "doubted as"
+    steps: dict[Reason, Ints]
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
@@ -24,13 +30,13 @@ class Doubts:
         bins, (model, view) = engine.history[0].bins, engine.views()[0]
         borne_out = np.roll(bins.surprises == CONFIRMED, -1)  # by the next result
         steps = {
-            "surprising": bins.times[(bins.surprises >= UNCONFIRMED) & ~borne_out],
-            "stuck": bins.times[np.isnan(bins.usable)],
-            "disagreeing with the inputs": find_disputed(view, model.log),
+            _SURPRISING: bins.times[(bins.surprises >= UNCONFIRMED) & ~borne_out],
+            _STUCK: bins.times[np.isnan(bins.usable)],
+            _DISPUTED: find_disputed(view, model.log),
         }
         return cls(engine.task, steps)
 
-    def select(self, times: Ints) -> dict[str, Ints]:
+    def select(self, times: Ints) -> dict[Reason, Ints]:
         """Those of the results' `times` that each doubt applies to."""
         steps = find_steps(times, self.task.target, self.task)
-        return {words: times[np.isin(steps, doubted)] for words, doubted in self.steps.items()}
+        return {reason: times[np.isin(steps, doubted)] for reason, doubted in self.steps.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.permits import remarks
 from clearwell.permits.completeness import Coverage
 from clearwell.permits.days import average, find_means, look_up, weigh_by_time
 from clearwell.permits.discharge import Discharge, doubt_zeros
@@ -13,18 +14,12 @@ from clearwell.permits.periods import SAMPLE, Periods, are_within, has_whole_day
 from clearwell.permits.permit import GEOMETRIC, TOTAL, WEIGHTED, Limit, NonDetects
 from clearwell.permits.ranges import Range
 from clearwell.permits.records import LimitColumns, LimitRecords
-from clearwell.permits.remarks import REASONS_BY_KIND, Reason, Remark
+from clearwell.permits.remarks import NON_DETECTS, REASONS_BY_KIND, Reason, Remark
 from clearwell.permits.results import Kind, Results
 from clearwell.permits.series import Series
 from clearwell.records.quantities import is_flow
 from clearwell.timeutils import DAY, HOUR
 
-# The share of its detection limit that a non-detect counts as in a mean.
-_NON_DETECTS = {
-    "zero": (0.0, Reason.COUNTED_AS_ZERO),
-    "half": (0.5, Reason.COUNTED_AS_HALF),
-    "limit": (1.0, Reason.COUNTED_AS_LIMIT),
-}
 _TRICKLE, _FLOOD = 1e-12, 1e18  # as a weight in any unit, an unknown flow lies between these
 
 
@@ -72,8 +67,8 @@ def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects
         _, _, influent = counter.count(columns.influent)
     if records.doubts:
         period = columns.results.period
-        for words, times in records.doubts.select(samples + period).items():
-            counter.note(Reason.DOUBTED, columns.results, times - period, words)
+        for reason, times in records.doubts.select(samples + period).items():
+            counter.note(reason, columns.results, times - period)
     idle_days = counter.find_idle_days()
     idle_days = idle_days[Periods(idle_days, idle_days + DAY).count(samples) == 0]
     return Evidence(
@@ -102,9 +97,9 @@ class _Counter:
     discharge: Discharge
     remarks: list[Remark] = field(default_factory=list)
 
-    def note(self, reason: Reason, results: Results, times: Ints, detail: str = "") -> None:
+    def note(self, reason: Reason, results: Results, times: Ints) -> None:
         if len(times):
-            self.remarks.append(Remark(reason, results.name, times, detail))
+            self.remarks.append(Remark(reason, results.name, times))
 
     def count(self, results: Results) -> tuple[Series, Ints, Series]:
         """All its usable readings, the times of those that count, and what they make."""
@@ -136,20 +131,20 @@ class _Counter:
         may = in_months(results.times, self.limit.months)
         if self.limit.flow:
             dry = may & are_within(results.times, self.discharge.dry_days, DAY)
-            self.note(Reason.NO_DISCHARGE, results, results.times[dry], self.limit.flow)
+            self.note(remarks.no_discharge(self.limit.flow), results, results.times[dry])
             may &= ~dry
         must = may
         if (condition := self.limit.condition) and (other := self.columns.condition) is not None:
             values = look_up(other, results)
             may, must = may & condition.may_hold(values), may & condition.must_hold(values)
-            self.note(Reason.NO_CONDITION, results, results.times[may & ~must], other.name)
+            self.note(remarks.no_condition(other.name), results, results.times[may & ~must])
         return Range(may.astype(float), must.astype(float), may.astype(float))
 
     def _substitute(self, results: Results, counts: Bools) -> Results:
         """In a mean the permit's rules stand in for non-detects and zeros. Elsewhere they stay ranges."""
         limit, reasons = self.limit, REASONS_BY_KIND
         if not (limit.extreme or limit.percentile):
-            share, reason = _NON_DETECTS[self.non_detects]
+            share, reason = NON_DETECTS[self.non_detects]
             results = results.substitute(share)
             reasons = reasons | dict.fromkeys(
                 [Kind.BELOW] if share else [Kind.BELOW, Kind.NOT_DETECTED], reason
@@ -161,12 +156,10 @@ class _Counter:
     def _replace_zeros(self, results: Results, counts: Bools) -> Results:
         values = results.values
         if zero_as := self.limit.zero_as:
-            self.note(
-                Reason.ZERO_REPLACED, results, results.times[counts & (values.best == 0)], f"{zero_as:g}"
-            )
+            self.note(remarks.zero_replaced(zero_as), results, results.times[counts & (values.best == 0)])
             low = np.where(values.low == 0, np.minimum(zero_as, values.high), values.low)
             values = values._replace(low=low).apply(lambda each: np.where(each == 0, zero_as, each))
-        self.note(Reason.ZERO, results, results.times[counts & (values.best <= 0)])
+        self.note(remarks.ZERO, results, results.times[counts & (values.best <= 0)])
         return replace(results, values=values.where(values.best <= 0, Range.unknown(len(results), 0)))
 
     def _weigh(self, results: Results) -> Floats:
@@ -180,7 +173,7 @@ class _Counter:
         if (influent := self.columns.influent) is None:
             return results.values
         incoming = look_up(influent, results)
-        self.note(Reason.NO_INFLUENT, results, results.times[counts & ~(incoming.low > 0)], influent.name)
+        self.note(remarks.no_influent(influent.name), results, results.times[counts & ~(incoming.low > 0)])
         return find_removal(incoming, results.values)
 
     def _apply_flow(self, days: Series, results: Results, samples: Ints) -> Series:
@@ -196,8 +189,8 @@ class _Counter:
         dry = are_within(
             samples, np.union1d(self.discharge.doubtful_days, self.discharge.doubtful_stops), DAY
         )
-        self.note(Reason.NO_FLOW, results, samples[unknown & ~dry], flow.name)
-        self.note(Reason.SAMPLED_WHILE_DRY, results, samples[unknown & dry], flow.name)
+        self.note(remarks.no_flow(flow.name), results, samples[unknown & ~dry])
+        self.note(remarks.sampled_while_dry(flow.name), results, samples[unknown & dry])
         if self.limit.statistic == WEIGHTED:
             weights = flows.apply(lambda each: np.nan_to_num(each).clip(max=_FLOOD))
             weights = weights._replace(

@@ -3,30 +3,32 @@
 A week's or a month's average is the sum of its daily discharges over their number (40 CFR 122.2).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
-from clearwell.messages import format_count
+from clearwell.language import say, say_count
+from clearwell.messages import format_percent, format_whole
 from clearwell.permits.completeness import Completeness, Coverage, round_share
 from clearwell.permits.evidence import Evidence
 from clearwell.permits.judging import Weighted, choose_statistic, complete_figure
 from clearwell.permits.periods import SAMPLE, Periods
 from clearwell.permits.ranges import ROUNDING, Range, Verdict
-from clearwell.permits.remarks import Notes, Reason
+from clearwell.permits.remarks import ZERO, Notes
 from clearwell.permits.strays import admit_strays, find_stray_times
 from clearwell.timeutils import DAY
 
 _DIGITS = 7  # of a range's ends, so that the end of "<5" is 5
-_ADD_RESULTS = "To settle this, add the missing results, or say in the limit how many it needs."
-_LOST = (
+_ADD_RESULTS = say("To settle this, add the missing results, or say in the limit how many it needs.")
+_NO_RESULTS = say("No results.")
+_LOST = say(
     "A result of about this time is lost, and could change the verdict. Its row could not be read or dated, "
     "or it was queried and not confirmed, or its formula lacks a part or has a flow of zero."
 )
-_MEND_ROW = "To settle this, correct that row and give its file again."
+_MEND_ROW = say("To settle this, correct that row and give its file again.")
 
 
 class _Failures(NamedTuple):
@@ -41,13 +43,17 @@ class _Lack(NamedTuple):
     """The periods that lack results for one reason."""
 
     rows: Bools
-    figures: Floats
-    sentence: str  # with a place for the figure
+    describe: Callable[[int], str]  # the period in a row
     remedy: str = _ADD_RESULTS
 
 
-def judge_periods(evidence: Evidence, periods: Periods, now: int, awaited: Ints) -> pl.DataFrame:
-    """What cannot be told is null. In each period, the results from `awaited` on may yet come."""
+def judge_periods(
+    evidence: Evidence, periods: Periods, now: int, awaited: Ints
+) -> tuple[pl.DataFrame, dict[int, str]]:
+    """A row for each, in which what cannot be told is null; and their notes, by their starts.
+
+    In each period, the results from `awaited` on may yet come.
+    """
     limit, results = evidence.limit, periods.count(evidence.samples)
     figures = find_figures(evidence, periods, now)
     verdicts, failures = _judge(evidence, periods, figures)
@@ -68,11 +74,11 @@ def judge_periods(evidence: Evidence, periods: Periods, now: int, awaited: Ints)
         "due": due,
         "completeness": completeness.share,
         "partial": partial,
-        "note": _write_notes(evidence, periods, failures, lacks, unsettled),
     }
-    return pl.DataFrame(columns, nan_to_null=True).with_columns(
+    rows = pl.DataFrame(columns, nan_to_null=True).with_columns(
         pl.col("least", "most").round_sig_figs(_DIGITS), pl.col("breached").cast(pl.Boolean)
     )
+    return rows, _write_notes(evidence, periods, failures, lacks, unsettled)
 
 
 def find_figures(evidence: Evidence, periods: Periods, now: int) -> Range:
@@ -85,7 +91,7 @@ def find_figures(evidence: Evidence, periods: Periods, now: int) -> Range:
         count_days(evidence, Periods(periods.starts, np.minimum(periods.ends, now))),
     )
     for remark in evidence.remarks:
-        if remark.reason is Reason.ZERO:
+        if remark.reason is ZERO:
             figures.best[periods.count(remark.times) > 0] = np.nan
     return figures
 
@@ -130,7 +136,7 @@ def _find_upset_by_strays(evidence: Evidence, periods: Periods, now: int, verdic
         admitted = admit_strays(evidence)
         worst, _ = _judge(admitted, periods[rows], find_figures(admitted, periods[rows], now))
         rows[rows] = (worst != Verdict.KEPT.value) & (verdicts[rows] != Verdict.BREACHED.value)
-    return _Lack(rows, strays.astype(float), _LOST, _MEND_ROW)
+    return _Lack(rows, lambda _: _LOST, _MEND_ROW)
 
 
 def _measure_completeness(evidence: Evidence, periods: Periods, awaited: Ints) -> Completeness:
@@ -152,48 +158,83 @@ def _find_lacks(
     limit, results = evidence.limit, periods.count(evidence.samples)
     if limit.period == SAMPLE:
         return
-    needed = f"where {limit.needed_share:.0%} are needed."
-    if (count := limit.needed_count) is not None:
+    count, needed = limit.needed_count, format_percent(limit.needed_share)
+
+    def spell(share: float) -> str:
+        return format_percent(float(round_share(np.array(share))))
+
+    if count is not None:
         too_few = (results < count) & (awaited >= periods.ends)
-        yield _Lack(too_few, results.astype(float), f"Results: {{:,.0f}}, where {count:,} are needed.")
+        yield _Lack(
+            too_few,
+            lambda row: say(
+                "Results: {count}, where {needed} are needed.",
+                count=format_whole(results[row]),
+                needed=format_whole(count),
+            ),
+        )
     else:
-        too_few = completeness.share < limit.needed_share - ROUNDING
-        sentence = f"It has {{:.0%}} of the usual results, {needed}"
-        yield _Lack(too_few, round_share(completeness.share), sentence)
+        own = completeness.share
+        too_few = own < limit.needed_share - ROUNDING
+        yield _Lack(
+            too_few,
+            lambda row: say(
+                "It has {share} of the usual results, where {needed} are needed.",
+                share=spell(own[row]),
+                needed=needed,
+            ),
+        )
     if (influent := evidence.columns.influent) is not None and evidence.counted_influent:
         share = Coverage.of(influent, evidence.length).measure(periods, evidence.are_in_force, awaited).share
-        sentence = f"It has {{:.0%}} of the influent's usual results, {needed}"
         has_count = periods.count(influent.without_lost().times) >= (np.inf if count is None else count)
-        yield _Lack((share < limit.needed_share - ROUNDING) & ~has_count, round_share(share), sentence)
+        yield _Lack(
+            (share < limit.needed_share - ROUNDING) & ~has_count,
+            lambda row: say(
+                "It has {share} of the influent's usual results, where {needed} are needed.",
+                share=spell(share[row]),
+                needed=needed,
+            ),
+        )
     if failures and count is None:  # any missed result may have been a failure
         in_a_day = periods.count(evidence.counted.times) / np.maximum(completeness.present, 1)
         missed = completeness.missed * np.maximum(in_a_day.round(), 1)
         matters = failures.possible + missed > limit.allowed_failures(failures.results + missed)
-        sentence = (
-            "Days without all their usual results, any of which may have been beyond the limit: {:.0f}."
+        yield _Lack(
+            matters & (missed > 0) & ~too_few,
+            lambda row: say(
+                "Days without all their usual results, any of which may have been beyond the limit: {count}.",
+                count=round(completeness.missed[row]),
+            ),
         )
-        yield _Lack(matters & (missed > 0) & ~too_few, completeness.missed, sentence)
 
 
 def _write_notes(
     evidence: Evidence, periods: Periods, failures: _Failures | None, lacks: list[_Lack], unsettled: Bools
-) -> pl.Series:
+) -> dict[int, str]:
     limit, has_results, notes = evidence.limit, periods.count(evidence.samples) > 0, Notes(periods)
     if failures and limit.period != SAMPLE:
         allowed = limit.allowed_failures(periods.count(evidence.counted.times).astype(float))
         for row in np.flatnonzero(failures.sure).tolist():
-            allowance = f", where {int(allowed[row])} may be" if limit.may_fail else ""
-            notes.add(row, f"{format_count(failures.sure[row], 'result')} beyond the limit{allowance}.")
+            notes.add(row, _count_failures(failures.sure[row], int(allowed[row]) if limit.may_fail else None))
     for remark in evidence.remarks:
         notes.add_remark(remark, is_own=remark.column == evidence.columns.results.name)
     for lack in lacks:
         for row in np.flatnonzero(lack.rows & (has_results | unsettled)).tolist():
             is_empty = not has_results[row] and lack.remedy is _ADD_RESULTS
-            notes.add(
-                row, "No results." if is_empty else lack.sentence.format(lack.figures[row]), lack.remedy
-            )
+            notes.add(row, _NO_RESULTS if is_empty else lack.describe(row), lack.remedy)
     if influent := evidence.counted_influent:
         lacking = periods.count(influent.times[influent.values.low > 0]) == 0
         for row in np.flatnonzero(has_results & lacking).tolist():
-            notes.add(row, f"No result of {limit.removal_from} above zero.", _ADD_RESULTS)
-    return pl.Series(notes.write(unsettled), dtype=pl.String)
+            notes.add(row, say("No result of {column} above zero.", column=limit.removal_from), _ADD_RESULTS)
+    return notes.write(unsettled)
+
+
+def _count_failures(count: int, allowed: int | None) -> str:
+    if allowed is None:
+        return say_count("{count} result beyond the limit.", "{count} results beyond the limit.", count)
+    return say_count(
+        "{count} result beyond the limit, where {allowed} may be.",
+        "{count} results beyond the limit, where {allowed} may be.",
+        count,
+        allowed=allowed,
+    )

@@ -13,8 +13,9 @@ from markupsafe import Markup
 from clearwell.files import make_folder, replacing
 from clearwell.permits.assessment import Assessment, is_settled_breach
 from clearwell.permits.periods import LONG_PERIODS
+from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.standing import Period, Standing, rank_limits, read_periods, write_headline
-from clearwell.permits.wording import describe_limit, describe_moment
+from clearwell.permits.wording import describe_moment, describe_span
 from clearwell.records import write_csv
 from clearwell.report.page import render
 from clearwell.timeutils import DAY
@@ -61,7 +62,6 @@ class Section:
     """One limit's part of the page."""
 
     standing: Standing
-    subject: str
     listed: list[Period]
     breaches: int  # in the last year
     chart: Chart | None
@@ -76,12 +76,18 @@ class Section:
         bounds = [bound for bound in (limit.at_least, limit.at_most) if bound is not None]
         return cls(
             standing,
-            describe_limit(limit),
             recent[: -_LISTED - 1 : -1],
             len(assessed.periods.filter(is_settled_breach(limit), pl.col("end") > now - _YEAR)),
             Chart.of(drawn, bounds) if drawn else None,
-            assessed.estimates.rows.tail(_LISTED).to_dicts() if assessed.estimates else [],
+            _list_estimates(assessed.estimates) if assessed.estimates else [],
         )
+
+
+def _list_estimates(estimates: Estimates) -> list[dict[str, Any]]:
+    from clearwell.sensor.online.status import parse_status
+
+    rows = estimates.rows.tail(_LISTED).to_dicts()
+    return [row | {"status": parse_status(row["status"]).describe()} for row in rows]
 
 
 def write_permit_report(assessment: Assessment, folder: str | os.PathLike[str]) -> None:
@@ -113,6 +119,7 @@ def render_body(assessment: Assessment) -> Markup:
         as_of=describe_moment(assessment.now),
         source=assessment.source,
         bottom=_BOTTOM,
+        span=describe_span,
     )
     return Markup(html)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Ints
 from clearwell.errors import ClearwellError
-from clearwell.language import join_items, join_sentences, say
+from clearwell.language import ENGLISH, join_items, join_sentences, say, translate
 from clearwell.messages import suggest
 from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, HOUR, WEEK, format_duration, parse_duration
@@ -66,8 +66,8 @@ def check_period(text: str) -> str:
             )
         ) from None
     if not length or length % HOUR:
-        raise ValueError('a rolling period is whole days or hours, such as "30d" or "4h"')
-    return format_duration(length)
+        raise ValueError(say('a rolling period is whole days or hours, such as "30d" or "4h".'))
+    return translate(format_duration(length), ENGLISH)
 
 
 def is_rolling(period: str) -> bool:

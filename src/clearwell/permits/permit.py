@@ -15,7 +15,7 @@ from pydantic import AfterValidator, AllowInfNan, BeforeValidator, Field, String
 
 from clearwell.arrays import Bools, Floats
 from clearwell.errors import ClearwellError
-from clearwell.language import join_items, join_sentences, say
+from clearwell.language import join_items, join_sentences, on_page, say, say_as
 from clearwell.messages import list_names, suggest
 from clearwell.permits.periods import SAMPLE, Weekday, check_period, has_whole_days
 from clearwell.permits.ranges import ROUNDING, Bounds, Range
@@ -53,7 +53,9 @@ class Condition(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         if not (match := _CONDITION.fullmatch(text)):
-            raise ValueError('write a column, one of < <= = >= >, and a number, as in "Temperature <= 12"')
+            raise ValueError(
+                say('write a column, one of < <= = >= >, and a number, as in "Temperature <= 12".')
+            )
         return cls(match[1].strip(), match[2], float(match[3]))
 
     def holds(self, values: Floats) -> Bools:
@@ -95,7 +97,7 @@ def _check_allowance(allowed: object) -> int | str:
         return int(text)
     if _read_share(text) or text.lower() == EU:
         return text.lower()
-    raise ValueError('it must be a number of results, a share of them such as "5%", or "eu"')
+    raise ValueError(say('it must be a number of results, a share of them such as "5%", or "eu".'))
 
 
 def _check_completeness(needed: object) -> int | str:
@@ -104,7 +106,7 @@ def _check_completeness(needed: object) -> int | str:
         return int(text)
     if match := re.fullmatch(r"(100|\d{1,2}(?:\.\d+)?) ?%", text):
         return f"{match[1]}%"
-    raise ValueError('it must be a number of results, or a share of the usual number such as "75%"')
+    raise ValueError(say('it must be a number of results, or a share of the usual number such as "75%".'))
 
 
 def _check_condition(text: str) -> str:
@@ -126,12 +128,25 @@ Months = Annotated[OneOrMore[Annotated[int, Field(ge=1, le=12)]], Field(min_leng
 NonDetects = Literal["half", "zero", "limit"]
 
 
-class MismatchError(ValueError):
-    """Settings of a limit that do not go together. `sentence` has their keys in braces."""
-
-    def __init__(self, sentence: str) -> None:
-        super().__init__(sentence.replace("{", "").replace("}", ""))
-        self.sentence = sentence
+LABELS = {  # of a limit's settings, in the page's form
+    "name": say("Name"),
+    "column": say_as("limit", "Measurement"),
+    "period": say_as("limit", "Period"),
+    "statistic": say_as("limit", "Statistic"),
+    "at_most": say_as("limit", "At most"),
+    "at_least": say_as("limit", "At least"),
+    "unit": say("Unit"),
+    "flow": say("Flow"),
+    "removal_from": say("Removal from"),
+    "months": say("Only in some months"),
+    "when": say("Only when"),
+    "may_fail": say("Results that may fail"),
+    "complete": say("Results needed"),
+    "decimals": say("Round to decimals"),
+    "zero_as": say("A zero counts as"),
+    "non_detects": say("A non-detect counts as"),
+}
+_KEYS = {key: on_page(say("“{field}”", field=label), elsewhere=key) for key, label in LABELS.items()}
 
 
 class Limit(Settings):
@@ -227,29 +242,34 @@ class Limit(Settings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        mistakes = {
-            "{at_least} is above {at_most}": self.bounds.floor > self.bounds.ceiling,
-            'give a {statistic}, such as "mean" or "max"': not (self.statistic or self.extreme),
-            "a flow-weighted mean needs {flow}": self.statistic == WEIGHTED and not self.flow,
-            'a total needs a {unit} of mass, such as "t" or "kg"': self.statistic == TOTAL and not self.unit,
-            "a total goes with whole days, and without {when}": self.statistic == TOTAL
-            and (self.when or not has_whole_days(self.period)),
-            '{flow} needs {unit} for a load, such as "kg/d", unless it weights a mean': (
-                self.is_load and not (self.unit or self.removal_from)
-            ),
-            "{removal_from} goes with a mean or a minimum, and no {unit}": self.removal_from
-            and (self.unit or self.statistic not in (MEAN, MIN, None)),
-            "{removal_from} takes {flow} only for a mean, since one sample's flow cancels out": (
-                self.removal_from and self.flow and self.extreme
-            ),
-            "{may_fail} goes with a maximum and {at_most}, or a minimum and {at_least}": self.may_fail
-            and (self.period == SAMPLE or not self.binds_each_result),
-            "{zero_as} goes with a geometric mean": self.zero_as and self.statistic != GEOMETRIC,
-        }
-        for mistake, made in mistakes.items():
-            if made:
-                raise MismatchError(mistake)
+        if mismatch := self._find_mismatch():
+            raise ValueError(mismatch)
         return self
+
+    def _find_mismatch(self) -> str | None:
+        if self.bounds.floor > self.bounds.ceiling:
+            return say("{at_least} is above {at_most}.", **_KEYS)
+        if not (self.statistic or self.extreme):
+            return say('Give a {statistic}, such as "mean" or "max".', **_KEYS)
+        if self.statistic == WEIGHTED and not self.flow:
+            return say("A flow-weighted mean needs {flow}.", **_KEYS)
+        if self.statistic == TOTAL and not self.unit:
+            return say('A total needs a {unit} of mass, such as "t" or "kg".', **_KEYS)
+        if self.statistic == TOTAL and (self.when or not has_whole_days(self.period)):
+            return say("A total goes with whole days, and without {when}.", **_KEYS)
+        if self.is_load and not (self.unit or self.removal_from):
+            return say('{flow} needs {unit} for a load, such as "kg/d", unless it weights a mean.', **_KEYS)
+        if self.removal_from and (self.unit or self.statistic not in (MEAN, MIN, None)):
+            return say("{removal_from} goes with a mean or a minimum, and no {unit}.", **_KEYS)
+        if self.removal_from and self.flow and self.extreme:
+            return say(
+                "{removal_from} takes {flow} only for a mean, since one sample's flow cancels out.", **_KEYS
+            )
+        if self.may_fail and (self.period == SAMPLE or not self.binds_each_result):
+            return say("{may_fail} goes with a maximum and {at_most}, or a minimum and {at_least}.", **_KEYS)
+        if self.zero_as and self.statistic != GEOMETRIC:
+            return say("{zero_as} goes with a geometric mean.", **_KEYS)
+        return None
 
 
 class Permit(Settings):
@@ -263,7 +283,9 @@ class Permit(Settings):
     def _check_names(self) -> Self:
         counts = Counter(fold(limit.name) for limit in self.limits)
         if twice := sorted({limit.name for limit in self.limits if counts[fold(limit.name)] > 1}):
-            raise ValueError(f"more than one limit is named {list_names(twice)}. Give each its own name")
+            raise ValueError(
+                say("more than one limit is named {names}. Give each its own name.", names=list_names(twice))
+            )
         return self
 
     def to_table(self) -> dict[str, Any]:
@@ -284,7 +306,7 @@ def read_permit(source: PermitSource) -> Permit:
     if isinstance(source, Permit):
         return source
     if isinstance(source, Mapping):
-        return check_settings(Permit, source, "The permit")
+        return check_settings(Permit, source, say("The permit"))
     return read_settings(Permit, Path(source))
 
 

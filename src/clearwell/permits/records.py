@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.permits.permit import TOTAL, Limit
 from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.results import Results
@@ -58,7 +59,9 @@ class LimitColumns:
         if unit and limit.is_load and flow is not None:
             return cls(results, flow, condition, influent, find_load_factor(results.unit, flow.unit, unit))
         if limit.statistic == TOTAL and not results.unit:
-            raise ClearwellError(f'"{results.name}" has no unit. For a total, write it after its name.')
+            raise ClearwellError(
+                say('"{column}" has no unit. For a total, write it after its name.', column=results.name)
+            )
         return cls(_convert(results, unit or ""), flow, condition, influent, 1.0)
 
 
@@ -84,8 +87,12 @@ def _read(records: LimitRecords, name: str, *, needs_unit: bool = False) -> Resu
         column = convert_column(column, unit, Context())
     elif needs_unit and column.rescaled:
         raise ClearwellError(
-            f'"{name}" comes in more than one unit. Write the one that the permit means after its name, '
-            f'as in "{bare} ({column.unit})".'
+            say(
+                '"{column}" comes in more than one unit. Write the one that the permit means after its name, '
+                'as in "{example}".',
+                column=name,
+                example=f"{bare} ({column.unit})",
+            )
         )
     known, unit = _RESULTS.setdefault(column, {}), column.unit or unit
     if unit not in known:
@@ -99,13 +106,22 @@ def _convert(results: Results, unit: str) -> Results:
         return results
     if not results.unit and find_conversion(unit, "kg/d"):
         raise ClearwellError(
-            f'"{results.name}" has no unit, so it may not be in {unit}. Write its unit after its name. '
-            "For a load from a concentration, give the flow too."
+            say(
+                '"{column}" has no unit, so it may not be in {unit}. Write its unit after its name. '
+                "For a load from a concentration, give the flow too.",
+                column=results.name,
+                unit=unit,
+            )
         )
     conversion = find_conversion(results.unit, unit)
     if conversion is None:
         raise ClearwellError(
-            f'"{results.name}" cannot be converted from {results.unit} to {unit}. '
-            'For a load, give the flow, and a statistic such as "mean".'
+            say(
+                '"{column}" cannot be converted from {own} to {unit}. '
+                'For a load, give the flow, and a statistic such as "mean".',
+                column=results.name,
+                own=results.unit,
+                unit=unit,
+            )
         )
     return results.convert(conversion, unit)

@@ -1,77 +1,93 @@
 """What a reader should know of a period's results: each substitution, omission and doubt."""
 
 from collections import defaultdict
-from enum import Enum
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from clearwell.arrays import Bools, Ints
-from clearwell.messages import format_count
+from clearwell.language import join_sentences, say, say_count
 from clearwell.permits.periods import Periods
 from clearwell.permits.results import Kind
 from clearwell.timeutils import DAY, format_time
 
 
-class Reason(Enum):
-    """Each has its words, and those that say how to settle a verdict that it leaves open."""
+@dataclass(frozen=True, eq=False)
+class Reason:
+    words: str
+    remedy: str = ""  # for a verdict that it leaves open
+    is_narrow: bool = False  # it leaves so small a range that any other reason is the likelier to matter
 
-    BELOW = "below the detection limit", "Only a lower detection limit can settle this."
-    COUNTED_AS_ZERO = "not detected, counted as zero", ""
-    COUNTED_AS_HALF = "not detected, counted as half the detection limit", ""
-    COUNTED_AS_LIMIT = "not detected, counted as the detection limit", ""
-    NO_DETECTION_LIMIT = (
-        "not detected, with no detection limit given: the column's lowest value stands in for it",
-        "To settle this, write ND with its detection limit, as in <0.05.",
-    )
-    ABOVE = "over range, shown at the end of the range", "To settle this, give the diluted sample's result."
-    UNREADABLE = "unreadable", "To settle this, correct the unreadable cells."
-    PEGGED = (
-        "stuck at the top of the instrument's range, so perhaps higher",
-        "To settle this, correct or withdraw them.",
-    )
-    STOPPED = "of zero, perhaps because the meter failed", "To settle this, correct or withdraw them."
-    DEAD = "left out, as the instrument read a false zero", "To settle this, correct or withdraw them."
-    FROZEN = "left out, as the instrument was frozen", "To settle this, correct or withdraw them."
-    IMPOSSIBLE = "left out as impossible", "To settle this, correct or withdraw them."
-    ZERO_REPLACED = "of zero, counted as {detail}", ""
-    ZERO = (
-        "of zero or less, so there is no geometric mean",
-        "To settle this, say in the limit what a zero counts as.",
-    )
-    NO_FLOW = "on a day whose {detail} is missing or incomplete", "To settle this, give that day's flow."
-    NO_DISCHARGE = "on a day whose {detail} was zero, which is taken as no discharge", ""
-    SAMPLED_WHILE_DRY = (
-        "on a day whose {detail} fell to zero, perhaps because the meter failed",
-        "To settle this, give that day's flow or, if nothing was discharged, withdraw its results.",
-    )
-    NO_CONDITION = (
-        "counted in case the limit applies, as {detail} is not known for the day",
-        "To settle this, give {detail} for that day.",
-    )
-    NO_INFLUENT = "with no {detail} above zero on the day", "To settle this, give {detail} for that day."
-    DOUBTED = "counted, though doubted by the sensor as {detail}", ""
 
-    def __init__(self, words: str, remedy: str) -> None:
-        self.words, self.remedy = words, remedy
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether it leaves so small a range that any other reason is the likelier to matter."""
-        return self in (Reason.BELOW, Reason.NO_DETECTION_LIMIT)
-
+_CORRECT = say("To settle this, correct or withdraw them.")
 
 REASONS_BY_KIND = {
-    Kind.BELOW: Reason.BELOW,
-    Kind.NOT_DETECTED: Reason.NO_DETECTION_LIMIT,
-    Kind.ABOVE: Reason.ABOVE,
-    Kind.UNREADABLE: Reason.UNREADABLE,
-    Kind.PEGGED: Reason.PEGGED,
-    Kind.STOPPED: Reason.STOPPED,
-    Kind.DEAD: Reason.DEAD,
-    Kind.FROZEN: Reason.FROZEN,
-    Kind.IMPOSSIBLE: Reason.IMPOSSIBLE,
+    Kind.BELOW: Reason(
+        say("below the detection limit"), say("Only a lower detection limit can settle this."), is_narrow=True
+    ),
+    Kind.NOT_DETECTED: Reason(
+        say("not detected, with no detection limit given: the column's lowest value stands in for it"),
+        say("To settle this, write ND with its detection limit, as in <0.05."),
+        is_narrow=True,
+    ),
+    Kind.ABOVE: Reason(
+        say("over range, shown at the end of the range"),
+        say("To settle this, give the diluted sample's result."),
+    ),
+    Kind.UNREADABLE: Reason(say("unreadable"), say("To settle this, correct the unreadable cells.")),
+    Kind.PEGGED: Reason(say("stuck at the top of the instrument's range, so perhaps higher"), _CORRECT),
+    Kind.STOPPED: Reason(say("of zero, perhaps because the meter failed"), _CORRECT),
+    Kind.DEAD: Reason(say("left out, as the instrument read a false zero"), _CORRECT),
+    Kind.FROZEN: Reason(say("left out, as the instrument was frozen"), _CORRECT),
+    Kind.IMPOSSIBLE: Reason(say("left out as impossible"), _CORRECT),
 }
+NON_DETECTS = {  # the share of its detection limit that one counts as in a mean
+    "zero": (0.0, Reason(say("not detected, counted as zero"))),
+    "half": (0.5, Reason(say("not detected, counted as half the detection limit"))),
+    "limit": (1.0, Reason(say("not detected, counted as the detection limit"))),
+}
+ZERO = Reason(
+    say("of zero or less, so there is no geometric mean"),
+    say("To settle this, say in the limit what a zero counts as."),
+)
+
+
+def zero_replaced(value: float) -> Reason:
+    return Reason(say("of zero, counted as {value}", value=value))
+
+
+def no_flow(flow: str) -> Reason:
+    return Reason(
+        say("on a day whose {flow} is missing or incomplete", flow=flow),
+        say("To settle this, give that day's flow."),
+    )
+
+
+def no_discharge(flow: str) -> Reason:
+    return Reason(say("on a day whose {flow} was zero, which is taken as no discharge", flow=flow))
+
+
+def sampled_while_dry(flow: str) -> Reason:
+    return Reason(
+        say("on a day whose {flow} fell to zero, perhaps because the meter failed", flow=flow),
+        say("To settle this, give that day's flow or, if nothing was discharged, withdraw its results."),
+    )
+
+
+def no_condition(column: str) -> Reason:
+    return Reason(
+        say("counted in case the limit applies, as {column} is not known for the day", column=column),
+        say("To settle this, give {column} for that day.", column=column),
+    )
+
+
+def no_influent(column: str) -> Reason:
+    return Reason(
+        say("with no {column} above zero on the day", column=column),
+        say("To settle this, give {column} for that day.", column=column),
+    )
 
 
 class Remark(NamedTuple):
@@ -80,15 +96,20 @@ class Remark(NamedTuple):
     reason: Reason
     column: str
     times: Ints
-    detail: str = ""
 
-    @property
-    def words(self) -> str:
-        return self.reason.words.format(detail=self.detail)
-
-    @property
-    def remedy(self) -> str:
-        return self.reason.remedy.format(detail=self.detail)
+    def describe(self, count: int, first: int | None, *, is_own: bool) -> str:
+        """For one period, with the time of the `first` of its results where that is to be given."""
+        results = say_count("{count} result", "{count} results", count)
+        if not is_own:
+            results = say_count(
+                "{count} result of {column}", "{count} results of {column}", count, column=self.column
+            )
+        values = {"results": results, "reason": self.reason.words}
+        if first is None:
+            return say("{results} {reason}.", **values)
+        if count == 1:
+            return say("{results} {reason} ({time}).", time=format_time(first), **values)
+        return say("{results} {reason} (first on {time}).", time=format_time(first), **values)
 
 
 class Notes:
@@ -107,19 +128,17 @@ class Notes:
 
     def add_remark(self, remark: Remark, *, is_own: bool) -> None:
         """One that may have to be settled says where to look."""
-        periods, whose = self._periods, "" if is_own else f" of {remark.column}"
+        periods, reason, describe = self._periods, remark.reason, cache(remark.describe)
         counts, firsts = periods.count(remark.times), np.searchsorted(remark.times, periods.starts)
         for row in np.flatnonzero(counts).tolist():
-            where = ""
-            if remark.reason.remedy and periods.ends[row] - periods.starts[row] > DAY:
-                first = format_time(remark.times[firsts[row]])
-                where = f" (first on {first})" if counts[row] > 1 else f" ({first})"
-            fact = f"{format_count(counts[row], 'result')}{whose} {remark.words}{where}."
-            self.add(row, fact, remark.remedy, is_last_resort=remark.reason.is_narrow)
+            is_placed = reason.remedy and periods.ends[row] - periods.starts[row] > DAY
+            fact = describe(counts[row], remark.times[firsts[row]] if is_placed else None, is_own=is_own)
+            self.add(row, fact, reason.remedy, is_last_resort=reason.is_narrow)
 
-    def write(self, unsettled: Bools) -> list[str]:
-        notes = [""] * len(self._periods)
+    def write(self, unsettled: Bools) -> dict[int, str]:
+        """By each period's start."""
+        notes, join = {}, cache(join_sentences)  # an instrument's many readings have the same note
         for row, facts in self._facts.items():
             remedies = self._remedies[row] or self._last_resorts[row] if unsettled[row] else []
-            notes[row] = " ".join(dict.fromkeys(facts + remedies))
+            notes[int(self._periods.starts[row])] = join(*dict.fromkeys(facts + remedies))
         return notes

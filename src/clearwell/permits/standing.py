@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 from enum import Enum
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from clearwell.messages import format_count, format_fixed, format_number
+from clearwell.language import join_items, join_sentences, say, say_as, say_count
+from clearwell.messages import format_fixed, format_number, format_quantity, format_whole
 from clearwell.permits.assessment import LABORATORY_TIME, Assessment, LimitAssessment, is_settled_breach
-from clearwell.permits.periods import SAMPLE, list_periods
+from clearwell.permits.periods import list_periods
 from clearwell.permits.permit import GEOMETRIC, Limit
-from clearwell.permits.wording import MONTH_NAMES, describe_bounds
+from clearwell.permits.starting_points import show_name
+from clearwell.permits.wording import attach_unit, describe_bounds, describe_limit, describe_span, name_period
 from clearwell.report.page import chance
-from clearwell.timeutils import DAY, EPOCH, format_time
 
 RISK_CHANCE, WATCH_CHANCE = 0.5, 0.1  # of a breach: from these a limit is at risk, and to be watched
 _DIGITS = range(3, 10)
@@ -25,26 +25,19 @@ _DIGITS = range(3, 10)
 class State(Enum):
     """Worst first. Each has its words, and a grade that colours them."""
 
-    BREACHED = "Breached", "poor"
-    AT_RISK = "At risk", "poor"
-    WATCH = "Watch", "mixed"
-    UNKNOWN = "Cannot tell", "mixed"
-    OPEN = "Still open", ""  # in a return, which makes no projection
-    ON_COURSE = "On course", "good"
-    KEPT = "Kept", "good"
-    REPORTED = "Reported", ""
-    NONE_DUE = "None due", ""
-    NOT_IN_FORCE = "Not in force", ""
+    BREACHED = say_as("verdict", "Breached"), "poor"
+    AT_RISK = say_as("verdict", "At risk"), "poor"
+    WATCH = say_as("verdict", "Watch"), "mixed"
+    UNKNOWN = say_as("verdict", "Cannot tell"), "mixed"
+    OPEN = say_as("verdict", "Still open"), ""  # in a return, which makes no projection
+    ON_COURSE = say_as("verdict", "On course"), "good"
+    KEPT = say_as("verdict", "Kept"), "good"
+    REPORTED = say_as("verdict", "Reported"), ""
+    NONE_DUE = say_as("verdict", "None due"), ""
+    NOT_IN_FORCE = say_as("verdict", "Not in force"), ""
 
     def __init__(self, words: str, grade: str) -> None:
         self.words, self.grade = words, grade
-
-
-_COUNTED = {state: state.words.lower() for state in State} | {
-    State.WATCH: "to watch",
-    State.UNKNOWN: "that cannot be judged",
-    State.NONE_DUE: "with no result due",
-}
 
 
 @dataclass(frozen=True)
@@ -73,19 +66,12 @@ class Period:
     settled_breach: bool
 
     @property
+    def ends(self) -> tuple[str, str]:
+        return name_period(self.limit.period, self.start, self.end)
+
+    @property
     def label(self) -> str:
-        start = EPOCH + timedelta(microseconds=self.start)
-        named = {
-            "month": f"{MONTH_NAMES[start.month - 1]} {start.year}",
-            "quarter": f"Q{(start.month + 2) // 3} {start.year}",
-            "year": str(start.year),
-        }
-        if self.limit.period in named:
-            return named[self.limit.period]
-        if self.limit.period == SAMPLE or self.limit.period == "day":
-            return format_time(self.start)
-        last = self.end if (self.end - self.start) % DAY else self.end - DAY
-        return f"{format_time(self.start)} to {format_time(last)}"
+        return describe_span(*self.ends)
 
     @property
     def state(self) -> State:
@@ -153,6 +139,14 @@ class Standing:
         return State.NOT_IN_FORCE if self.limit.months or self.limit.when else State.UNKNOWN
 
     @property
+    def name(self) -> str:
+        return show_name(self.limit.name)
+
+    @property
+    def terms(self) -> str:
+        return describe_limit(self.limit, self.assessed.unit)
+
+    @property
     def bounds(self) -> str:
         return describe_bounds(self.limit, self.assessed.unit)
 
@@ -172,32 +166,37 @@ class Standing:
         """The period's figure, or as much of it as is known."""
         if period.least is None and period.most is None:
             return self.spell(period.value)
-        least, most = self.spell(period.least), self.spell(period.most)
-        if period.most is None:
-            value = self.spell(period.value)
-            if period.value is not None and value != least:
-                return f"{value} (at least {least})" if period.least else value
-            return f"at least {least}" if period.least else "–"
+        value, least, most = map(self.spell, (period.value, period.least, period.most))
+        if period.most is not None:
+            return describe_span(least, most) if period.least else say("under {amount}", amount=most)
         if not period.least:
-            return f"under {most}"
-        return least if least == most else f"{least} to {most}"
+            return value
+        if period.value is None or value == least:
+            return say("at least {amount}", amount=least)
+        return say("{value} (at least {least})", value=value, least=least)
 
     def describe(self, period: Period) -> str:
         """What was measured, and then what is estimated."""
-        unit, sentences = f" {self.assessed.unit}".rstrip(), []
-        if period.value is not None or period.least or period.most is not None:
-            measured = "Measured so far" if period.open else "Measured"
-            results = format_count(period.results, "result")
-            sentences.append(f"{measured}: {self.spell_measured(period)}{unit}, from {results}.")
-        if period.note:
-            sentences.append(period.note)
+        sentences = [self._describe_measured(period), period.note]
         if period.projected is not None and period.to_come:
-            interval = f"{self.spell(period.lower)} to {self.spell(period.upper)}"
-            sentences.append(f"Projected: {self.spell(period.projected)}{unit} (90% interval {interval}).")
+            amount = attach_unit(self.spell(period.projected), self.assessed.unit)
+            interval = {"lower": self.spell(period.lower), "upper": self.spell(period.upper)}
+            sentences.append(
+                say("Projected: {amount} (90% interval {lower} to {upper}).", amount=amount, **interval)
+            )
         if period.chance is not None and not period.settled_breach:
-            sentences.append(f"Chance of a breach: {chance(period.chance)}.")
+            sentences.append(say("Chance of a breach: {chance}.", chance=chance(period.chance)))
             sentences.append(self._describe_room(period))
-        return " ".join(filter(None, sentences)) or "No result yet."
+        return join_sentences(*sentences) or say("No result yet.")
+
+    def _describe_measured(self, period: Period) -> str:
+        if period.value is None and not period.least and period.most is None:
+            return ""
+        amount = attach_unit(self.spell_measured(period), self.assessed.unit)
+        results = say_count("{count} result", "{count} results", period.results)
+        if period.open:
+            return say("Measured so far: {amount}, from {results}.", amount=amount, results=results)
+        return say("Measured: {amount}, from {results}.", amount=amount, results=results)
 
     def _describe_room(self, period: Period) -> str:
         if period.room is None or period.projected is None or self.limit.binds_each_result:
@@ -206,14 +205,28 @@ class Standing:
         is_ceiling = (abs(highest - period.projected) <= abs(lowest - period.projected)) != bool(
             self.limit.removal_from
         )
-        count = max(round(period.to_come or 0), 1)
-        rest = f"remaining results (about {count:,})"
+        count = format_whole(max(round(period.to_come or 0), 1))
         if period.room < 0 < (period.value or 0):
-            return f"Even zero in the {rest} would be too much." if is_ceiling else ""
-        average = "have a geometric mean of" if self.limit.statistic == GEOMETRIC else "average"
-        amount = f"{format_number(period.room)} {self.assessed.room_unit}".rstrip()
-        side = "at most" if is_ceiling else "at least"
-        return f"To keep the limit, the {rest} must {average} {side} {amount}."
+            hopeless = say(
+                "Even zero in the remaining results (about {count}) would be too much.", count=count
+            )
+            return hopeless if is_ceiling else ""
+        amount = format_quantity(period.room, self.assessed.room_unit)
+        bound = (
+            say("at most {amount}", amount=amount) if is_ceiling else say("at least {amount}", amount=amount)
+        )
+        if self.limit.statistic == GEOMETRIC:
+            return say(
+                "To keep the limit, the remaining results (about {count}) "
+                "must have a geometric mean of {bound}.",
+                count=count,
+                bound=bound,
+            )
+        return say(
+            "To keep the limit, the remaining results (about {count}) must average {bound}.",
+            count=count,
+            bound=bound,
+        )
 
 
 def rank_limits(assessment: Assessment) -> list[Standing]:
@@ -228,7 +241,10 @@ def rank_limits(assessment: Assessment) -> list[Standing]:
 
 def read_periods(assessed: LimitAssessment, rows: pl.DataFrame) -> list[Period]:
     rows = rows.with_columns(settled_breach=is_settled_breach(assessed.limit))
-    return [Period(assessed.limit, **row) for row in rows.iter_rows(named=True)]
+    return [
+        Period(assessed.limit, **row, note=assessed.notes.get(row["start"], ""))
+        for row in rows.drop("note").iter_rows(named=True)
+    ]
 
 
 def write_headline(standings: list[Standing], assessment: Assessment) -> tuple[str, str]:
@@ -241,7 +257,23 @@ def write_headline(standings: list[Standing], assessment: Assessment) -> tuple[s
 def count_states(states: list[State], named: Iterable[State]) -> tuple[str, str]:
     """A sentence that says how many limits are in each of the `named` states, and the grade of the worst."""
     if not states:
-        return "These figures are only reported: none has a limit.", ""
-    parts = [f"{states.count(state)} {_COUNTED[state]}" for state in named if state in states]
-    text = f"Of {format_count(len(states), 'limit')}: {', '.join(parts) or 'none is breached or at risk'}."
+        return say("These figures are only reported: none has a limit."), ""
+    counts = join_items(_count_state(state, states.count(state)) for state in named if state in states)
+    counts = counts or say("none is breached or at risk")
+    text = say_count(
+        "Of {count} limit: {states}.", "Of {count} limits: {states}.", len(states), states=counts
+    )
     return text, min(states, key=list(State).index).grade
+
+
+def _count_state(state: State, count: int) -> str:
+    return {
+        State.BREACHED: say_as("limits", "{count} breached", count=count),
+        State.AT_RISK: say_as("limits", "{count} at risk", count=count),
+        State.WATCH: say_as("limits", "{count} to watch", count=count),
+        State.UNKNOWN: say_as("limits", "{count} that cannot be judged", count=count),
+        State.OPEN: say_as("limits", "{count} still open", count=count),
+        State.KEPT: say_as("limits", "{count} kept", count=count),
+        State.NONE_DUE: say_as("limits", "{count} with no result due", count=count),
+        State.NOT_IN_FORCE: say_as("limits", "{count} not in force", count=count),
+    }[state]

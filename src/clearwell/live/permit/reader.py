@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clearwell.language import say
 from clearwell.live.permit.store import PermitStore
 from clearwell.live.record.strays import read_strays
 from clearwell.live.record.tags import Tag
@@ -17,7 +18,7 @@ from clearwell.records import Column, Formula, Table, calculate, find_name, same
 from clearwell.records.column_names import split_unit, stem
 from clearwell.timeutils import DAY, parse_duration
 
-SOURCE = "the plant's record"
+SOURCE = say("the plant's record")
 
 _YEAR = 365 * DAY
 _ESTIMATED = 90 * DAY  # how far back a sensor's estimates are fetched
@@ -58,7 +59,7 @@ class RecordReader:
 
     def _find(self, name: str, formulas: list[str]) -> Column:
         """A formula may use those before it."""
-        if not (found := find_name(name, formulas, "the permit")):
+        if not (found := find_name(name, formulas, say("the permit"))):
             tag, unit = PermitStore(self._service.database).find_tag(name, self._record.tags)
             # A bare number could be meant in the unit of this name, or in that of the tag.
             units = [unit, *(other.unit for other in tag.other_names if stem(other.name) == stem(name))]

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.permit.reader import SOURCE, RecordReader
-from clearwell.live.permit.store import PermitStore, Version
+from clearwell.live.permit.store import NO_LIMITS, PermitStore, Version
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.database import NotFoundError
 from clearwell.permits.periods import Periods
@@ -51,6 +52,7 @@ class Returns:
         return self._draft(self.store.latest(), month, "")[0]
 
     def make(self, month: Periods, person: str) -> None:
+        """In the language that `person` reads, in which it then stays."""
         version = self.store.latest()
         monthly, reader = self._draft(version, month, person)
         results = {
@@ -78,7 +80,7 @@ class Returns:
         query = "SELECT month, page, workbook FROM returns WHERE number = ?"
         for month, page, workbook in self.service.database.query(query, number):
             return month, page, workbook
-        raise NotFoundError("There is no such return.")
+        raise NotFoundError(say("There is no such return."))
 
     def find_changes(self, made: list[MadeReturn]) -> dict[MadeReturn, Changes]:
         """For those that are the latest of their months, and are out of date."""
@@ -108,7 +110,7 @@ class Returns:
 
     def _draft(self, version: Version, month: Periods, person: str) -> tuple[MonthlyReturn, RecordReader]:
         if not version.permit.limits:
-            raise NotFoundError("The permit has no limits yet. Add them on its page.")
+            raise NotFoundError(NO_LIMITS)
         now = self.service.record.now()
         reader = RecordReader(self.service, version.permit, now, int(month.starts[0]))
         return make_return(version.permit, reader.gather, now + 1, month, Origin(SOURCE, now, person)), reader

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.tags import Match, Tags
 from clearwell.live.storage.database import Database, StorageError
 from clearwell.permits import Permit, read_permit
 from clearwell.records import Formula
 from clearwell.records.column_names import stem
+
+NO_LIMITS = say("The permit has no limits yet. Add them on its page.")
 
 
 class Version(NamedTuple):
@@ -41,7 +44,7 @@ class PermitStore:
             (latest,) = db.execute("SELECT coalesce(max(number), 0) FROM permits").fetchone()
             if replaces not in (None, latest):
                 raise ClearwellError(
-                    "The permit was changed meanwhile. Open its page again, and repeat this."
+                    say("The permit was changed meanwhile. Open its page again, and repeat this.")
                 )
             _add_version(db, permit, now, person)
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say
 from clearwell.permits.evidence import Evidence
 from clearwell.permits.judging import Weighted, find_removal, judge_endings
 from clearwell.permits.measured import count_days
@@ -137,7 +138,13 @@ def _fit_once(slots: tuple[int, ...], values: tuple[float, ...], cycle_length: i
 
 def _require_history(name: str, count: int) -> None:
     if count < MIN_HISTORY:
-        raise NoProjectionError(f"No projection: {name} has results on fewer than {MIN_HISTORY} days.")
+        raise NoProjectionError(
+            say(
+                "No projection: {column} has results on fewer than {days} days.",
+                column=name,
+                days=MIN_HISTORY,
+            )
+        )
 
 
 def _choose_slots(evidence: Evidence, periods: Periods) -> Slots:
@@ -165,7 +172,13 @@ def _find_pattern(name: str, times: Ints, slots: Slots, now: int) -> Pattern:
     _require_history(name, len(find_starts(slots.of(times))))
     pattern = Pattern.of(times, slots)
     if pattern.has_ended(int(slots.of(np.array([now]))[0])):
-        raise NoProjectionError(f"No projection: the last result of {name} is from {format_time(times[-1])}.")
+        raise NoProjectionError(
+            say(
+                "No projection: the last result of {column} is from {time}.",
+                column=name,
+                time=format_time(times[-1]),
+            )
+        )
     return pattern
 
 

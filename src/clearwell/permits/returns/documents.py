@@ -8,6 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from clearwell.language import say, say_as, translate
 from clearwell.permits.returns.month import MonthlyReturn
 from clearwell.permits.returns.tables import Cell, Number, ReturnTable
 from clearwell.report.page import render
@@ -15,8 +16,8 @@ from clearwell.timeutils import EPOCH
 
 RETURN_PAGE, RETURN_WORKBOOK = "return.html", "return.xlsx"
 
-_DECLARATION = "I have checked this return against the permit and the laboratory's results."
-_SIGNATURE = ("Name", "Position", "Signature", "Date")
+_DECLARATION = say("I have checked this return against the permit and the laboratory's results.")
+_SIGNATURE = say_as("signer", "Name"), say_as("signer", "Position"), say("Signature"), say("Date")
 _PRINTED_COLUMNS = 8  # beside the first: so many fit across a sheet of paper
 _NARROWEST, _WIDEST = 10, 45  # of a workbook's columns, in characters
 _A4 = 9  # Excel's number for it
@@ -43,12 +44,14 @@ def write_workbook(monthly: MonthlyReturn) -> bytes:
     stream = io.BytesIO()
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
         made = EPOCH + timedelta(microseconds=monthly.origin.made)
-        book.set_properties({"title": monthly.title, "author": monthly.origin.person, "created": made})
+        book.set_properties(
+            {"title": translate(monthly.title), "author": monthly.origin.person, "created": made}
+        )
         first, *others = monthly.tables
         sheet = _Sheet(book, first, [monthly.title, monthly.headline, *monthly.cautions, monthly.provenance])
         sheet.add_signature()
         for table in others:
-            _Sheet(book, table, [f"{monthly.title}. {table.title}"])
+            _Sheet(book, table, [say("{title}. {table}", title=monthly.title, table=table.title)])
     return stream.getvalue()
 
 
@@ -56,11 +59,11 @@ class _Sheet:
     """Text is always written as text, so that no name can become a formula."""
 
     def __init__(self, book: Any, table: ReturnTable, heading: list[str]) -> None:
-        self._book, self._sheet, self._row = book, book.add_worksheet(table.title), 0
+        self._book, self._sheet, self._row = book, book.add_worksheet(translate(table.title)), 0
         self._sheet.set_landscape()
         self._sheet.set_paper(_A4)
         self._sheet.fit_to_pages(1, 0)
-        self._sheet.set_footer("&L&A&RPage &P of &N")
+        self._sheet.set_footer("&L&A&R" + translate(say("Page {page} of {pages}", page="&P", pages="&N")))
         for number, line in enumerate(filter(None, [*heading, table.note])):
             self._add_row([line], bold=not number)
         self._row += 1
@@ -70,7 +73,7 @@ class _Sheet:
         for row in table.rows or [[table.if_empty]]:
             self._add_row(row, text_wrap=True, valign="top")
         for column, cells in enumerate(zip(table.header, *table.rows, strict=True)):
-            widest = max(_measure(_spell(cell)) for cell in cells)
+            widest = max(_measure(translate(_spell(cell))) for cell in cells)
             self._sheet.set_column(column, column, min(max(widest + 2, _NARROWEST), _WIDEST))
 
     def add_signature(self) -> None:
@@ -89,7 +92,7 @@ class _Sheet:
                 shown = {"num_format": "yyyy-mm-dd", "align": "left"}
                 self._sheet.write_datetime(self._row, column, cell, self._book.add_format(style | shown))
             elif cell:
-                self._sheet.write_string(self._row, column, cell, self._book.add_format(style))
+                self._sheet.write_string(self._row, column, translate(cell), self._book.add_format(style))
             else:
                 self._sheet.write_blank(self._row, column, None, self._book.add_format(style))
         self._row += 1

@@ -1,21 +1,25 @@
 """One month's return, put together."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as
+from clearwell.messages import MONTHS, format_percent
 from clearwell.permits.completeness import round_share
 from clearwell.permits.evidence import Evidence, gather_evidence
 from clearwell.permits.periods import Periods, list_periods
 from clearwell.permits.permit import Limit, Permit
 from clearwell.permits.records import Gather
-from clearwell.permits.remarks import Remark
+from clearwell.permits.remarks import REASONS_BY_KIND, Remark
 from clearwell.permits.returns import parameters, verdicts
 from clearwell.permits.returns.tables import Cell, ReturnTable, group_results, show_count
-from clearwell.permits.wording import MONTH_NAMES, describe_moment
+from clearwell.permits.starting_points import show_name
+from clearwell.permits.wording import describe_moment, name_period
 from clearwell.timeutils import MINUTE, YEARS, format_time
 
 
@@ -35,7 +39,7 @@ class MonthlyReturn:
     month: Periods
     headline: str
     grade: str
-    cautions: list[str]
+    cautions: Sequence[str]
     tables: list[ReturnTable]
     origin: Origin
     now: int
@@ -44,15 +48,19 @@ class MonthlyReturn:
     @property
     def provenance(self) -> str:
         origin = self.origin
-        time = format_time(origin.made - origin.made % MINUTE)
-        made = f"{time}, by {origin.person}" if origin.person else time
-        return f"Made on {made}, from {origin.source} as of {describe_moment(self.now)}."
+        made = format_time(origin.made - origin.made % MINUTE)
+        facts = {"made": made, "source": origin.source, "moment": describe_moment(self.now)}
+        if origin.person:
+            return say(
+                "Made on {made}, by {person}, from {source} as of {moment}.", person=origin.person, **facts
+            )
+        return say("Made on {made}, from {source} as of {moment}.", **facts)
 
 
 def read_month(text: str) -> Periods:
     match = re.fullmatch(r"(\d{4})[-/.](\d\d?)", text.strip())
-    if not match or int(match[1]) not in YEARS or not 1 <= int(match[2]) <= len(MONTH_NAMES):
-        raise ClearwellError(f'"{text[:80]}" is not a month. Write it as 2025-03.')
+    if not match or int(match[1]) not in YEARS or not 1 <= int(match[2]) <= len(MONTHS):
+        raise ClearwellError(say('"{text}" is not a month. Write it as 2025-03.', text=text[:80]))
     start = int(np.datetime64(f"{match[1]}-{int(match[2]):02}", "us").astype(np.int64))
     return list_periods("month", "monday", start, start + 1)
 
@@ -64,21 +72,30 @@ def write_month(time: int) -> str:
 
 def make_return(permit: Permit, gather: Gather, now: int, month: Periods, origin: Origin) -> MonthlyReturn:
     start, end = int(month.starts[0]), int(month.ends[0])
-    year, number = write_month(start).split("-")
-    name = f"{MONTH_NAMES[int(number) - 1]} {year}"
+    name, _ = name_period("month", start, end)
     if start >= now:
-        raise ClearwellError(f"There is no return for {name} yet: the records end at {describe_moment(now)}.")
+        raise ClearwellError(
+            say(
+                "There is no return for {month} yet: the records end at {moment}.",
+                month=name,
+                moment=describe_moment(now),
+            )
+        )
     examine = partial(_examine, permit, gather, now)
     limits, mistakes = [], []
     for limit in permit.limits:
         try:
             limits.append(verdicts.LimitMonth.of(examine(limit), permit, month, now))
         except ClearwellError as error:
-            mistakes.append(f'Limit "{limit.name}" cannot be judged: {error}')
+            mistakes.append(
+                say('Limit "{limit}" cannot be judged: {reason}', limit=show_name(limit.name), reason=error)
+            )
     measured = parameters.list_parameters([each.evidence for each in limits], examine)
     firsts = [time for each in measured for time in each.mean.columns.results.times[:1]]
     if min(firsts, default=start) >= end:
-        raise ClearwellError(f"There is no return for {name}: the records have no result until after it.")
+        raise ClearwellError(
+            say("There is no return for {month}: the records have no result until after it.", month=name)
+        )
     is_provisional = now < end or any(each.awaits_results for each in limits)
     tables = [
         verdicts.tabulate_verdicts(limits),
@@ -91,17 +108,21 @@ def make_return(permit: Permit, gather: Gather, now: int, month: Periods, origin
     ]
     if origin.omissions:
         tables.append(
-            ReturnTable("Left out of the files", ["What, and why"], [[each] for each in origin.omissions])
+            ReturnTable(
+                say_as("return", "Left out of the files"),
+                [say_as("return", "What, and why")],
+                [[each] for each in origin.omissions],
+            )
         )
     first_times: dict[str, int] = {}
     for each in limits:
         for column in each.evidence.limit.columns:
             first_times[column] = min(first_times.get(column, start), each.first_time or start)
     return MonthlyReturn(
-        f"{permit.name or 'Permit'}: return for {name}",
+        say("{permit}: return for {month}", permit=permit.name or say("Permit"), month=name),
         month,
         *verdicts.write_headline(limits, len(mistakes)),
-        ["Provisional: results of this month are still to come."] * is_provisional + mistakes,
+        [say("Provisional: results of this month are still to come.")] * is_provisional + mistakes,
         tables,
         origin,
         now,
@@ -119,25 +140,36 @@ def _tabulate_remarks(
     remarks: list[Remark] = [remark for each in measured for remark in each.remarks]
     for limit in limits:  # of a limit on single results, only what the parameter's own remarks leave out
         remarks += [
-            each for each in limit.evidence.remarks if each.detail or not limit.evidence.limit.extreme
+            each
+            for each in limit.evidence.remarks
+            if not (limit.evidence.limit.extreme and each.reason in REASONS_BY_KIND.values())
         ]
     rows: dict[tuple[str, str, str], Cell] = {}  # several limits may make the same remark
     for remark in remarks:
         times = remark.times[slice(*np.searchsorted(remark.times, [month.starts[0], month.ends[0]]))]
         for when, group in group_results(times):
-            words = remark.words[0].upper() + remark.words[1:]
-            rows[remark.column, when, words] = show_count(len(times[group]))
+            rows[remark.column, when, remark.reason.words] = show_count(len(times[group]))
     for each in measured:
         for day, share in each.find_short_days(month, now):
             words = (
-                f"Only {round_share(np.array(share)):.0%} of the day's usual results"
+                say(
+                    "only {share} of the day's usual results",
+                    share=format_percent(float(round_share(np.array(share)))),
+                )
                 if share
-                else "No result, though one is usual"
+                else say("no result, though one is usual")
             )
             rows[each.mean.columns.results.name, format_time(day), words] = ""
     listed: list[list[Cell]] = [
         [name, when, rows[name, when, words], words] for name, when, words in sorted(rows)
     ]
     return ReturnTable(
-        "Substitutions and omissions", ["Parameter", "When", "Results", "What was done"], listed
+        say_as("return", "Substitutions and omissions"),
+        [
+            say_as("return", "Parameter"),
+            say_as("return", "When"),
+            say_as("return", "Results"),
+            say("What was done"),
+        ],
+        listed,
     )

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as
 from clearwell.messages import add_unit
 from clearwell.permits.completeness import Coverage
 from clearwell.permits.evidence import Evidence
@@ -20,18 +21,18 @@ from clearwell.permits.results import Kind
 from clearwell.permits.returns.tables import (
     Cell,
     ReturnTable,
+    mark,
     show_count,
     show_day,
     show_range,
     show_share,
-    spell,
 )
 from clearwell.records.column_names import split_unit
 from clearwell.timeutils import DAY
 
 Examine = Callable[[Limit], Evidence]
 
-_WITHOUT_FIGURE = {Kind.NOT_DETECTED: "ND", Kind.UNREADABLE: "unreadable"}
+_WITHOUT_FIGURE = {Kind.NOT_DETECTED: say("ND"), Kind.UNREADABLE: say("unreadable")}
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Parameter:
             kind = Kind(results.kinds[place])
             cells[row] = _WITHOUT_FIGURE.get(kind) or show_range(results.values, place)
             if kind is Kind.ABOVE:
-                cells[row] = f">{spell(results.values.best[place])}"
+                cells[row] = mark(">", results.values.best[place])
         return cells
 
 
@@ -120,14 +121,25 @@ def list_parameters(limits: list[Evidence], examine: Examine) -> list[Parameter]
 
 
 def tabulate_month(parameters: list[Parameter], month: Periods, now: int) -> ReturnTable:
-    header = ["Parameter", "Unit", "Samples", "Days", "Complete", "Minimum", "Mean", "Maximum"]
-    note = "The minimum and maximum are of single samples. The mean is that of the days' values."
-    table = ReturnTable("Parameters", header, note=note)
+    header = [
+        say_as("return", "Parameter"),
+        say_as("return", "Unit"),
+        say_as("return", "Samples"),
+        say_as("return", "Days"),
+        say_as("return", "Complete"),
+        say_as("return", "Minimum"),
+        say_as("return", "Mean"),
+        say_as("return", "Maximum"),
+    ]
+    note = say("The minimum and maximum are of single samples. The mean is that of the days' values.")
+    table = ReturnTable(say_as("return", "Parameters"), header, note=note)
     for each in parameters:
-        judged = judge_periods(each.mean, month, now, np.minimum(month.ends, now)).row(0, named=True)
+        judged = judge_periods(each.mean, month, now, np.minimum(month.ends, now))[0].row(0, named=True)
         table.rows.append(
             [
-                f"{each.name}, geometric mean" if each.mean.limit.statistic == GEOMETRIC else each.name,
+                say("{column}, geometric mean", column=each.name)
+                if each.mean.limit.statistic == GEOMETRIC
+                else each.name,
                 each.mean.unit,
                 show_count(judged["results"]),
                 show_count(month.count(each.mean.counted.times)[0]),
@@ -141,9 +153,17 @@ def tabulate_month(parameters: list[Parameter], month: Periods, now: int) -> Ret
 
 
 def tabulate_loads(parameters: list[Parameter], month: Periods, now: int) -> ReturnTable:
-    header = ["Parameter", "Unit", "Minimum", "Mean", "Maximum", "The month's mass", "Unit"]
-    note = "A load is a day's mass. In the month's mass, unsampled days count at the sampled days' mean."
-    table = ReturnTable("Loads", header, note=note, if_empty="No limit names a flow.")
+    header = [
+        say_as("return", "Parameter"),
+        say_as("return", "Unit"),
+        say_as("return", "Minimum"),
+        say_as("return", "Mean"),
+        say_as("return", "Maximum"),
+        say_as("return", "The month's mass"),
+        say_as("return", "Unit"),
+    ]
+    note = say("A load is a day's mass. In the month's mass, unsampled days count at the sampled days' mean.")
+    table = ReturnTable(say_as("return", "Loads"), header, note=note, if_empty=say("No limit names a flow."))
     for each in parameters:
         if load := each.load:
             statistics = Weighted.lowest, Weighted.mean, Weighted.highest
@@ -156,16 +176,18 @@ def tabulate_loads(parameters: list[Parameter], month: Periods, now: int) -> Ret
 
 def tabulate_days(parameters: list[Parameter], month: Periods, now: int) -> ReturnTable:
     days = _list_days(month)
-    columns: dict[str, list[Cell]] = {"Date": [show_day(start) for start in days.starts]}
+    columns: dict[str, list[Cell]] = {say("Date"): [show_day(start) for start in days.starts]}
     for each in parameters:
         columns[add_unit(each.name, each.mean.unit)] = each.show_days(days, now)
         if each.load:
             loads = find_figures(each.load, days, now)
-            columns[add_unit(f"{each.name} load", each.load.unit)] = [
+            columns[add_unit(say("{column} load", column=each.name), each.load.unit)] = [
                 show_range(loads, row) for row in range(len(days))
             ]
     return ReturnTable(
-        "Daily values", list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+        say_as("return", "Daily values"),
+        list(columns),
+        [list(row) for row in zip(*columns.values(), strict=True)],
     )
 
 

@@ -1,5 +1,6 @@
 """The tables that a return is made of. The workbook and the page show the same ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -7,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language import as_number, say, say_as
+from clearwell.messages import format_percent, format_whole
 from clearwell.permits.completeness import round_share
 from clearwell.permits.periods import Periods
 from clearwell.permits.ranges import Range
+from clearwell.permits.wording import describe_span
 from clearwell.timeutils import DAY, EPOCH, format_time
 
 _DIGITS = 4  # at least so many are shown
@@ -29,10 +33,10 @@ Cell = Number | date | str
 @dataclass(frozen=True)
 class ReturnTable:
     title: str
-    header: list[str]
+    header: Sequence[str]
     rows: list[list[Cell]] = field(default_factory=list)
     note: str = ""
-    if_empty: str = "None."
+    if_empty: str = say("None.")
 
     @property
     def worded_columns(self) -> list[bool]:
@@ -44,18 +48,22 @@ class ReturnTable:
 def spell(value: float) -> str:
     """Without the zeros that a laboratory did not write."""
     digits = max(_DIGITS, len(f"{abs(value):.0f}"))
-    return f"{float(f'{value:.{digits}g}'):,.12g}"
+    return as_number(f"{float(f'{value:.{digits}g}'):,.12g}")
+
+
+def mark(sign: str, value: float) -> str:
+    return as_number(sign + spell(value))
 
 
 def show_count(count: int) -> Number:
-    return Number(count, f"{count:,}")
+    return Number(count, format_whole(count))
 
 
 def show_share(share: float | None) -> Cell:
     if share is None:
         return ""
     rounded = float(round_share(np.array(share)))
-    return Number(rounded, f"{rounded:.0%}")
+    return Number(rounded, format_percent(rounded))
 
 
 def show_range(values: Range, row: int = 0) -> Cell:
@@ -66,11 +74,15 @@ def show_range(values: Range, row: int = 0) -> Cell:
     if spell(low) == spell(high):
         return Number(best, spell(best))
     if np.isinf(high):
-        known = f"≥{spell(low)}" if low > 0 else "uncertain"
-        return known if np.isnan(best) or spell(best) == spell(low) else f"{spell(best)} ({known})"
+        known = mark("≥", low) if low > 0 else say_as("figure", "uncertain")
+        return (
+            known
+            if np.isnan(best) or spell(best) == spell(low)
+            else say("{figure} ({range})", figure=spell(best), range=known)
+        )
     if np.isfinite(low) and low:
-        return f"{spell(low)} to {spell(high)}"
-    return f"≤{spell(high)}" if best == high else f"<{spell(high)}"
+        return describe_span(spell(low), spell(high))
+    return mark("≤" if best == high else "<", high)
 
 
 def show_day(time: int) -> date:
@@ -87,5 +99,7 @@ def group_results(times: Ints) -> list[tuple[str, slice]]:
             start, end = (
                 EPOCH + timedelta(microseconds=int(times[row])) for row in (first, first + count - 1)
             )
-            groups.append((f"{start:%Y-%m-%d %H:%M} to {end:%H:%M}", slice(first, first + count)))
+            groups.append(
+                (describe_span(f"{start:%Y-%m-%d %H:%M}", f"{end:%H:%M}"), slice(first, first + count))
+            )
     return groups

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from clearwell.language import say, say_as
+from clearwell.messages import format_whole
 from clearwell.permits.assessment import assess_periods, list_limit_periods
 from clearwell.permits.evidence import Evidence
 from clearwell.permits.periods import LONG_PERIODS, SAMPLE, Periods
@@ -22,7 +24,6 @@ from clearwell.permits.returns.tables import (
     show_share,
 )
 from clearwell.permits.standing import Period, Standing, State, count_states, read_periods
-from clearwell.permits.wording import describe_limit
 from clearwell.timeutils import DAY, format_time
 
 _LONGER_THAN_A_MONTH = ("quarter", "year")
@@ -79,7 +80,7 @@ class LimitMonth:
     def list_verdicts(self) -> Iterator[list[Cell]]:
         """A row for each long period, and one for all the short ones."""
         limit, periods = self.evidence.limit, self.standing.periods
-        start: list[Cell] = [limit.name, f"{describe_limit(limit)}: {self.standing.bounds}"]
+        start: list[Cell] = [self.standing.name, self.standing.terms]
         if limit.period in LONG_PERIODS and periods:
             for period in periods:
                 figures = self._show(period), show_count(period.results), show_share(period.completeness)
@@ -88,10 +89,9 @@ class LimitMonth:
         valued = [period for period in periods if period.value is not None]
         judged = [self.whole] if self.whole else periods
         shares = [period.completeness for period in judged if period.completeness is not None]
-        which = ("Lowest" if limit.extreme == MIN else "Highest") if limit.is_reported_only else "Worst"
         yield [
             *start,
-            f"{which} of {len(valued):,}" if valued else "",
+            self._label_worst(format_whole(len(valued))) if valued else "",
             self._show(max(valued, key=self._rank)) if valued else "",
             show_count(self._count_results()),
             show_share(float(np.mean(shares)) if shares else None),
@@ -100,7 +100,7 @@ class LimitMonth:
 
     def list_exceedances(self, month: Periods) -> Iterator[list[Cell]]:
         limit, counted = self.evidence.limit, self.evidence.counted
-        start: list[Cell] = [limit.name, self.standing.bounds]
+        start: list[Cell] = [self.standing.name, self.standing.bounds]
         if not limit.binds_each_result:
             for period in self.standing.periods:
                 if self.find_state(period) is State.BREACHED:
@@ -124,8 +124,10 @@ class LimitMonth:
         for (state, note), run in groupby(self._periods, lambda each: (self.find_state(each), each.note)):
             first, *others = run
             if state is State.UNKNOWN:
-                more = f", and the next {len(others):,}" if others else ""
-                yield [self.evidence.limit.name, first.label + more, note]
+                several = say(
+                    "{period}, and the next {count}", period=first.label, count=format_whole(len(others))
+                )
+                yield [self.standing.name, several if others else first.label, note]
 
     @property
     def _periods(self) -> list[Period]:
@@ -134,11 +136,20 @@ class LimitMonth:
         return self.standing.periods + ([whole] if whole and (whole.partial or whole.open) else [])
 
     def _label(self, period: Period) -> str:
-        return f"{period.label}, to {format_time(period.end - DAY)}" if self.runs_on else period.label
+        if self.runs_on:
+            return say("{period}, to {day}", period=period.label, day=format_time(period.end - DAY))
+        return period.label
+
+    def _label_worst(self, count: str) -> str:
+        if not self.evidence.limit.is_reported_only:
+            return say("Worst of {count}", count=count)
+        if self.evidence.limit.extreme == MIN:
+            return say("Lowest of {count}", count=count)
+        return say("Highest of {count}", count=count)
 
     def _describe_state(self, period: Period) -> str:
         state = self.find_state(period)
-        return "Beyond the limit so far" if state is State.OPEN and period.breached else state.words
+        return say("Beyond the limit so far") if state is State.OPEN and period.breached else state.words
 
     def _show(self, period: Period) -> Cell:
         text = self.standing.spell_measured(period)
@@ -167,19 +178,47 @@ def _judge_whole_month(evidence: Evidence, month: Periods, now: int) -> Period:
 
 
 def tabulate_verdicts(limits: list[LimitMonth]) -> ReturnTable:
-    header = ["Limit", "Terms", "Period", "Measured", "Results", "Complete", "State"]
-    note = "A week or a rolling period belongs to the month in which it ends. No prediction is used."
-    return ReturnTable("Limits", header, [row for each in limits for row in each.list_verdicts()], note)
+    header = [
+        say_as("return", "Limit"),
+        say_as("return", "Terms"),
+        say_as("return", "Period"),
+        say_as("return", "Measured"),
+        say_as("return", "Results"),
+        say_as("return", "Complete"),
+        say_as("return", "State"),
+    ]
+    note = say("A week or a rolling period belongs to the month in which it ends. No prediction is used.")
+    return ReturnTable(
+        say_as("return", "Limits"), header, [row for each in limits for row in each.list_verdicts()], note
+    )
 
 
 def tabulate_exceedances(limits: list[LimitMonth], month: Periods) -> ReturnTable:
     rows = [row for each in limits for row in each.list_exceedances(month)]
-    return ReturnTable("Exceedances", ["Limit", "Terms", "When", "Results", "Measured"], rows)
+    return ReturnTable(
+        say_as("return", "Exceedances"),
+        [
+            say_as("return", "Limit"),
+            say_as("return", "Terms"),
+            say_as("return", "When"),
+            say_as("return", "Results"),
+            say_as("return", "Measured"),
+        ],
+        rows,
+    )
 
 
 def tabulate_doubts(limits: list[LimitMonth]) -> ReturnTable:
     rows = [row for each in limits for row in each.list_doubts()]
-    return ReturnTable("Cannot tell", ["Limit", "Period", "Why, and what would settle it"], rows)
+    return ReturnTable(
+        say_as("return", "Cannot tell"),
+        [
+            say_as("return", "Limit"),
+            say_as("return", "Period"),
+            say_as("return", "Why, and what would settle it"),
+        ],
+        rows,
+    )
 
 
 def write_headline(limits: list[LimitMonth], mistakes: int) -> tuple[str, str]:

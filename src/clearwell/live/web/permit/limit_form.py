@@ -6,41 +6,61 @@ from typing import Any
 from pydantic import ValidationError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say, say_as
 from clearwell.live.web.forms import parse_number
-from clearwell.permits import Limit
-from clearwell.permits.periods import CALENDAR_PERIODS, SAMPLE, is_rolling
-from clearwell.permits.permit import MismatchError
-from clearwell.permits.wording import STATISTIC_WORDS
+from clearwell.messages import locate
+from clearwell.permits import Limit, permit
+from clearwell.permits.periods import SAMPLE, is_rolling
+from clearwell.settings import explain_fault
 
 ROLLING, PERCENTILE = "rolling", "percentile"
 
-LABELS = {
-    "name": "Name",
-    "column": "Measurement",
-    "period": "Period",
-    "length": "Rolling length",
-    "statistic": "Statistic",
-    "percentile": "Percentile",
-    "at_most": "At most",
-    "at_least": "At least",
-    "unit": "Unit",
-    "flow": "Flow",
-    "removal_from": "Removal from",
-    "months": "Only in some months",
-    "when": "Only when",
-    "when_sign": "Is",
-    "when_value": "Threshold",
-    "may_fail": "Results that may fail",
-    "complete": "Results needed",
-    "decimals": "Round to decimals",
-    "zero_as": "A zero counts as",
-    "non_detects": "A non-detect counts as",
+LABELS = permit.LABELS | {
+    "length": say("Rolling length"),
+    "percentile": say("Percentile"),
+    "when_sign": say_as("condition", "Is"),
+    "when_value": say("Threshold"),
 }
 CHOICES = {
-    "period": {SAMPLE: "each sample", **{name: name for name in CALENDAR_PERIODS}, ROLLING: "rolling"},
-    "statistic": {**STATISTIC_WORDS, PERCENTILE: "percentile"},
-    "when_sign": {"<=": "at most", "<": "under", ">=": "at least", ">": "over", "=": "exactly"},
-    "non_detects": {"half": "half its detection limit", "zero": "zero", "limit": "its detection limit"},
+    "period": {
+        SAMPLE: say_as("period", "each sample"),
+        "day": say_as("period", "day"),
+        "week": say_as("period", "week"),
+        "month": say_as("period", "month"),
+        "quarter": say_as("period", "quarter"),
+        "year": say_as("period", "year"),
+        ROLLING: say_as("period", "rolling"),
+    },
+    "statistic": {
+        permit.MEAN: say_as("statistic", "mean"),
+        permit.GEOMETRIC: say_as("statistic", "geometric mean"),
+        permit.WEIGHTED: say_as("statistic", "flow-weighted mean"),
+        permit.MAX: say_as("statistic", "highest value"),
+        permit.MIN: say_as("statistic", "lowest value"),
+        permit.TOTAL: say_as("statistic", "total mass"),
+        PERCENTILE: say_as("statistic", "percentile"),
+    },
+    "when_sign": {
+        "<=": say_as("condition", "at most"),
+        "<": say_as("condition", "under"),
+        ">=": say_as("condition", "at least"),
+        ">": say_as("condition", "over"),
+        "=": say_as("condition", "exactly"),
+    },
+    "non_detects": {
+        "half": say("half its detection limit"),
+        "zero": say_as("non-detect", "zero"),
+        "limit": say("its detection limit"),
+    },
+    "week_starts": {
+        "monday": say("Monday"),
+        "tuesday": say("Tuesday"),
+        "wednesday": say("Wednesday"),
+        "thursday": say("Thursday"),
+        "friday": say("Friday"),
+        "saturday": say("Saturday"),
+        "sunday": say("Sunday"),
+    },
 }
 NEW_LIMIT = {"period": "month", "statistic": "mean"}
 
@@ -76,23 +96,23 @@ def read_form(fields: Mapping[str, Any]) -> Limit:
     try:
         return Limit.model_validate(settings)
     except ValidationError as error:
-        raise ClearwellError(" ".join(_describe(fault, fields) for fault in error.errors())) from None
+        raise ClearwellError(
+            join_sentences(*(_describe(fault, fields) for fault in error.errors()))
+        ) from None
 
 
 def _require(fields: Mapping[str, Any], key: str) -> str:
     if key not in fields:
-        raise ClearwellError(f"Fill in “{LABELS[key]}” too.")
+        raise ClearwellError(say("Fill in “{field}” too.", field=LABELS[key]))
     return str(fields[key])
 
 
 def _describe(fault: Mapping[str, Any], fields: Mapping[str, Any]) -> str:
-    cause = fault.get("ctx", {}).get("error")
-    if isinstance(cause, MismatchError):
-        sentence = cause.sentence.format_map({key: f"“{label}”" for key, label in LABELS.items()})
-        return f"{sentence[0].upper()}{sentence[1:]}."
+    if not fault["loc"]:  # settings that do not go together
+        return explain_fault(fault)
     key = fault["loc"][0]
     if key == "period" and fields.get(key) == ROLLING:
-        return f"“{LABELS['length']}” is whole days or hours, such as 30d or 4h."
+        return say("“{field}” is whole days or hours, such as 30d or 4h.", field=LABELS["length"])
     if key == "statistic" and fields.get(key) == PERCENTILE:
-        return f"“{LABELS['percentile']}” is a number between 0 and 100, such as 95."
-    return f"{LABELS[key]}: {str(cause or fault['msg']).rstrip('.')}."
+        return say("“{field}” is a number between 0 and 100, such as 95.", field=LABELS["percentile"])
+    return locate(LABELS[key], explain_fault(fault))

@@ -1,20 +1,22 @@
 """Setting the permit up: its limits, the published ones to start from, and what holds for them all."""
 
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.context import AppState, Engineer, Text, ThisApp, ThisForm
 from clearwell.live.web.permit.limit_form import CHOICES, LABELS, NEW_LIMIT, fill_form, read_form
 from clearwell.live.web.responses import download, redirect
+from clearwell.messages import SHORT_MONTHS
 from clearwell.permits import Limit, Permit, read_permit
-from clearwell.permits.periods import Weekday
 from clearwell.permits.records import LimitColumns
-from clearwell.permits.starting_points import STARTING_POINTS, StartingPoint
-from clearwell.permits.wording import describe_bounds, describe_limit
+from clearwell.permits.starting_points import STARTING_POINTS, StartingPoint, show_name
+from clearwell.permits.wording import describe_limit
 
 router = APIRouter(prefix="/permit", include_in_schema=False)
 
@@ -29,12 +31,8 @@ def download_limits(app: ThisApp) -> Response:
 @router.get("/limits")
 def limits_page(app: ThisApp) -> Response:
     version = app.permit.store.latest()
-    choices = {
-        "week_starts": {day: day.capitalize() for day in get_args(Weekday)},
-        "non_detects": CHOICES["non_detects"],
-    }
     rows = _describe_limits(version.permit.limits)
-    return app.page("permit/limits.html", saved=version, rows=rows, choices=choices, points=STARTING_POINTS)
+    return app.page("permit/limits.html", saved=version, rows=rows, choices=CHOICES, points=STARTING_POINTS)
 
 
 @router.post("/settings")
@@ -116,12 +114,12 @@ def _find_limit(permit: Permit, name: str) -> Limit:
     for limit in permit.limits:
         if limit.name == name:
             return limit
-    raise NotFoundError(f'The permit has no limit "{name[:80]}".')
+    raise NotFoundError(say('The permit has no limit "{name}".', name=name[:80]))
 
 
 def _find_point(key: str) -> StartingPoint:
     if key not in STARTING_POINTS:
-        raise NotFoundError("There is no such starting point.")
+        raise NotFoundError(say("There is no such starting point."))
     return STARTING_POINTS[key]
 
 
@@ -129,11 +127,15 @@ def _amend(permit: Permit, **changes: object) -> Permit:
     return read_permit(permit.to_table() | changes)
 
 
-def _describe_limits(limits: list[Limit]) -> list[tuple[str, str]]:
-    units = ["%" if limit.removal_from else limit.unit or "" for limit in limits]
+def _describe_limits(limits: Iterable[Limit], name: Callable[[str], str] = str) -> list[tuple[str, str, str]]:
+    """Each one's name as it is stored and as it is shown, and its terms. `name` gives a column's words."""
     return [
-        (limit.name, f"{describe_limit(limit)}: {describe_bounds(limit, unit)}")
-        for limit, unit in zip(limits, units, strict=True)
+        (
+            each.name,
+            show_name(each.name),
+            describe_limit(each, "%" if each.removal_from else each.unit or "", name),
+        )
+        for each in limits
     ]
 
 
@@ -142,12 +144,19 @@ def _show_form(
 ) -> Response:
     values = {"number": version, "replaces": replaces, "fields": fields, "error": error}
     offers = {"columns": app.permit.open_record().names, "labels": LABELS, "choices": CHOICES}
-    return app.page("permit/limit.html", 422 if error else 200, **values, **offers)
+    return app.page(
+        "permit/limit.html",
+        422 if error else 200,
+        title=show_name(replaces),
+        months=SHORT_MONTHS,
+        **values,
+        **offers,
+    )
 
 
 def _show_starting_point(
     app: AppState, point: StartingPoint, version: int, chosen: dict[str, str], error: str = ""
 ) -> Response:
     values = {"point": point, "number": version, "chosen": chosen, "error": error}
-    offers = {"columns": app.permit.open_record().names, "rows": _describe_limits(list(point.limits))}
-    return app.page("permit/start.html", 422 if error else 200, **values, **offers)
+    offers = {"columns": app.permit.open_record().names, "rows": _describe_limits(point.limits, show_name)}
+    return app.page("permit/start.html", 422 if error else 200, show_name=show_name, **values, **offers)

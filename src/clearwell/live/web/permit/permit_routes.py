@@ -5,6 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 
+from clearwell.language import say
+from clearwell.live.permit.store import NO_LIMITS
 from clearwell.live.record.messages import MAX_BODY
 from clearwell.live.sensors.intake import Intake
 from clearwell.live.storage.database import NotFoundError
@@ -13,6 +15,7 @@ from clearwell.live.web.permit import limit_routes, return_routes
 from clearwell.live.web.responses import download
 from clearwell.permits import Assessment
 from clearwell.permits.page import CSV, PAGE, render_body, render_csv, render_page
+from clearwell.permits.starting_points import show_name
 from clearwell.records import Loaded
 
 router = APIRouter(prefix="/permit", include_in_schema=False)
@@ -47,7 +50,7 @@ def download_csv(app: ThisApp) -> Response:
 @router.get("/results")
 def results_page(app: ThisApp) -> Response:
     rows = [(app.record.tags[id], limits) for id, limits in app.permit.list_limits().items()]
-    return app.page("permit/results.html", rows=rows, largest=MAX_BODY)
+    return app.page("permit/results.html", rows=rows, show_name=show_name, largest=MAX_BODY)
 
 
 @api.get("")
@@ -62,11 +65,11 @@ def add_results(
     app: ThisApp, _: Operator, body: Annotated[bytes, Depends(_read_body)], day_first: bool | None = None
 ) -> dict[str, Any]:
     """Store the results in the body, which is a CSV file or a workbook."""
-    count, decisions = Intake(app.service).upload([Loaded("The file", body)], day_first=day_first)
+    count, decisions = Intake(app.service).upload([Loaded(say("The file"), body)], day_first=day_first)
     return {"stored": count, "decisions": decisions}
 
 
 def _assess(app: AppState) -> Assessment:
     if not (assessment := app.permit.assess()):
-        raise NotFoundError("The permit has no limits yet. Add them on its page.")
+        raise NotFoundError(NO_LIMITS)
     return assessment

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse, Response
 from markupsafe import Markup
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.web.access.security import DOCUMENT_POLICY
 from clearwell.live.web.context import Engineer, Text, ThisApp
 from clearwell.live.web.responses import download, redirect
@@ -18,6 +19,8 @@ router = APIRouter(prefix="/permit/return", include_in_schema=False)
 
 Number = Annotated[int, Path(ge=1, lt=2**63)]
 
+_DRAFT = say("A draft, from the record as it is now.")
+
 
 @router.get("")
 def return_page(app: ThisApp, month: str = "") -> Response:
@@ -27,10 +30,7 @@ def return_page(app: ThisApp, month: str = "") -> Response:
     try:
         periods = read_month(month)
         month = write_month(int(periods.starts[0]))
-        body, obstacle = (
-            render_return_body(returns.draft(periods), "A draft, from the record as it is now."),
-            "",
-        )
+        body, obstacle = render_return_body(returns.draft(periods), _DRAFT), ""
     except ClearwellError as error:
         body, obstacle = Markup(), str(error)
     made = returns.list_made()
