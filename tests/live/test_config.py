@@ -21,6 +21,7 @@ def load(folder, text, **options):
         ("prot = 1", "prot: there is no such setting"),
         ("port = 70000", "port: it must be at most 65535"),
         ('data = "C:\\Users"', "Windows paths in single quotes"),
+        ('language = "fr"', 'language: Clearwell has no language "fr". Choose "en" or "zh".'),
         ("grace = 5", "is not a duration"),
         ('certificate = "absent.pem"', "there is no file"),
         ('[mqtt]\nhost = "b"\npassword = "s3cret"', "secrets come from the environment"),

@@ -21,7 +21,7 @@ from clearwell.live.config.alarms import Destination
 from tests.live.alarms.services import KEY, PASSWORD, SIGNING_SECRET, chat_services, mail_server, make_tls
 from tests.live.rig import free_port
 
-TEXT = "总氮_out* measured 5.1 (mg/L) at 2025-06-01: [over] <at>all</at>."
+TEXT = "总氮_out* 在 2025-06-01 的实测值为 5.1 (mg/L): [over] <at>all</at>."
 MESSAGE = Message(1, 1, "2025-06-01T01:00:00", Happening.RAISED, None, (), "", "", "总氮\nBcc: x", TEXT, None)
 KINDS = {"teams": TeamsReceiver, "wecom": WeComReceiver, "dingtalk": DingTalkReceiver}
 
@@ -58,7 +58,9 @@ def test_the_settings_file_takes_the_address_that_teams_gives_and_waits_for_slow
     monkeypatch.setenv("URL", chat.addresses["teams"])
     assert (open_destination(destination).send(MESSAGE, ""), TEXT in chat.texts["teams"][0]) == ("", True)
     monkeypatch.setenv("URL", chat.addresses["webhook"].replace("http", "json"))
-    assert open_destination(destination)._open().request_timeout == (TIMEOUT, TIMEOUT)
+    assert open_destination(destination)._services[""].request_timeout == (TIMEOUT, TIMEOUT)
+    monkeypatch.setenv("URL", f"wecombot://{KEY}")
+    assert isinstance(open_destination(destination), WeComReceiver)  # which sends a long text in parts
 
 
 @pytest.mark.parametrize("encryption", [Encryption.STARTTLS, Encryption.TLS])
@@ -69,7 +71,10 @@ def test_mail_goes_only_to_a_trusted_server_and_with_the_right_login(tmp_path, m
         assert "not trusted" in MailReceiver(account, PASSWORD).send(MESSAGE, to)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
         assert "refused the user name or password" in MailReceiver(account, "wrong").send(MESSAGE, to)
-        assert MailReceiver(account, PASSWORD).send(MESSAGE, to) == ""
+        title = (
+            "二号线 出水总氮 TN：实测值超过上限 " * 4 + "\nBcc: x"
+        )  # which takes several lines of a header
+        assert MailReceiver(account, PASSWORD).send(replace(MESSAGE, title=title), to) == ""
     assert [(subject, text.startswith(TEXT), to) for subject, text, to in mails] == [
-        ("Alarm: 总氮 Bcc: x", True, to)
+        (f"Alarm: {title}".replace("\n", ""), True, to)
     ]

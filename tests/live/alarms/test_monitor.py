@@ -189,7 +189,7 @@ def test_an_alarm_says_on_what_a_low_estimate_beside_a_high_chance_rests(plant):
     message = plant.alarm(Kind.LIKELY).message
     assert message.startswith("The chance that NH4 is over the limit of 5 mg/L")
     assert re.search(
-        r"Assume the worse .* estimate of [12]\.\d+ mg/L holds only if the result is a slip", message
+        r"Assume the worse .* estimated at [12]\.\d+ mg/L .* holds only if the result is a slip", message
     )
 
 

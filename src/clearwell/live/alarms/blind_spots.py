@@ -1,22 +1,23 @@
 """What Clearwell cannot see: a source that fails, a silent sensor, a lost tag, a limit without a verdict."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from zlib import crc32
 
+from clearwell.language import Text, join_sentences, say
 from clearwell.live.alarms.causes import Causes, Level, Spot
 from clearwell.live.alarms.conditions import (
+    JUDGED,
     PERMIT,
     Condition,
     Key,
     Kind,
     name_connection_scope,
     name_tag_scope,
+    name_unjudged,
 )
 from clearwell.live.alarms.permit_conditions import find_unjudged_periods, spell_basis
 from clearwell.live.alarms.results import name_tag, spell_time
-from clearwell.live.alarms.sentences import Sentence, join_sentences
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.tag_health import Health, Need, find_inputs_that_matter, list_needs, trace_parts
 from clearwell.live.permit.watch import PermitWatch
@@ -25,6 +26,7 @@ from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import Connector
 from clearwell.live.sources.source import SourceHealth
+from clearwell.messages import list_names
 from clearwell.permits import Assessment, Limit
 from clearwell.permits.results import Kind as Reading
 from clearwell.sensor.online.readiness import driving_signals
@@ -33,14 +35,6 @@ from clearwell.timeutils import SECOND
 # In seconds: how long each must last before it is told. Old readings may be on their way, or a reconnection.
 SOURCE_WAIT, BACKFILL_PAUSE, TAG_WAIT = 60, 30, 10
 SOURCE_CALM = 600  # for which a source must be well before its alarm clears, so that a flicker is one alarm
-
-_QUOTED = re.compile(r'"[^"]*"|\d')
-_TITLES = {
-    Reading.DEAD: Sentence.DEAD_TITLE,
-    Reading.FROZEN: Sentence.FROZEN_TITLE,
-    Reading.IMPOSSIBLE: Sentence.SENSELESS_TITLE,
-    Reading.UNREADABLE: Sentence.SENSELESS_TITLE,
-}
 
 Finding = Spot | Condition  # a condition, where there is no blind spot
 
@@ -83,11 +77,14 @@ class BlindSpots:
 
     def _check_connection(self, connector: Connector) -> Iterator[Finding]:
         scope, sources = name_connection_scope(connector.name), connector.sources()
-        key, title = Key(scope, Kind.SOURCE_FAILED), Sentence.CONNECTION_TITLE(connection=connector.name)
+        key, title = (
+            Key(scope, Kind.SOURCE_FAILED),
+            say("{connection}: not connected", connection=connector.name),
+        )
         if connector.connected:
-            yield self._report_well(key, Sentence.CONNECTED(), is_proved=True)
+            yield self._report_well(key, say("It is connected."), is_proved=True)
         else:
-            reason = Sentence.CONNECTION_DOWN(reason=connector.failure.rstrip("."))
+            reason = say("Nothing comes from it. The reason given is: {reason}.", reason=connector.failure)
             fed = frozenset(tag.id for tag in self._record.tags if connector.list_feeding(tag))
             yield replace(self._report_fault(key, title, reason, sources), takes=fed)
         for source in sources:
@@ -95,18 +92,22 @@ class BlindSpots:
             if not connector.connected:
                 yield Condition(key, None)
             elif source.fault:
-                title = Sentence.SOURCE_TITLE(connection=connector.name, source=source.name)
+                title = say(
+                    "{connection}, {source}: the source has a fault",
+                    connection=connector.name,
+                    source=source.name,
+                )
                 yield self._report_fault(key, title, source.fault, [source])
             else:  # a restart forgets a fault, which is no recovery
                 has_given = source.age is not None and source.age / SECOND <= self._clock() - self._started
                 yield self._report_well(
-                    key, Sentence.SOURCE_WELL(), is_proved=has_given or key in self._faulty_at
+                    key, say("The source has no fault."), is_proved=has_given or key in self._faulty_at
                 )
 
     def _report_fault(self, key: Key, title: str, reason: str, sources: list[SourceHealth]) -> Spot:
-        """A fault of another sort raises it again, once. Figures and quoted names do not count."""
+        """A fault of another sort raises it again, once. Its sort is its codes, whatever their parameters."""
         self._faulty_at[key] = self._clock()
-        sort = crc32(_QUOTED.sub("", reason).encode(errors="replace"))
+        sort = crc32("".join(_list_codes(reason)).encode())
         sorts = frozenset([sort, *(self._standing[key].causes if key in self._standing else ())])
         sensors = tuple(sorted({name for source in sources for name in source.sensors}))
         age = min((source.age for source in sources if source.age is not None), default=None)
@@ -124,16 +125,14 @@ class BlindSpots:
 
     def _check_sensor(self, runner: SensorRunner) -> Finding:
         task, last, key = runner.sensor.task, runner.last_good(), Key(runner.name, Kind.STOPPED)
-        message = (
-            Sentence.LAST_SOUND(time=spell_time(last, dated=task.grid.daily))
-            if last
-            else Sentence.NONE_SOUND()
-        )
+        message = _describe_last_sound(spell_time(last, dated=task.grid.daily) if last else "")
         if not runner.silent():
             return Condition(key, False, message=message)
-        message = join_sentences(message, runner.problem or Sentence.SENSOR_BLIND())
+        message = join_sentences(
+            message, runner.problem or say("Until more come, this sensor warns of nothing.")
+        )
         condition = Condition(
-            key, True, Sentence.STOPPED_TITLE(name=runner.name), message, sensors=(runner.name,)
+            key, True, say("{name}: readings have stopped", name=runner.name), message, sensors=(runner.name,)
         )
         driving = {
             name for each in driving_signals(task) for name in task.trace_parts(each.name) or [each.name]
@@ -150,7 +149,7 @@ class BlindSpots:
             key = Key(name_tag_scope(id), Kind.TAG_LOST)
             if not (tag := tags.by_id.get(id)) or not (health := self._find_health(tag, now)):
                 continue
-            message = Sentence.LAST_SOUND(time=health.when) if health.when else Sentence.NONE_SOUND()
+            message = _describe_last_sound(health.when)
             told = self._standing.get(key)
             has_not_returned = told and (health.fault or health.last_sound <= max(told.causes, default=0))
             if now <= health.find_deadline(tag, need) and not has_not_returned:
@@ -170,12 +169,20 @@ class BlindSpots:
             return None
         message = join_sentences(
             message,
-            Sentence.LIMIT_BLIND() if need.limited else "",
-            Sentence.TARGET_BLIND(sensors=targets) if targets else "",
-            Sentence.INPUT_BLIND(sensors=leaning) if leaning else "",
+            say("Until sound ones come, a breach of its limits would not be measured.")
+            if need.limited
+            else "",
+            say("No result checks the predictions of {sensors}.", sensors=list_names(targets))
+            if targets
+            else "",
+            say(
+                "The predictions of {sensors} lean on it, and are less sure without it.",
+                sensors=list_names(leaning),
+            )
+            if leaning
+            else "",
         )
-        silence = Sentence.OVERDUE_TITLE if tag.sampled else Sentence.SILENT_TITLE
-        title = (_TITLES[health.fault] if health.fault else silence)(tag=name_tag(self._record, tag))
+        title = _name_loss(name_tag(self._record, tag), health.fault, sampled=tag.sampled)
         sensors, own = tuple(dict.fromkeys(targets + leaning)), frozenset([tag.id])
         condition = Condition(key, True, title, message, frozenset([health.last_sound]), sensors=sensors)
         if tag.parts:  # the loss of any part explains it
@@ -210,9 +217,9 @@ class BlindSpots:
             if limit.is_reported_only:
                 continue
             if not found or not len(self._record.tags):  # a plant without any reading is still being set up
-                yield Condition(key, False, message=Sentence.JUDGED(), basis=spell_basis(limit))
+                yield Condition(key, False, message=JUDGED, basis=spell_basis(limit))
                 continue
-            (starts, message), title = found, Sentence.UNJUDGED_TITLE(limit=limit.name)
+            (starts, message), title = found, name_unjudged(limit.name)
             condition = Condition(
                 key, True, title, message, frozenset(starts), renews=True, basis=spell_basis(limit)
             )
@@ -230,7 +237,39 @@ class BlindSpots:
         return frozenset(part for match in matches for part in trace_parts(tags, match.tag))
 
 
+def _describe_last_sound(time: str) -> str:
+    return (
+        say("The last sound reading is from {time}.", time=time)
+        if time
+        else say("No sound reading has come.")
+    )
+
+
+def _name_loss(tag: str, fault: Reading | None, *, sampled: bool) -> str:
+    if fault is Reading.DEAD:
+        return say("{tag}: reads a dead zero", tag=tag)
+    if fault is Reading.FROZEN:
+        return say("{tag}: stuck at one value", tag=tag)
+    if fault:
+        return say("{tag}: readings are impossible or unreadable", tag=tag)
+    return say("{tag}: results are overdue", tag=tag) if sampled else say("{tag}: no readings", tag=tag)
+
+
+def _list_codes(part: object) -> Iterator[str]:
+    """Those of a text, and of the texts among its parameters."""
+    match part:
+        case Text(form="message" | "count", parts=(_, code, *_, parameters)):
+            yield code
+            yield from (each for value in parameters.values() for each in _list_codes(value))
+        case Text(parts=parts):
+            yield from (each for value in parts for each in _list_codes(value))
+
+
 def _report_damage(name: str, reason: str) -> Condition:
     return Condition(
-        Key(name, Kind.STOPPED), True, Sentence.DAMAGED_TITLE(name=name), reason, sensors=(name,)
+        Key(name, Kind.STOPPED),
+        True,
+        say("{name}: the sensor has stopped", name=name),
+        reason,
+        sensors=(name,),
     )

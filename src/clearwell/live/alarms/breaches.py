@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clearwell.language import join_sentences, say
 from clearwell.live.alarms.conditions import Breach, Condition
-from clearwell.live.alarms.sentences import Sentence, join_sentences
 from clearwell.live.alarms.states import (
     Alarm,
     Change,
@@ -63,7 +63,12 @@ def _choose_raising(by_day: dict[int, Alarm], condition: Condition) -> dict[int,
     raising = {breach.day: breach.message for breach in news[-most:]}
     if older := news[:-most]:
         first, last_day = format_time(older[0].day), format_time(older[-1].day)
-        more = Sentence.EARLIER_BREACHES(count=len(older), first=first, last=last_day)
+        more = say(
+            "Earlier breaches came to light with it: {count} more, from {first} to {last}.",
+            count=len(older),
+            first=first,
+            last=last_day,
+        )
         raising[news[-most].day] = join_sentences(news[-most].message, more)
     return raising
 

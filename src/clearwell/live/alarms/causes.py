@@ -4,8 +4,9 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from clearwell.language import join_sentences, say
 from clearwell.live.alarms.conditions import Condition, Key, Kind
-from clearwell.live.alarms.sentences import Sentence, join_sentences
+from clearwell.messages import list_names
 from clearwell.timeutils import DAY, MINUTE, SECOND
 
 _SAME_MOMENT = 30 * MINUTE  # readings that stop this close together, or within one spacing, stopped as one
@@ -103,5 +104,8 @@ def _name_others(condition: Condition, others: list[Condition]) -> Condition:
     if not others:
         return condition
     sensors = dict.fromkeys(name for each in (condition, *others) for name in each.sensors)
-    same = Sentence.SAME_CAUSE(titles=[each.title for each in others])
+    same = say(
+        "These seem to have the same cause, and are not told separately: {titles}.",
+        titles=list_names([each.title for each in others]),
+    )
     return replace(condition, message=join_sentences(condition.message, same), sensors=tuple(sensors))

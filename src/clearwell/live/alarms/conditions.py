@@ -1,9 +1,12 @@
 """What an alarm is about, and whether that is so now."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
+from zlib import crc32
 
+from clearwell.language import say
 from clearwell.live.config.alarms import Group
 from clearwell.timeutils import DAY, FOREVER
 
@@ -14,6 +17,8 @@ SAMPLE_NEWS, INSTRUMENT_NEWS = 35 * DAY, 2 * DAY
 PERMIT, SERVICE = "", "service:"
 _TAG, _CONNECTION = "tag:", "connection:"
 
+JUDGED = say("Its results of the last ten days can be judged. Earlier ones may still lack a verdict.")
+
 
 def name_tag_scope(tag: int) -> str:
     return f"{_TAG}{tag}"
@@ -21,6 +26,16 @@ def name_tag_scope(tag: int) -> str:
 
 def name_connection_scope(connection: str) -> str:
     return f"{_CONNECTION}{connection}"
+
+
+def name_unjudged(limit: str) -> str:
+    return say("Cannot tell whether the limit is kept: {limit}", limit=limit)
+
+
+def mark_values(day: int, numbers: Iterable[float], flags: Iterable[int]) -> list[int]:
+    """A cause for each of a day's results, by its value and whatever its time."""
+    values = sorted(f"{number:.6g} {flag}" for number, flag in zip(numbers, flags, strict=True))
+    return [day + crc32(f"{place} {value}".encode()) for place, value in enumerate(values)]
 
 
 class Kind(StrEnum):

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from clearwell.language import say
 from clearwell.live.alarms.conditions import SERVICE, Kind
 from clearwell.live.alarms.outbox import UNSTORED
 from clearwell.live.alarms.receivers.base import Message
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.live.alarms.states import Alarm, Happening, raise_alarm
 from clearwell.live.alarms.store import AlarmStore, check_comment
 from clearwell.live.record.record import Record
@@ -32,7 +32,11 @@ class DiskWatch:
             self.alarm = self.alarm or self._raise(failure, now)
         elif self.alarm and record.version > self._version and abs(now - self._failed_at) >= DISK_CALM:
             with suppress(StorageError):  # which the next look sees
-                self._store.add_past(self.alarm, Sentence.STORAGE_WELL(), self._comments)
+                self._store.add_past(
+                    self.alarm,
+                    say("Readings are stored again. Send any that were refused once more."),
+                    self._comments,
+                )
                 self.alarm, self._comments = None, []
 
     def acknowledge(self, person: str, comment: str) -> None:
@@ -41,9 +45,15 @@ class DiskWatch:
             self.alarm = replace(alarm, acknowledged=True)
 
     def _raise(self, failure: str, now: float) -> Alarm:
-        quiet = Alarm(UNSTORED, SERVICE, Kind.STORAGE_FAILED, "", title=Sentence.STORAGE_TITLE())
+        quiet = Alarm(
+            UNSTORED, SERVICE, Kind.STORAGE_FAILED, "", title=say("Clearwell cannot store readings")
+        )
         alarm, outbox = (
-            raise_alarm(quiet, Sentence.STORAGE_FULL(reason=failure), now).alarm,
+            raise_alarm(
+                quiet,
+                say("Readings are refused, and no other alarm can be raised. {reason}", reason=failure),
+                now,
+            ).alarm,
             self._store.outbox,
         )
         words = "", alarm.state, alarm.title, alarm.message, alarm.kind

@@ -2,35 +2,42 @@
 
 from typing import NamedTuple
 
-from clearwell.sensor.online.status import RESULT_DISAGREES, RESULT_FAULTY, RESULT_UNCONFIRMED
+from clearwell.language import say
+from clearwell.sensor.online.status import StatusFlag, parse_status
 
 
 class ResultDoubt(NamedTuple):
     """The prediction takes one side of it, while its interval and its chances allow for both."""
 
-    status: str
-    premise: str  # on which the prediction holds
+    flag: StatusFlag
+    proviso: str  # beside the predicted figure
+    caveat: str  # the same, as a sentence
     advice: str
 
 
 _DOUBTS = (
     ResultDoubt(
-        RESULT_UNCONFIRMED,
-        "if the result is a slip",
-        "A surprising result may be a slip or a real upset. Assume the worse until it is checked.",
+        StatusFlag.UNCONFIRMED,
+        say("Only if the result is a slip"),
+        say("The prediction holds only if the result is a slip."),
+        say("A surprising result may be a slip or a real upset. Assume the worse until it is checked."),
     ),
     ResultDoubt(
-        RESULT_FAULTY,
-        "if the result is a fault",
-        "The result looks stuck or impossible. Assume the worse until it is checked.",
+        StatusFlag.RESULT_FAULTY,
+        say("Only if the result is a fault"),
+        say("The prediction holds only if the result is a fault."),
+        say("The result looks stuck or impossible. Assume the worse until it is checked."),
     ),
     ResultDoubt(
-        RESULT_DISAGREES,
-        "if the results are right",
-        "The analyser or the process has changed: take a grab sample.",
+        StatusFlag.DISAGREES,
+        say("Only if the results are right"),
+        say("The prediction holds only if the results are right."),
+        say("The analyser or the process has changed: take a grab sample."),
     ),
 )
 
 
 def find_result_doubt(status: str) -> ResultDoubt | None:
-    return next((doubt for doubt in _DOUBTS if doubt.status in status), None)
+    """`status` is a prediction's, as it is stored."""
+    flags = parse_status(status).flags
+    return next((doubt for doubt in _DOUBTS if doubt.flag in flags), None)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.alarms.conditions import Kind, name_tag_scope
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.config.alarms import Group
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Tags
+from clearwell.messages import format_whole
 
 MAX_INSTRUCTION = 1000  # letters
 
@@ -33,7 +35,9 @@ class Instructions:
     def save(self, scope: str, subject: str, text: str) -> None:
         """An empty one is removed."""
         if len(text := text.strip().replace("\r\n", "\n")) > MAX_INSTRUCTION:
-            raise ClearwellError(f"An instruction may have up to {MAX_INSTRUCTION:,} letters.")
+            raise ClearwellError(
+                say("An instruction may have up to {most} letters.", most=format_whole(MAX_INSTRUCTION))
+            )
         with self.record.database.writing() as db:
             db.execute("DELETE FROM instructions WHERE scope = ? AND subject = ?", [scope, subject])
             if text:

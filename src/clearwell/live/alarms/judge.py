@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from clearwell.language import say
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, BlindSpots
 from clearwell.live.alarms.budgets import Budgets
 from clearwell.live.alarms.conditions import PERMIT, Condition, Key, Kind, name_tag_scope
@@ -64,17 +65,19 @@ class Judge:
         runners, tags = self._service.runners, self._service.record.tags
         self._backfills = {name: each for name, each in self._backfills.items() if name in runners}
         behind = [runner for runner in runners.values() if self._is_catching_up(runner)]
-        attempt("Following tags that were joined", partial(self._follow_joins, tags))
+        attempt(say("Following tags that were joined"), partial(self._follow_joins, tags))
         for tag in filter(has_bounds, tags):
             predicting = [runner for runner in runners.values() if runner.target.tag.id == tag.id]
             if not any(runner in behind for runner in predicting):
-                attempt(f'Watching the tag "{tag.name}"', partial(self._judge_tag, tag, predicting))
+                attempt(
+                    say('Watching the tag "{name}"', name=tag.name), partial(self._judge_tag, tag, predicting)
+                )
         self._tags = tags
         for name, runner in runners.items():
             if runner not in behind:
-                attempt(f'Watching "{name}"', partial(self._judge_sensor, runner))
-        knows_permit = not behind and attempt("Watching the permit", self._judge_permit)
-        knows_spots = attempt("Watching for blind spots", self._judge_blind_spots)
+                attempt(say('Watching "{name}"', name=name), partial(self._judge_sensor, runner))
+        knows_permit = not behind and attempt(say("Watching the permit"), self._judge_permit)
+        knows_spots = attempt(say("Watching for blind spots"), self._judge_blind_spots)
         for key in {alarm.key for alarm in self._store.list_standing()}:
             is_known = knows_permit if key.scope == PERMIT else knows_spots
             if is_known and not self._is_watched(key):

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Self
 
 from clearwell.errors import ClearwellError
+from clearwell.language import ENGLISH, say
 from clearwell.live.alarms.disk import DiskWatch
 from clearwell.live.alarms.instructions import Instructions
 from clearwell.live.alarms.judge import Judge
@@ -32,6 +33,7 @@ SUMMARY_WAIT = 120  # seconds after the start, in which sources catch up and bli
 _REST = 0.25  # seconds between two looks
 _REST_FACTOR, _LONGEST_REST = 10, 30  # a look that took long is followed by a longer rest
 _STOP_WAIT = 2  # seconds; a message that is still on its way is sent again after the next start
+_WATCHING = say("Watching for alarms")
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +48,11 @@ class AlarmMonitor:
         settings: AlarmSettings,
         receivers: Sequence[Receiver],
         connectors: Sequence[Connector] = (),
+        language: str = ENGLISH.code,
     ) -> None:
         self.settings, self._service, self.permit = settings, service, permit
         self._clock, database = service.shared.clock, service.database
-        self.directory = Directory(database, Secrets(service.folder), receivers)
+        self.directory = Directory(database, Secrets(service.folder), receivers, language)
         self.instructions = Instructions(service.record)
         self.outbox = Outbox(database, self.directory, self._clock, permit.spell_time)
         self.store = AlarmStore(database, self.outbox, self.instructions, self._clock)
@@ -62,7 +65,7 @@ class AlarmMonitor:
         self._senders: dict[str, threading.Thread] = {}  # by receiver
 
     def __enter__(self) -> Self:
-        self._watcher = self._start("Watching for alarms", self._watch)
+        self._watcher = self._start(_WATCHING, self._watch)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -72,7 +75,10 @@ class AlarmMonitor:
             sender.join(_STOP_WAIT)
 
     def problems(self) -> list[str]:
-        failures = [f"{job} failed: {reason}" for job, reason in self._failures.copy().items()]
+        failures = [
+            say("{job} failed: {reason}", job=job, reason=reason)
+            for job, reason in self._failures.copy().items()
+        ]
         return failures + self.directory.problems() + self.outbox.problems()
 
     def list_alarms(self, *, covered: bool = False) -> list[Alarm]:
@@ -100,15 +106,15 @@ class AlarmMonitor:
         """Bring every alarm up to date, and prepare the messages that the time of day calls for."""
         with self._looking:
             self._disk.look()
-            tried = {"Watching for alarms", *map(_name_sending, self._senders)}
+            tried = {_WATCHING, *map(_name_sending, self._senders)}
 
             def attempt(name: str, job: Callable[[], object]) -> bool:
                 tried.add(name)
                 return self._attempt(name, job)
 
             self._judge.look(attempt)
-            attempt("Unshelving and escalating", self.store.follow_clock)
-            attempt("Writing the daily summary", self._send_summary)
+            attempt(say("Unshelving and escalating"), self.store.follow_clock)
+            attempt(say("Writing the daily summary"), self._send_summary)
             for name in self._failures.copy().keys() - tried:  # what it was about is gone
                 del self._failures[name]
 
@@ -171,8 +177,9 @@ def make_monitor(config: Config, service: Service, connectors: Sequence[Connecto
 
         brokers = (connector for connector in connectors if isinstance(connector, MqttConnector))
         receivers.append(MqttReceiver(next(brokers), config.alarms.topic))
-    return AlarmMonitor(service, PermitWatch(service, config.permit), config.alarms, receivers, connectors)
+    permit = PermitWatch(service, config.permit)
+    return AlarmMonitor(service, permit, config.alarms, receivers, connectors, config.language)
 
 
 def _name_sending(receiver: str) -> str:
-    return f"Sending to {receiver}"
+    return say("Sending to {receiver}", receiver=receiver)

@@ -5,14 +5,15 @@ import logging
 import sqlite3
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
+from clearwell.language import say, speaking
+from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.alarms.conditions import Key
 from clearwell.live.alarms.receivers.base import Message, Receiver
 from clearwell.live.alarms.receivers.directory import Directory
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.live.alarms.states import Alarm, Ending, Happening
 from clearwell.live.storage.database import Database, StorageError
 
@@ -37,6 +38,10 @@ class Delivery(NamedTuple):
     attempts: int = 0
     sent: float | None = None
     failure: str = ""
+
+    @classmethod
+    def read(cls, row: Sequence[Any]) -> Self:
+        return cls._make((*row[:-1], unpack_text(row[-1])))
 
     @property
     def key(self) -> tuple[int, str, str]:
@@ -104,7 +109,8 @@ class Outbox:
             return False
         delivery = min(due, key=lambda each: (each.attempts, each.event))
         message = self._read_message(delivery.event)
-        failure = receiver.send(message, delivery.recipient)
+        with speaking(receiver.routing.language or self.directory.language):
+            failure = receiver.send(message, delivery.recipient)
         now, attempts = self._clock(), delivery.attempts + 1
         retries = failure and message.happening is not Happening.TEST and attempts < MOST_ATTEMPTS
         again = now + min(FIRST_PAUSE * 2**delivery.attempts, LONGEST_PAUSE) if retries else None
@@ -120,14 +126,14 @@ class Outbox:
         """By the number of their event."""
         found = defaultdict(list)
         for row in self._database.query("SELECT * FROM deliveries WHERE event BETWEEN ? AND ?", first, last):
-            found[row[0]].append(Delivery(*row))
+            found[row[0]].append(Delivery.read(row))
         return found
 
     def list_latest(self, receiver: str) -> list[Delivery]:
         """Those of its latest message."""
         query = """SELECT * FROM deliveries WHERE receiver = ?1 AND event = (
                        SELECT event FROM deliveries WHERE receiver = ?1 ORDER BY event DESC LIMIT 1)"""
-        return [Delivery(*row) for row in self._database.query(query, receiver)]
+        return [Delivery.read(row) for row in self._database.query(query, receiver)]
 
     def list_told(self, alarm: Alarm) -> list[Told]:
         """Who was to hear of it since it was last raised."""
@@ -150,13 +156,18 @@ class Outbox:
         return bool(self._database.query(query, first, last, receiver))
 
     def problems(self) -> list[str]:
-        found = []
+        found: list[str] = []
         for receiver in self.directory:
             waiting = [delivery for delivery, _ in self._list_waiting(receiver.name)]
             counts = Counter(each.addressee for each in waiting)
             reasons = {each.addressee: each.failure for each in waiting if each.failure}
             found += [
-                Sentence.NOT_REACHING(receiver=name, reason=reason, count=counts[name])
+                say(
+                    "Alarms are not reaching {receiver}: {reason} Trying again. Messages waiting: {count}.",
+                    receiver=name,
+                    reason=reason,
+                    count=counts[name],
+                )
                 for name, reason in reasons.items()
             ]
         return found
@@ -180,7 +191,7 @@ class Outbox:
                 raise
             rows = []
         for *row, happening, scope, kind, subject in rows:
-            delivery = Delivery(*row)
+            delivery = Delivery.read(row)
             found.append((unsaved.get(delivery.key, delivery), (scope, kind, subject) if kind else happening))
         return [(delivery, series) for delivery, series in found if delivery.due is not None]
 
@@ -193,7 +204,12 @@ class Outbox:
         ((alarm, time, happening, ending, sensors, *words),) = self._database.query(query, event)
         codes = Happening(happening), ending and Ending(ending)
         return Message(
-            event, alarm, self.spell_time(time), *codes, tuple(json.loads(sensors or "[]")), *words
+            event,
+            alarm,
+            self.spell_time(time),
+            *codes,
+            tuple(json.loads(sensors or "[]")),
+            *map(unpack_text, words),
         )
 
     def _note(self, delivery: Delivery) -> None:
@@ -206,7 +222,8 @@ class Outbox:
             if stored := [each for each in self._unsaved.values() if each.event != UNSTORED]:
                 with self._database.writing() as db:
                     query = f"UPDATE deliveries SET due = ?, attempts = ?, sent = ?, failure = ? WHERE {_ONE}"
-                    db.executemany(query, [(d.due, d.attempts, d.sent, d.failure, *d.key) for d in stored])
+                    rows = [(d.due, d.attempts, d.sent, pack_text(d.failure), *d.key) for d in stored]
+                    db.executemany(query, rows)
                 for each in stored:
                     del self._unsaved[each.key]
 

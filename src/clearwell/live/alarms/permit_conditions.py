@@ -6,8 +6,8 @@ from itertools import groupby
 
 import polars as pl
 
+from clearwell.language import join_sentences, say
 from clearwell.live.alarms.conditions import PERMIT, SAMPLE_NEWS, Breach, Condition, Key, Kind
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.permits import Assessment, Limit, LimitAssessment, Permit
 from clearwell.permits.assessment import LABORATORY_TIME, is_settled_breach
 from clearwell.permits.periods import LONG_PERIODS
@@ -77,7 +77,7 @@ def _check_closed_periods(assessed: LimitAssessment, rule: AlarmRule, now: int) 
     limit, periods = assessed.limit, assessed.periods
     key, title = (
         Key(PERMIT, Kind.PERMIT_BREACHED, limit.name),
-        Sentence.PERMIT_BREACHED_TITLE(limit=limit.name),
+        say("Permit breached: {limit}", limit=limit.name),
     )
     breached, kept = is_settled_breach(limit), ~(pl.col("open") | pl.col("breached") | pl.col("partial"))
     periods = periods.with_columns(
@@ -105,7 +105,7 @@ def _check_closed_periods(assessed: LimitAssessment, rule: AlarmRule, now: int) 
         key,
         bool(stands[-1]) if len(decided) else None,
         title,
-        _describe_last(assessed, decided) if len(decided) else Sentence.NO_PERIOD_BREACHED(),
+        _describe_last(assessed, decided) if len(decided) else say("No period is breached."),
         renews=max(periods["day"].unique_counts(), default=0) <= _MOST_SAMPLES,
         judged_since=since,
         breaches=tuple(breaches[day] for day in sorted(breaches)),
@@ -117,14 +117,17 @@ def _check_open_periods(
 ) -> Condition:
     """Without a projection, a value that is beyond the limit so far is a risk. A breach ends no risk."""
     limit = assessed.limit
-    key, title = Key(PERMIT, Kind.PERMIT_AT_RISK, limit.name), Sentence.PERMIT_AT_RISK_TITLE(limit=limit.name)
+    key, title = (
+        Key(PERMIT, Kind.PERMIT_AT_RISK, limit.name),
+        say("Permit at risk: {limit}", limit=limit.name),
+    )
     risk = pl.col("chance").fill_null(pl.when("breached").then(1.0))
     undecided = assessed.periods.filter("open", ~is_settled_breach(limit)).with_columns(risk=risk)
     rows = undecided.drop_nulls("risk").sort("risk")
     active = bool((rows["risk"] >= rule.threshold(stands)).any())
     if not active and (breached or (rows.is_empty() and undecided["to_come"].has_nulls())):
         return Condition(key, None)
-    message = _describe_last(assessed, rows) if len(rows) else Sentence.NO_PERIOD_AT_RISK()
+    message = _describe_last(assessed, rows) if len(rows) else say("No period is at risk.")
     causes = frozenset(rows.filter(pl.col("risk") >= rule.chance)["start"])
     return Condition(key, active, title, message, causes, message, renews=limit.period in LONG_PERIODS)
 
@@ -132,4 +135,6 @@ def _check_open_periods(
 def _describe_last(assessed: LimitAssessment, rows: pl.DataFrame) -> str:
     (period,) = read_periods(assessed, rows[-1:].select(assessed.periods.columns))
     standing = Standing(assessed, [period])
-    return f"{period.label}, {standing.bounds}. {standing.describe(period)}"
+    return join_sentences(
+        say("{period}, {bounds}.", period=period.label, bounds=standing.bounds), standing.describe(period)
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
 from clearwell.kernels.surprises import UNCONFIRMED
+from clearwell.language import as_number, join_with, say
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import spell_value
 from clearwell.live.record.tags import Match, Tag
@@ -21,10 +22,10 @@ from clearwell.sensor.alarm_rule import Side
 from clearwell.sensor.data.dates import find_steps
 from clearwell.timeutils import DAY, format_time
 
+_RESULT_DIGITS, _BOUND_DIGITS = 6, 10
 _LEAD_IN = 1000  # earlier readings, which show a dead probe and what a bare ND can be
 _LONGEST_LEAD_IN = 512_000  # a year of readings a minute apart
 
-_IN_WORDS = {Flag.BELOW: "less than ", Flag.ABOVE: "more than "}
 _OPEN_ENDED = {Side.LIMIT: [Flag.ABOVE], Side.FLOOR: [Flag.BELOW, Flag.NOT_DETECTED]}
 
 
@@ -56,6 +57,10 @@ class Results:
     def numbers(self) -> Floats:
         return self.known.numbers[self.first :]
 
+    @property
+    def flags(self) -> Codes:
+        return self.known.flags[self.first :]
+
     def find_kinds(self) -> Codes:
         """The `permit_results.Kind` of each, which tells those that are dead, frozen or impossible."""
         return permit_results.Results.of(self.known, self.tag.name, self.unit).kinds[self.first :]
@@ -64,7 +69,7 @@ class Results:
         bounds = (bound, None) if side is Side.LIMIT else (None, bound)
         plain = permit_results.judge_samples(self.known, *bounds)[self.first :]
         screened = permit_results.judge_samples(self.known, *bounds, name=self.tag.name, unit=self.unit)
-        open_ended = np.isin(self.known.flags[self.first :], _OPEN_ENDED[side]) & (plain != Verdict.KEPT)
+        open_ended = np.isin(self.flags, _OPEN_ENDED[side]) & (plain != Verdict.KEPT)
         reassuring = screened[self.first :] == Verdict.KEPT
         for runner in self.runners:
             task, bins = runner.sensor.task, runner.sensor.engine.history[0].bins
@@ -74,18 +79,30 @@ class Results:
         return Verdicts(plain, (plain == Verdict.BREACHED) | open_ended, reassuring)
 
     def spell(self, row: int) -> str:
-        number, flag = self.numbers[row], Flag(self.known.flags[self.first :][row])
+        number, flag = self.numbers[row], Flag(self.flags[row])
         if np.isnan(number):
             return spell_value(number, flag)
-        return f"{_IN_WORDS.get(flag, '')}{number:,.6g} {self.unit}".rstrip()
+        value = spell_exactly(number, self.unit, _RESULT_DIGITS)
+        if flag is Flag.BELOW:
+            return say("less than {value}", value=value)
+        return say("more than {value}", value=value) if flag is Flag.ABOVE else value
 
     def spell_time(self, row: int) -> str:
         return spell_time(int(self.times[row]), dated=bool(self.known.dated[self.first :][row]))
 
 
+def spell_exactly(value: float, unit: str, digits: int = _BOUND_DIGITS) -> str:
+    """As it was given, with no zeros added."""
+    return join_with(" ", (as_number(f"{value:,.{digits}g}"), unit))
+
+
 def spell_time(time: int, *, dated: bool) -> str:
     """A bare date means a whole day, so an instrument's midnight is spelled out."""
     return f"{format_time(time)} 00:00" if time % DAY == 0 and not dated else format_time(time)
+
+
+def describe_no_results(tag: str) -> str:
+    return say("{tag} has no results on record.", tag=tag)
 
 
 def name_tag(record: Record, tag: Tag) -> str:

@@ -2,23 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.language import join_sentences, say
 from clearwell.live.alarms.conditions import INSTRUMENT_NEWS, SAMPLE_NEWS, Condition, Key, Kind
 from clearwell.live.alarms.doubts import find_result_doubt
-from clearwell.live.alarms.results import spell_time
+from clearwell.live.alarms.results import spell_exactly, spell_time
 from clearwell.live.sensors.runner import SensorRunner
-from clearwell.messages import format_number
+from clearwell.messages import format_number, format_quantity
 from clearwell.report.page import chance
 from clearwell.sensor.alarm_rule import AlarmRule, Side
-from clearwell.sensor.online.status import OK, StatusFlag
+from clearwell.sensor.online.status import StatusFlag, parse_status
 
 CHANCE_COLUMNS = {Side.LIMIT: "chance_over_limit", Side.FLOOR: "chance_under_floor"}
 
 ChancesInForce = Callable[[Side, Ints], Floats]  # that raise the alarm on one side, at some steps
+
+_Row = dict[str, Any]  # of the stored predictions
+_TAKE_A_SAMPLE = say(
+    "The analyser or the process has changed: take a grab sample, "
+    "and say which it was on the sensor's Limits tab."
+)
 
 
 def check_sensor(
@@ -48,7 +56,9 @@ class _SensorWatch:
         """Each step speaks through its riskiest horizon. A chance of an earlier bound says nothing."""
         if self.predictions.is_empty():
             return Condition(
-                self._make_key(Kind.LIKELY, side), False, message="The readings that raised it are withdrawn."
+                self._make_key(Kind.LIKELY, side),
+                False,
+                message=say("The readings that raised it are withdrawn."),
             )
         column = CHANCE_COLUMNS[side]
         rows = self.predictions.filter(pl.col(side) == bound).drop_nulls(column)
@@ -58,25 +68,13 @@ class _SensorWatch:
 
         def describe(row: int) -> str:
             values = rows.row(row, named=True)
-            interval = f"{format_number(values['lower'])} to {format_number(values['upper'])}"
-            estimate = self._spell(values["prediction"])
-            sentences = [
-                f"The chance that {self._target} is {side.beyond} the {side} of {self._spell(bound, 10)} "
-                f"at {_format_step(self.runner, values['time'])} is {chance(values[column])}."
-            ]
-            if doubt := find_result_doubt(values["status"]):
-                sentences += [
-                    doubt.advice,
-                    f"The estimate of {estimate} holds only {doubt.premise}.",
-                    f"The chance and the 90% interval, {interval}, allow for both.",
-                ]
-            else:
-                sentences.append(f"It is estimated at {estimate} (90% interval {interval}).")
-            if values["status"] != OK:
-                sentences.append(f"The estimate is doubtful: {values['status']}.")
-            return " ".join(sentences)
+            return join_sentences(self._describe_chance(side, bound, values), self._describe_estimate(values))
 
-        title = f"{self.runner.name}: may be {side.beyond} its {side}"
+        name = self.runner.name
+        if side is Side.LIMIT:
+            title = say("{name}: may be over its limit", name=name)
+        else:
+            title = say("{name}: may be under its floor", name=name)
         steps = rows["step"].to_numpy()
         relative = rows[column].to_numpy() / find_chances(side, steps) * self.rule.chance
         return self._follow(Kind.LIKELY, side, title, steps, relative, describe)
@@ -94,19 +92,15 @@ class _SensorWatch:
         def describe(row: int) -> str:
             values = rows.row(row, named=True)
             if values["step"] == said.mended_at:
-                what = "process has changed" if said.changed_at == said.mended_at else "analyser is mended"
-                return f"{said.person or 'Someone'} said that the {what}."
+                person = said.person or say("Someone")
+                if said.changed_at == said.mended_at:
+                    return say("{person} said that the process has changed.", person=person)
+                return say("{person} said that the analyser is mended.", person=person)
             if not disagrees[row]:
-                return f"The results of {self._target} no longer disagree with the inputs."
-            estimate = values["from_inputs"]
-            expected = "" if estimate is None else f", which give {self._spell(estimate)}"
-            return (
-                f"At {_format_step(self.runner, values['step'])}, the results of {self._target} disagree "
-                f"with the inputs{expected}. The analyser or the process has changed: take a grab sample, "
-                "and say which it was on the sensor's Limits tab."
-            )
+                return say("The results of {target} no longer disagree with the inputs.", target=self._target)
+            return join_sentences(self._describe_disagreement(values), _TAKE_A_SAMPLE)
 
-        title = f"{self.runner.name}: results disagree with the inputs"
+        title = say("{name}: results disagree with the inputs", name=self.runner.name)
         return self._follow(Kind.DISAGREES, "", title, rows["step"].to_numpy(), disagrees, describe)
 
     @property
@@ -116,9 +110,50 @@ class _SensorWatch:
     def _make_key(self, kind: Kind, subject: str = "") -> Key:
         return Key(self.runner.name, kind, subject)
 
-    def _spell(self, value: float, digits: int | None = None) -> str:
-        text = f"{value:,.{digits}g}" if digits else format_number(value)
-        return f"{text} {self.runner.sensor.task.target.unit}".rstrip()
+    @property
+    def _unit(self) -> str:
+        return self.runner.sensor.task.target.unit
+
+    def _spell_step(self, time: int) -> str:
+        return spell_time(time, dated=self.runner.sensor.task.grid.daily)
+
+    def _describe_chance(self, side: Side, bound: float, values: _Row) -> str:
+        parts = {
+            "target": self._target,
+            "bound": spell_exactly(bound, self._unit),
+            "time": self._spell_step(values["time"]),
+            "chance": chance(values[CHANCE_COLUMNS[side]]),
+        }
+        if side is Side.LIMIT:
+            return say(
+                "The chance that {target} is over the limit of {bound} at {time} is {chance}.", **parts
+            )
+        return say("The chance that {target} is under the floor of {bound} at {time} is {chance}.", **parts)
+
+    def _describe_estimate(self, values: _Row) -> str:
+        estimate = say(
+            "It is estimated at {estimate} (90% interval {lower} to {upper}).",
+            estimate=format_quantity(values["prediction"], self._unit),
+            lower=format_number(values["lower"]),
+            upper=format_number(values["upper"]),
+        )
+        if (status := parse_status(values["status"])).is_ok:
+            return estimate
+        doubtful = say("The estimate is doubtful: {status}.", status=status.describe())
+        if doubt := find_result_doubt(values["status"]):
+            both = say("The chance and the interval allow for both.")
+            return join_sentences(doubt.advice, estimate, doubt.caveat, both, doubtful)
+        return join_sentences(estimate, doubtful)
+
+    def _describe_disagreement(self, values: _Row) -> str:
+        parts = {"time": self._spell_step(values["step"]), "target": self._target}
+        if values["from_inputs"] is None:
+            return say("At {time}, the results of {target} disagree with the inputs.", **parts)
+        return say(
+            "At {time}, the results of {target} disagree with the inputs, which give {estimate}.",
+            estimate=format_quantity(values["from_inputs"], self._unit),
+            **parts,
+        )
 
     def _follow(
         self,
@@ -135,10 +170,8 @@ class _SensorWatch:
         causes = frozenset(int(times[row]) for row in raising if times[row] >= self.news_since)
         cause = describe(raising[-1]) if raising else ""
         latest = describe(len(times) - 1)
-        message = f"{cause} Since then: {latest}" if cause and cause != latest else latest
+        message = latest
+        if cause and cause != latest:
+            message = join_sentences(cause, say("Since then: {message}", message=latest))
         key = self._make_key(kind, subject)
         return Condition(key, active, title, message, causes, cause, sensors=(self.runner.name,))
-
-
-def _format_step(runner: SensorRunner, time: int) -> str:
-    return spell_time(time, dated=runner.sensor.task.grid.daily)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from clearwell.language import join_sentences, say, say_as
 from clearwell.live.alarms.conditions import Condition, Key, Kind
-from clearwell.live.alarms.sentences import Sentence, join_sentences
 from clearwell.live.config.alarms import Group
 
 
 class State(StrEnum):
-    """Most urgent first."""
+    """Most urgent first. The database and programs get these values, as they do those of the next two."""
 
     UNACKNOWLEDGED = "unacknowledged"
     ACKNOWLEDGED = "acknowledged"
@@ -30,6 +30,10 @@ class Happening(StrEnum):
     TEST = "test"
     SUMMARY = "summary"
 
+    @property
+    def label(self) -> str:
+        return _HAPPENINGS[self]
+
 
 class Ending(StrEnum):
     """Why an alarm no longer stands."""
@@ -44,8 +48,46 @@ class Ending(StrEnum):
         return Happening.CLEARED if self in (Ending.RECOVERED, Ending.CORRECTED) else Happening.ENDED
 
     @property
+    def label(self) -> str:
+        return _ENDINGS[self][0]
+
+    @property
     def sentence(self) -> str:
-        return Sentence[self.name]()
+        return _ENDINGS[self][1]
+
+
+_STATES = {
+    State.UNACKNOWLEDGED: say_as("alarm", "Unacknowledged"),
+    State.ACKNOWLEDGED: say_as("alarm", "Acknowledged"),
+    State.SHELVED: say_as("alarm", "Shelved"),
+    State.NORMAL: say_as("alarm", "Normal"),
+}
+_HAPPENINGS = {
+    Happening.RAISED: say_as("alarm", "Raised"),
+    Happening.CLEARED: say_as("alarm", "Cleared"),
+    Happening.ENDED: say_as("alarm", "Ended"),
+    Happening.ESCALATED: say_as("alarm", "Escalated"),
+    Happening.ACKNOWLEDGED: say_as("alarm", "Acknowledged"),
+    Happening.SHELVED: say_as("alarm", "Shelved"),
+    Happening.UNSHELVED: say_as("alarm", "Unshelved"),
+    Happening.TEST: say_as("alarm", "Test"),
+    Happening.SUMMARY: say("Daily summary"),
+}
+_ENDINGS = {  # only a recovery is called cleared
+    Ending.RECOVERED: (say_as("alarm", "Cleared"), say("It is over.")),
+    Ending.CORRECTED: (
+        say_as("alarm", "Corrected"),
+        say("This is a correction, not a recovery: the values that raised it were changed or withdrawn."),
+    ),
+    Ending.LIMIT_CHANGED: (
+        say_as("alarm", "Limit changed"),
+        say("Its limit or its setting was changed. That is no recovery."),
+    ),
+    Ending.UNWATCHED: (
+        say_as("alarm", "No longer watched"),
+        say("It is no longer watched, whatever its value. That is no recovery."),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -80,6 +122,12 @@ class Alarm:
         if self.active:
             return State.ACKNOWLEDGED if self.acknowledged else State.UNACKNOWLEDGED
         return State.NORMAL if self.acknowledged else State.RETURNED
+
+    @property
+    def state_label(self) -> str:
+        if self.state is State.RETURNED:
+            return say("{ending}, unacknowledged", ending=(self.ending or Ending.RECOVERED).label)
+        return _STATES[self.state]
 
 
 class Change(NamedTuple):
@@ -144,7 +192,10 @@ def end(alarm: Alarm, ending: Ending, latest: str = "") -> Change:
     ended = replace(alarm, active=False, acknowledged=alarm.acknowledged or alarm.covered, ending=ending)
     if latest and alarm.kind.group is not Group.BREACHES:
         return Change(replace(ended, message=latest), ending.happening, join_sentences(reason, latest), True)
-    history = Sentence.RAISED_BY(message=alarm.message), latest and Sentence.LATEST(message=latest)
+    history = (
+        say("It was raised by this: {message}", message=alarm.message),
+        latest and say("The latest is this: {message}", message=latest),
+    )
     return Change(ended, ending.happening, join_sentences(reason, *history), True)
 
 

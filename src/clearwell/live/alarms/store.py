@@ -3,21 +3,23 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
+from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.alarms import states
 from clearwell.live.alarms.breaches import follow_breaches
 from clearwell.live.alarms.conditions import PERMIT, Condition, Key, Kind
 from clearwell.live.alarms.instructions import Instructions, find_target_scope
 from clearwell.live.alarms.outbox import Delivery, Outbox
 from clearwell.live.alarms.receivers.base import Receiver
-from clearwell.live.alarms.sentences import Sentence, join_sentences
 from clearwell.live.alarms.states import Alarm, Change, Ending, Happening, State
 from clearwell.live.config.alarms import Group
 from clearwell.live.record.tags import Tags
 from clearwell.live.storage.database import Database, NotFoundError
+from clearwell.messages import format_whole
 from clearwell.timeutils import SECOND
 
 MAX_SHELVING_HOURS = 7 * 24
@@ -37,15 +39,20 @@ class Event(NamedTuple):
     id: int
     alarm: int | None
     time: float
-    happening: str
+    happening: Happening
     person: str
     state: str
     title: str
     message: str
-    ending: str | None
+    ending: Ending | None
     comment: str
     instruction: str
     deliveries: list[Delivery]
+
+    @property
+    def label(self) -> str:
+        what = (self.ending or self.happening).label
+        return say("{what} by {person}", what=what, person=self.person) if self.person else what
 
 
 @dataclass(frozen=True)
@@ -77,14 +84,14 @@ class AlarmStore:
         last = _LAST_ID if before is None else min(max(before, 0), _LAST_ID)
         rows = self.database.query(f"{_EVENTS} AND id < ? ORDER BY id DESC LIMIT ?", last, count)
         deliveries = self.outbox.list_deliveries(rows[-1][0], rows[0][0]) if rows else {}
-        return [Event._make((*row, deliveries.get(row[0], []))) for row in rows]
+        return [_read_event(row, deliveries.get(row[0], [])) for row in rows]
 
     def list_acknowledgements(self, alarm: Alarm, since: float | None = None) -> list[Event]:
         """Those since it was last raised or, if that is earlier, since the time `since`."""
         query = f"""{_EVENTS} AND alarm = ?1 AND happening = 'acknowledged' AND (time >= ?2 OR id > (
                         SELECT max(id) FROM alarm_events WHERE alarm = ?1 AND happening = 'raised'
                     )) ORDER BY id"""
-        return [Event._make((*row, [])) for row in self.database.query(query, alarm.id, since)]
+        return [_read_event(row, []) for row in self.database.query(query, alarm.id, since)]
 
     def follow(self, conditions: Iterable[Condition]) -> None:
         if conditions := list(conditions):
@@ -141,14 +148,16 @@ class AlarmStore:
             alarm = _find_alarm(db, id)
             if raised not in (None, alarm.raised):
                 raise ClearwellError(
-                    "This alarm has been raised again meanwhile. Read it, and acknowledge it anew."
+                    say("This alarm has been raised again meanwhile. Read it, and acknowledge it anew.")
                 )
             self._record(db, states.acknowledge(alarm, again=bool(comment)), person, comment)
 
     def shelve(self, id: int, hours: float, person: str) -> None:
         """With a breach, the other breaches of its limit are shelved too, and so are those to come."""
         if not 0 < hours <= MAX_SHELVING_HOURS:
-            raise ClearwellError(f"An alarm can be shelved for up to {MAX_SHELVING_HOURS} hours.")
+            raise ClearwellError(
+                say("An alarm can be shelved for up to {most} hours.", most=MAX_SHELVING_HOURS)
+            )
         self._change_series(id, lambda alarm: states.shelve(alarm, self.clock() + hours * 3600), person)
 
     def unshelve(self, id: int, person: str) -> None:
@@ -166,14 +175,21 @@ class AlarmStore:
                     self._escalate(alarm)
 
     def send_test(self, person: str, receivers: Iterable[Receiver]) -> None:
-        self.send_notice(Happening.TEST, "Clearwell", Sentence.TEST(person=person), receivers, person)
+        self.send_notice(
+            Happening.TEST,
+            "Clearwell",
+            say("{person} sent this test. Alarms will reach you in the same way.", person=person),
+            receivers,
+            person,
+        )
 
     def send_notice(
         self, happening: Happening, title: str, message: str, receivers: Iterable[Receiver], person: str = ""
     ) -> None:
         """A message that is of no alarm."""
         with self.database.writing() as db:
-            values = [None, self.clock(), happening, person, State.NORMAL, title, message, None, "", ""]
+            words = pack_text(title), pack_text(message)
+            values = [None, self.clock(), happening, pack_text(person), State.NORMAL, *words, None, "", ""]
             self.outbox.add(db, db.execute(_ADD_EVENT, values).lastrowid, None, receivers)
 
     def read_chances(self) -> dict[str, float]:
@@ -208,7 +224,14 @@ class AlarmStore:
             if second.name not in done and abs(self.clock() - time) * SECOND >= first.routing.escalate_after:
                 done.add(second.name)
                 when = self.outbox.spell_time(time)[:16].replace("T", " ")
-                text = join_sentences(alarm.message, Sentence.ESCALATED(receiver=name, time=when))
+                text = join_sentences(
+                    alarm.message,
+                    say(
+                        "{receiver} was to be told of this at {time}, and nobody has acknowledged it.",
+                        receiver=name,
+                        time=when,
+                    ),
+                )
                 with self.database.writing() as db:
                     event = self._add_event(db, Change(alarm, Happening.ESCALATED, text))
                     self.outbox.add(db, event, alarm.id, [second, *directory.list_programs()])
@@ -250,12 +273,12 @@ class AlarmStore:
             self.instructions.find(alarm) if happening in (Happening.RAISED, Happening.ESCALATED) else ""
         )
         ending = alarm.ending if happening in (Happening.CLEARED, Happening.ENDED) else None
-        words = alarm.title, change.message or alarm.message
+        words = pack_text(alarm.title), pack_text(change.message or alarm.message)
         values = [
             alarm.id,
             time or self.clock(),
             happening,
-            person,
+            pack_text(person),
             alarm.state,
             *words,
             ending,
@@ -267,18 +290,19 @@ class AlarmStore:
 
 def check_comment(comment: str) -> str:
     if len(comment := comment.strip()) > MAX_COMMENT:
-        raise ClearwellError(f"A comment may have up to {MAX_COMMENT:,} letters.")
+        raise ClearwellError(say("A comment may have up to {most} letters.", most=format_whole(MAX_COMMENT)))
     return comment
 
 
 def _write_alarm(db: sqlite3.Connection, alarm: Alarm) -> int | None:
     lists = {"causes": json.dumps(sorted(alarm.causes)), "sensors": json.dumps(alarm.sensors)}
-    return db.execute(_WRITE, asdict(alarm) | lists).lastrowid
+    words = {"title": pack_text(alarm.title), "message": pack_text(alarm.message)}
+    return db.execute(_WRITE, vars(alarm) | lists | words).lastrowid
 
 
 def _find_alarm(db: sqlite3.Connection, id: int) -> Alarm:
     if not (row := db.execute("SELECT * FROM alarms WHERE id = ?", [str(id)]).fetchone()):
-        raise NotFoundError(f"There is no alarm number {id}.")
+        raise NotFoundError(say("There is no alarm number {number}.", number=id))
     return _read_alarm(row)
 
 
@@ -288,9 +312,21 @@ def _read_series(db: sqlite3.Connection, key: Key, since: int = _LAST_ID) -> lis
     return [_read_alarm(row) for row in db.execute(query, [*key, since])]
 
 
+def _read_event(row: tuple[Any, ...], deliveries: list[Delivery]) -> Event:
+    event = Event._make((*row, deliveries))
+    return event._replace(
+        happening=Happening(event.happening),
+        ending=Ending(event.ending) if event.ending else None,
+        person=unpack_text(event.person),
+        title=unpack_text(event.title),
+        message=unpack_text(event.message),
+    )
+
+
 def _read_alarm(row: tuple[Any, ...]) -> Alarm:
     stored = dict(zip(_FIELDS, row, strict=True))
     stored |= {name: bool(stored[name]) for name in ("active", "acknowledged", "covered")}
+    stored |= {name: unpack_text(stored[name]) for name in ("title", "message")}
     stored |= {
         "kind": Kind(stored["kind"]),
         "causes": frozenset(json.loads(stored["causes"])),

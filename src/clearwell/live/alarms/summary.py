@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, join_with, say
 from clearwell.live.alarms.conditions import Condition
-from clearwell.live.alarms.results import name_tag, read_results
-from clearwell.live.alarms.sentences import Sentence, join_sentences
+from clearwell.live.alarms.results import describe_no_results, name_tag, read_results
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.alarms.tag_conditions import has_bounds
@@ -17,6 +17,7 @@ from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Match, Tag
 from clearwell.live.sensors.next_dose import list_next_doses
 from clearwell.live.sensors.service import Service
+from clearwell.messages import locate
 from clearwell.permits.results import Kind as Reading
 from clearwell.permits.standing import State, rank_limits
 from clearwell.timeutils import DAY, SECOND, format_time
@@ -40,60 +41,74 @@ class Summary:
 
     @property
     def title(self) -> str:
-        return Sentence.SUMMARY_TITLE(day=format_time(self.service.record.now() // DAY * DAY))
+        return say("Daily summary, {day}", day=format_time(self.service.record.now() // DAY * DAY))
 
     def write(self) -> str:
         parts = [
-            "\n".join([part.heading, *(f"• {line}" for line in part.lines)]) for part in self.list_parts()
+            join_with("\n", [part.heading, *(join_with(" ", ("•", line)) for line in part.lines)])
+            for part in self.list_parts()
         ]
-        return "\n\n".join([*parts, Sentence.SUMMARY_DAILY()])
+        return join_with(
+            "\n\n", [*parts, say("This summary comes every day. If it does not, Clearwell may be down.")]
+        )
 
     def list_parts(self) -> list[Part]:
         """A part that fails says so, and the others are still given."""
-        writers: list[tuple[Sentence, Callable[[], Iterator[str]], Sentence]] = [
-            (Sentence.ALARMS_HEADING, self._describe_alarms, Sentence.NO_ALARMS),
-            (Sentence.OVERDUE_HEADING, self._describe_overdue, Sentence.NOTHING_OVERDUE),
-            (Sentence.RESULTS_HEADING, self._describe_results, Sentence.NOTHING_WATCHED),
-            (Sentence.PERMIT_HEADING, self._describe_permit, Sentence.NO_PERMIT),
-            (Sentence.DOSES_HEADING, self._describe_doses, Sentence.NO_DOSES),
+        writers: list[tuple[str, Callable[[], Iterator[str]], str]] = [
+            (
+                say("Alarms"),
+                self._describe_alarms,
+                say("No alarm stands, and none came in the last 24 hours."),
+            ),
+            (say("Overdue"), self._describe_overdue, say("Nothing that is watched is overdue.")),
+            (
+                say("Results"),
+                self._describe_results,
+                say("No tag has a limit or a sensor, so nothing is watched."),
+            ),
+            (say("The permit"), self._describe_permit, say("No permit is set up.")),
+            (say("Doses"), self._describe_doses, say("No sensor is set to advise a dose.")),
         ]
         parts = []
         for heading, write, empty in writers:
             try:
                 lines = list(write())
             except ClearwellError as error:
-                lines = [Sentence.SUMMARY_FAILED(reason=error)]
-            parts.append(Part(heading(), lines or [empty()]))
+                lines = [say("This part could not be worked out: {reason}", reason=error)]
+            parts.append(Part(heading, lines or [empty]))
         return parts
 
     def _describe_alarms(self) -> Iterator[str]:
         if alarm := self.unstored:
-            yield Sentence.SUMMARY_OVERDUE(title=alarm.title, message=alarm.message)
+            yield _put_under(alarm.title, alarm.message)
         since = self.store.clock() - DAY / SECOND
         for alarm in self.store.list_since(since):
             if not alarm.covered:
-                told = Sentence.SUMMARY_ALARM(
-                    title=alarm.title, time=self._spell(alarm.raised), message=alarm.message
+                told = say(
+                    "{title}, raised at {time}. {message}",
+                    title=alarm.title,
+                    time=self._spell(alarm.raised),
+                    message=alarm.message,
                 )
                 yield join_sentences(told, *self._describe_state(alarm, since))
 
     def _describe_state(self, alarm: Alarm, since: float) -> Iterator[str]:
-        yield Sentence.SUMMARY_STANDS() if alarm.active else alarm.ending.sentence if alarm.ending else ""
+        yield say("It still stands.") if alarm.active else alarm.ending.sentence if alarm.ending else ""
         if alarm.shelved_until is not None:
-            yield Sentence.SUMMARY_SHELVED(time=self._spell(alarm.shelved_until))
+            yield say("It is shelved until {time}.", time=self._spell(alarm.shelved_until))
         for event in self.store.list_acknowledgements(alarm, since):
-            sentence = Sentence.SUMMARY_COMMENT if event.comment else Sentence.SUMMARY_ACKNOWLEDGED
-            yield sentence(person=event.person, comment=" ".join(event.comment.split()))
+            if comment := " ".join(event.comment.split()):
+                yield say("{person} wrote: “{comment}”", person=event.person, comment=comment)
+            else:
+                yield say("{person} acknowledged it.", person=event.person)
         if not alarm.acknowledged:
-            yield Sentence.SUMMARY_UNACKNOWLEDGED()
+            yield say("Nobody has acknowledged it.")
 
     def _describe_overdue(self) -> Iterator[str]:
         yield from self.service.problems()
-        yield from (
-            Sentence.SUMMARY_OVERDUE(title=each.title, message=each.message) for each in self.blind_spots
-        )
+        yield from (_put_under(each.title, each.message) for each in self.blind_spots)
         if waiting := sum(not (alarm.acknowledged or alarm.covered) for alarm in self.store.list_shown()):
-            yield Sentence.SUMMARY_WAITING(count=waiting)
+            yield say("Alarms that wait to be acknowledged: {count}.", count=waiting)
         yield from self.problems
 
     def _describe_results(self) -> Iterator[str]:
@@ -107,20 +122,31 @@ class Summary:
         record = self.service.record
         results, name = read_results(record, Match(tag, tag.unit), (), DAY), name_tag(record, tag)
         if not len(results.times):
-            return Sentence.NO_RESULTS(tag=name)
+            return describe_no_results(name)
         sentences, kinds = (
-            [Sentence.SUMMARY_RESULT(tag=name, value=results.spell(-1), time=results.spell_time(-1))],
+            [
+                say(
+                    "{tag}: {value} at {time}.",
+                    tag=name,
+                    value=results.spell(-1),
+                    time=results.spell_time(-1),
+                )
+            ],
             results.find_kinds(),
         )
         if kinds[-1] >= Reading.DEAD:
-            sentences.append(Sentence.SUMMARY_NOT_SOUND())
+            sentences.append(say("That reading looks dead, stuck or impossible."))
         rows = np.flatnonzero(
             (results.times > record.now() - DAY) & (kinds < Reading.DEAD) & ~np.isnan(results.numbers)
         )
         if len(rows) > 1:
             lowest, highest = rows[results.numbers[rows].argsort()[[0, -1]]].tolist()
             sentences.append(
-                Sentence.SUMMARY_RANGE(lowest=results.spell(lowest), highest=results.spell(highest))
+                say(
+                    "In the last 24 hours it ran from {lowest} to {highest}.",
+                    lowest=results.spell(lowest),
+                    highest=results.spell(highest),
+                )
             )
         return join_sentences(*sentences)
 
@@ -130,16 +156,23 @@ class Summary:
             yield from assessment.mistakes
             for standing in rank_limits(assessment):
                 if not standing.limit.is_reported_only:
-                    state = Sentence.SUMMARY_LIMIT(
-                        limit=standing.limit.name, bounds=standing.bounds, state=standing.state.words
+                    state = say(
+                        "{limit} ({bounds}): {state}.",
+                        limit=standing.limit.name,
+                        bounds=standing.bounds,
+                        state=standing.state.words,
                     )
                     shown = standing.periods if standing.state in _WORRIES else standing.periods[:1]
                     yield join_sentences(
-                        state, *(f"{each.label}. {standing.describe(each)}" for each in shown)
+                        state, *(_put_under(each.label, standing.describe(each)) for each in shown)
                     )
 
     def _describe_doses(self) -> Iterator[str]:
-        return (f"{dose.sensor}: {dose.sentence}" for dose in list_next_doses(self.service))
+        return (locate(dose.sensor, dose.sentence) for dose in list_next_doses(self.service))
 
     def _spell(self, instant: float) -> str:
         return self.permit.spell_time(instant)[:16].replace("T", " ")
+
+
+def _put_under(title: str, message: str) -> str:
+    return say("{title}. {message}", title=title, message=message)

@@ -2,40 +2,40 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from zlib import crc32
 
 import numpy as np
 
 from clearwell.arrays import Bools, Ints
+from clearwell.language import join_sentences, say
 from clearwell.live.alarms.conditions import (
     INSTRUMENT_NEWS,
+    JUDGED,
     SAMPLE_NEWS,
     Breach,
     Condition,
     Key,
     Kind,
+    mark_values,
     name_tag_scope,
+    name_unjudged,
 )
 from clearwell.live.alarms.doubts import find_result_doubt
-from clearwell.live.alarms.results import Results, Verdicts, name_tag, read_results
-from clearwell.live.alarms.sentences import Sentence, join_sentences
+from clearwell.live.alarms.results import (
+    Results,
+    Verdicts,
+    describe_no_results,
+    name_tag,
+    read_results,
+    spell_exactly,
+)
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Match, Tag
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.permits.assessment import LABORATORY_TIME
 from clearwell.permits.ranges import Verdict
 from clearwell.sensor.alarm_rule import AlarmRule, Side
+from clearwell.sensor.online.status import Status
 from clearwell.timeutils import DAY
-
-_TITLES = {Side.LIMIT: Sentence.MEASURED_OVER_TITLE, Side.FLOOR: Sentence.MEASURED_UNDER_TITLE}
-_VERDICTS = {
-    (Side.LIMIT, Verdict.BREACHED): Sentence.OVER,
-    (Side.LIMIT, Verdict.CANNOT_TELL): Sentence.PERHAPS_OVER,
-    (Side.LIMIT, Verdict.KEPT): Sentence.NOT_OVER,
-    (Side.FLOOR, Verdict.BREACHED): Sentence.UNDER,
-    (Side.FLOOR, Verdict.CANNOT_TELL): Sentence.PERHAPS_UNDER,
-    (Side.FLOOR, Verdict.KEPT): Sentence.NOT_UNDER,
-}
 
 
 def has_bounds(tag: Tag) -> bool:
@@ -76,18 +76,15 @@ class _Limit:
         stands = rule.follow(times, np.select([alarming, reassuring], [1.0, 0.0], np.nan))
         rows = np.flatnonzero(alarming)
         days = np.split(rows, np.flatnonzero(np.diff(times[rows] // DAY)) + 1) if len(rows) else []
-        if not len(times):
-            active, latest = False, Sentence.NO_RESULTS(tag=self.name)
-        else:
-            active, latest = bool(stands[-1]), self._describe(len(times) - 1)
+        latest = self._describe(len(times) - 1) if len(times) else describe_no_results(self.name)
         return Condition(
             self._make_key(Kind.MEASURED),
-            active if (alarming | reassuring).any() or not len(times) else None,
-            _TITLES[self.side](name=self._sensors[0] if len(self._sensors) == 1 else self.name),
+            bool(stands[-1:].any()) if (alarming | reassuring).any() or not len(times) else None,
+            self._write_title(),
             latest,
             renews=self.sampled,
             sensors=self._sensors,
-            basis=self._spell_bound(),
+            basis=self._basis,
             judged_since=self.results.start,
             breaches=tuple(self._describe_day(day, stands, news_since) for day in days),
         )
@@ -100,12 +97,12 @@ class _Limit:
         return Condition(
             self._make_key(Kind.UNJUDGED),
             bool(len(rows)),
-            Sentence.UNJUDGED_TITLE(limit=self.name),
-            self._describe(int(rows[-1])) if len(rows) else Sentence.JUDGED(),
+            name_unjudged(self.name),
+            self._describe(int(rows[-1])) if len(rows) else JUDGED,
             frozenset(times[rows].tolist()),
             renews=True,
             sensors=self._sensors,
-            basis=self._spell_bound(),
+            basis=self._basis,
             judged_since=since,
         )
 
@@ -121,21 +118,46 @@ class _Limit:
         results, last = self.results, int(rows[-1])
         times = results.times[rows]
         day = int(times[0] // DAY * DAY)
-        values = sorted(map(results.spell, rows.tolist())) if self.sampled else []
-        marks = [day + crc32(f"{k} {text}".encode()) for k, text in enumerate(values)]
-        causes = marks if self.sampled else times.tolist()
+        causes = (
+            mark_values(day, results.numbers[rows], results.flags[rows]) if self.sampled else times.tolist()
+        )
         excess = np.nan_to_num(results.numbers[rows]) * (1 if self.side is Side.LIMIT else -1)
         worst = int(rows[excess.argmax()])
         told = self._describe(last)
         if excess.max() > excess[-1]:
-            told += " " + Sentence.WORST_OF_DAY(value=results.spell(worst), time=results.spell_time(worst))
+            value, time = results.spell(worst), results.spell_time(worst)
+            told = join_sentences(
+                told, say("The worst of that day was {value}, at {time}.", value=value, time=time)
+            )
         return Breach(day, bool(stands[last:].all()), told, frozenset(causes), bool(times[-1] >= news_since))
 
+    def _write_title(self) -> str:
+        name = self._sensors[0] if len(self._sensors) == 1 else self.name
+        if self.side is Side.LIMIT:
+            return say("{name}: measured over its limit", name=name)
+        return say("{name}: measured under its floor", name=name)
+
     def _describe(self, row: int) -> str:
-        results, sentence = self.results, _VERDICTS[self.side, Verdict(self.verdicts.plain[row])]
-        text = sentence(
-            tag=self.name, value=results.spell(row), time=results.spell_time(row), bound=self._spell_bound()
-        )
+        results, bound = self.results, spell_exactly(self.bound, self.results.unit)
+        parts = {
+            "tag": self.name,
+            "value": results.spell(row),
+            "time": results.spell_time(row),
+            "bound": bound,
+        }
+        match self.side, Verdict(self.verdicts.plain[row]):
+            case Side.LIMIT, Verdict.BREACHED:
+                text = say("{tag} measured {value} at {time}: over the limit of {bound}.", **parts)
+            case Side.LIMIT, Verdict.KEPT:
+                text = say("{tag} measured {value} at {time}: not over the limit of {bound}.", **parts)
+            case Side.LIMIT, _:
+                text = say("{tag} measured {value} at {time}: perhaps over the limit of {bound}.", **parts)
+            case Side.FLOOR, Verdict.BREACHED:
+                text = say("{tag} measured {value} at {time}: under the floor of {bound}.", **parts)
+            case Side.FLOOR, Verdict.KEPT:
+                text = say("{tag} measured {value} at {time}: not under the floor of {bound}.", **parts)
+            case _:
+                text = say("{tag} measured {value} at {time}: perhaps under the floor of {bound}.", **parts)
         return join_sentences(text, self._describe_doubt()) if row == len(results.times) - 1 else text
 
     def _describe_doubt(self) -> str:
@@ -143,8 +165,10 @@ class _Limit:
         for runner in self.results.runners:
             statuses = runner.queries.issued_since(runner.queries.last_step())["status"]
             if len(statuses) and (doubt := find_result_doubt(statuses[-1])):
-                return Sentence.DOUBTFUL(status=doubt.status, advice=doubt.advice)
+                status = Status(doubt.flag).describe()
+                return join_sentences(say("It is doubtful ({status}).", status=status), doubt.advice)
         return ""
 
-    def _spell_bound(self) -> str:
-        return f"{self.bound:,.10g} {self.results.unit}".rstrip()
+    @property
+    def _basis(self) -> str:
+        return f"{self.bound:.10g} {self.results.unit}"

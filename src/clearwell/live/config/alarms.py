@@ -7,6 +7,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from clearwell.errors import ClearwellError
+from clearwell.language import find_language, list_languages, say, say_as
+from clearwell.messages import list_names
 from clearwell.sensor.alarm_rule import AlarmRule
 from clearwell.settings import Duration, OneOrMore, Settings
 from clearwell.timeutils import MINUTE
@@ -17,14 +20,31 @@ MIN_CHANCE, MAX_CHANCE = 0.01, 0.99
 
 def _check_chance(chance: float) -> float:
     if not MIN_CHANCE <= chance <= MAX_CHANCE:
-        raise ValueError(f"it must be from {MIN_CHANCE} to {MAX_CHANCE}: write 0.3 for 30%")
+        raise ValueError(
+            say("it must be from {least} to {most}: write 0.3 for 30%", least=MIN_CHANCE, most=MAX_CHANCE)
+        )
     return chance
 
 
 def _check_topic(topic: str) -> str:
     if "+" in topic or "#" in topic:
-        raise ValueError("it must hold no + or #")
+        raise ValueError(say("it must hold no + or #"))
     return topic
+
+
+def check_language(tag: str) -> str:
+    """Its code, so that "zh-CN" is "zh". An empty one stays empty."""
+    if not tag:
+        return ""
+    if not (language := find_language(tag)):
+        choices = list_names(list_languages(), "or")
+        raise ClearwellError(
+            say('Clearwell has no language "{name}". Choose {choices}.', name=tag, choices=choices)
+        )
+    return language.code
+
+
+LanguageCode = Annotated[str, AfterValidator(check_language)]
 
 
 class Group(StrEnum):
@@ -33,6 +53,14 @@ class Group(StrEnum):
     BREACHES = "breaches"
     WARNINGS = "warnings"
     BLIND_SPOTS = "blind-spots"
+
+    @property
+    def label(self) -> str:
+        return {
+            Group.BREACHES: say_as("alarms", "Breaches"),
+            Group.WARNINGS: say_as("alarms", "Warnings"),
+            Group.BLIND_SPOTS: say_as("alarms", "Blind spots"),
+        }[self]
 
 
 @dataclass(frozen=True)
@@ -43,6 +71,7 @@ class Routing:
     summary_hour: int | None = None
     escalate_to: str = ""
     escalate_after: int = 30 * MINUTE
+    language: str = ""  # of its messages; empty for that at the top of live.toml
 
 
 class Destination(Settings):
@@ -54,15 +83,18 @@ class Destination(Settings):
     summary_hour: Annotated[int, Field(ge=0, le=23)] | None = None
     escalate_to: str = ""
     escalate_after: Duration = Routing.escalate_after
+    language: LanguageCode = ""
 
     @property
     def routing(self) -> Routing:
-        return Routing(frozenset(self.gets), self.summary_hour, self.escalate_to, self.escalate_after)
+        return Routing(
+            frozenset(self.gets), self.summary_hour, self.escalate_to, self.escalate_after, self.language
+        )
 
     @classmethod
     def explain_unknown(cls, key: str) -> str:
         if key == "url":
-            return "the URL holds secrets, so it comes from the environment (see url_env)"
+            return say("the URL holds secrets, so it comes from the environment (see url_env)")
         return super().explain_unknown(key)
 
     def url(self) -> str:
@@ -71,7 +103,7 @@ class Destination(Settings):
     @model_validator(mode="after")
     def _require_url(self) -> Self:
         if not self.url():  # the setting is not repeated, in case someone wrote the URL itself there
-            raise ValueError("the environment variable that url_env names is not set")
+            raise ValueError(say("the environment variable that url_env names is not set"))
         return self
 
 
@@ -85,5 +117,7 @@ class AlarmSettings(Settings):
     def _check_names(self) -> Self:
         names = [MQTT_RECEIVER, *(destination.name for destination in self.send)]
         if len(set(names)) < len(names):
-            raise ValueError(f'give each [[alarms.send]] a name of its own, other than "{MQTT_RECEIVER}"')
+            raise ValueError(
+                say('give each [[alarms.send]] a name of its own, other than "{name}"', name=MQTT_RECEIVER)
+            )
         return self

@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field
 
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder
-from clearwell.live.config.alarms import AlarmSettings
+from clearwell.language import ENGLISH, join_sentences, say
+from clearwell.live.config.alarms import AlarmSettings, LanguageCode
 from clearwell.live.config.login import Identity, is_loopback
 from clearwell.live.config.sources import Files, Modbus, Mqtt, OpcUa, Port, Sql
 from clearwell.live.storage.secrets import Secrets
@@ -25,7 +26,7 @@ def _check_zone(name: str) -> str:
     try:
         return zone(name).key
     except ClearwellError:
-        raise ValueError("write a time zone such as Europe/Madrid, Asia/Shanghai or UTC") from None
+        raise ValueError(say("write a time zone such as Europe/Madrid, Asia/Shanghai or UTC")) from None
 
 
 class Config(Identity):
@@ -37,6 +38,7 @@ class Config(Identity):
     allow_plain_password: bool = False  # lets people sign in from other computers without HTTPS
     grace: Duration | None = None
     timezone: Annotated[str, AfterValidator(_check_zone)] | None = None  # of tags that no model file brings
+    language: Annotated[LanguageCode, Field(min_length=1)] = ENGLISH.code  # of the messages to people
     mqtt: Mqtt | None = None
     opcua: OneOrMore[OpcUa] = Field(default_factory=list)
     permit: ExistingFile | None = None
@@ -49,7 +51,7 @@ class Config(Identity):
     def load(cls, path: Path | None, **options: object) -> Self:
         """The file's settings, under those of the `options` that are not None."""
         given = {name: value for name, value in options.items() if value is not None}
-        return read_settings(cls, path, given) if path else check_settings(cls, given, "The options")
+        return read_settings(cls, path, given) if path else check_settings(cls, given, say("The options"))
 
     def token(self) -> str | None:
         """The token that every request must bring, if there is one. Only loopback may go without."""
@@ -57,18 +59,28 @@ class Config(Identity):
         if not token and is_loopback(self.host) and not self.names:
             return None
         if len(token) < _MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
-            why = "The token is too weak" if token else "Other computers may connect only with a token"
-            raise ClearwellError(
-                f"{why}. Make one with `clearwell token`, or set the environment variable {TOKEN_VARIABLE} "
-                f"to at least {_MIN_TOKEN_LENGTH} random ASCII characters."
+            why = (
+                say("The token is too weak.")
+                if token
+                else say("Other computers may connect only with a token.")
             )
+            advice = say(
+                "Make one with `clearwell token`, or set the environment variable {variable} "
+                "to at least {least} random ASCII characters.",
+                variable=TOKEN_VARIABLE,
+                least=_MIN_TOKEN_LENGTH,
+            )
+            raise ClearwellError(join_sentences(why, advice))
         return token
 
     def ensure_token(self, *, renew: bool = False) -> str:
         """The token that is kept in the data folder. One is made if there is none."""
         if os.environ.get(TOKEN_VARIABLE, "").strip():
             raise ClearwellError(
-                f"The environment variable {TOKEN_VARIABLE} is set, and is the token. Remove it first."
+                say(
+                    "The environment variable {variable} is set, and is the token. Remove it first.",
+                    variable=TOKEN_VARIABLE,
+                )
             )
         kept = Secrets(self.data)
         if renew or not kept.get(TOKEN_VARIABLE):

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
+from clearwell.language import say
 from clearwell.live.config.login import Login, User
 from clearwell.messages import list_names
 from clearwell.records import FLAG_CONVENTIONS
@@ -21,26 +22,28 @@ _LAST_REGISTER = 65535
 
 def _check_topic_filter(topic: str) -> str:
     if not (topic and _TOPIC_FILTER.fullmatch(topic)):
-        raise ValueError("this is no MQTT topic")
+        raise ValueError(say("this is no MQTT topic"))
     return topic
 
 
 def _check_publishing_topic(topic: str) -> str:
     if topic and ("{sensor}" not in topic or "+" in topic or "#" in topic):
-        raise ValueError("it must hold {sensor}, and no + or #")
+        raise ValueError(say("it must hold {mark}, and no + or #", mark="{sensor}"))
     return topic
 
 
 def _check_convention(name: str) -> str:
     if name not in FLAG_CONVENTIONS:
-        raise ValueError(f"it must be {list_names([*FLAG_CONVENTIONS], 'or')}")
+        raise ValueError(say("it must be {choices}", choices=list_names([*FLAG_CONVENTIONS], "or")))
     return name
 
 
 def _check_query(query: str) -> str:
     statement = _COMMENT.sub(" ", re.sub(r"'[^']*'", "''", query)).strip(" \t\r\n;")
     if not re.match(r"(?i)[\s(]*(select|with)\b", statement) or ";" in statement:
-        raise ValueError("write one statement that begins with SELECT or WITH, since Clearwell only reads")
+        raise ValueError(
+            say("write one statement that begins with SELECT or WITH, since Clearwell only reads")
+        )
     return query.strip().rstrip(";")
 
 
@@ -70,9 +73,9 @@ class Topic(SourceSettings):
     @model_validator(mode="after")
     def _validate(self) -> Self:
         if self.tag and not self.column:
-            raise ValueError("tag needs a column")
+            raise ValueError(say("tag needs a column"))
         if self.sparkplug and not _SPARKPLUG_TOPIC.fullmatch(self.topic):
-            raise ValueError("name one edge node or device, as in spBv1.0/Plant/DDATA/Edge/Outfall")
+            raise ValueError(say("name one edge node or device, as in spBv1.0/Plant/DDATA/Edge/Outfall"))
         return self
 
 
@@ -115,17 +118,17 @@ class Sql(TableSettings, User):
     def url(self) -> str | None:
         if self.url_env and not os.environ.get(self.url_env):
             # The setting is not repeated, in case someone wrote the address itself there.
-            raise ValueError("the environment variable that url_env names is not set")
+            raise ValueError(say("the environment variable that url_env names is not set"))
         return os.environ[self.url_env] if self.url_env else None
 
     @model_validator(mode="after")
     def _validate(self) -> Self:
         if bool(self.url()) == bool(self.system):
-            raise ValueError("give either url_env or system")
+            raise ValueError(say("give either url_env or system"))
         if self.system and not self.database:
-            raise ValueError("give the name of the database")
+            raise ValueError(say("give the name of the database"))
         if self.system not in (None, "odbc", "sqlite") and not self.host:
-            raise ValueError("give the host on which the database runs")
+            raise ValueError(say("give the host on which the database runs"))
         return self
 
 
@@ -146,9 +149,11 @@ class Register(Settings):
     @model_validator(mode="after")
     def _validate(self) -> Self:
         if self.address + self.count - 1 > _LAST_REGISTER:
-            raise ValueError(f"addresses run from 0 to {_LAST_REGISTER}. A manual's 400001 is address 0")
+            raise ValueError(
+                say("addresses run from 0 to {last}. A manual's 400001 is address 0", last=_LAST_REGISTER)
+            )
         if not self.scale:
-            raise ValueError("a scale of 0 would make every value the same")
+            raise ValueError(say("a scale of 0 would make every value the same"))
         return self
 
 
@@ -163,7 +168,7 @@ class Modbus(SourceSettings):
     @model_validator(mode="after")
     def _validate(self) -> Self:
         if len({register.tag.casefold() for register in self.registers}) < len(self.registers):
-            raise ValueError("two registers have the same tag. Give each its own")
+            raise ValueError(say("two registers have the same tag. Give each its own"))
         return self
 
 
@@ -210,10 +215,10 @@ class OpcUa(Login):
     def _validate(self) -> Self:
         url = urlsplit(self.url)
         if "@" in self.url:
-            raise ValueError("the url must hold no login. Use username and password_env")
+            raise ValueError(say("the url must hold no login. Use username and password_env"))
         if url.scheme != "opc.tcp" or not url.hostname or not url.port:
-            raise ValueError("write the url as opc.tcp://host:4840")
+            raise ValueError(say("write the url as opc.tcp://host:4840"))
         if bool(self.certificate) != bool(self.server_certificate):
-            raise ValueError("encryption needs certificate, private_key and server_certificate")
+            raise ValueError(say("encryption needs certificate, private_key and server_certificate"))
         self._check_login(url.hostname, encrypted=bool(self.certificate))
         return self

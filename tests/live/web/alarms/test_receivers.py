@@ -72,6 +72,7 @@ def client(tmp_path_factory):
         ("mail", MAIL | {"host": "127.0.0.1:587"}, "name alone"),
         ("mail", MAIL | {"name": "MQTT"}, "another name"),
         ("mail", MAIL | {"escalate_to": "Nobody"}, "Choose another receiver"),
+        ("mail", MAIL | {"language": "fr"}, "has no language"),
         ("teams", {"secret_address": f"https://127.0.0.1/{KEY}"}, "whole address"),
         ("wecom", {"secret_address": KEY}, "whole webhook address"),
         ("webhook", {"secret_address": f"http://127.0.0.1:port/{KEY}"}, "whole address"),

@@ -3,32 +3,27 @@
 import ssl
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from clearwell.language import join_with, say, say_as, translate
 from clearwell.live.alarms.conditions import Kind
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.live.alarms.states import Ending, Happening
 from clearwell.live.config.alarms import Routing
+from clearwell.messages import locate
 
 TIMEOUT = 30  # seconds, for one attempt
 
 
-class _Style(NamedTuple):
-    subject: Sentence | None
-    tone: str  # as Apprise names them, and so as a webhook's `type`
-
-
-_STYLES: dict[Happening | Ending, _Style] = {
-    Happening.RAISED: _Style(Sentence.ALARM_SUBJECT, "failure"),
-    Happening.ESCALATED: _Style(Sentence.ESCALATED_SUBJECT, "failure"),
-    Happening.CLEARED: _Style(Sentence.CLEARED_SUBJECT, "success"),
-    Happening.TEST: _Style(Sentence.TEST_SUBJECT, "info"),
-    Happening.SUMMARY: _Style(None, "info"),
-    Ending.RECOVERED: _Style(Sentence.CLEARED_SUBJECT, "success"),
-    Ending.CORRECTED: _Style(Sentence.CORRECTED_SUBJECT, "info"),
-    Ending.LIMIT_CHANGED: _Style(Sentence.LIMIT_CHANGED_SUBJECT, "warning"),
-    Ending.UNWATCHED: _Style(Sentence.UNWATCHED_SUBJECT, "warning"),
+_TONES = {  # as Apprise names them, and so as a webhook's `type`
+    Happening.RAISED: "failure",
+    Happening.ESCALATED: "failure",
+    Happening.CLEARED: "success",
+    Ending.RECOVERED: "success",
+    Ending.LIMIT_CHANGED: "warning",
+    Ending.UNWATCHED: "warning",
 }
+_HEADINGS = {Happening.RAISED: say_as("subject", "Alarm"), Happening.ESCALATED: say("Not acknowledged")}
+
+NO_ENCRYPTION = say("The server does not offer that kind of encryption on this port.")
 
 
 @dataclass(frozen=True)
@@ -51,19 +46,22 @@ class Message:
 
     @property
     def subject(self) -> str:
-        """On one line."""
-        sentence = _STYLES[self.ending or self.happening].subject
-        return " ".join((sentence(title=self.title) if sentence else self.title).split())
+        """On one line. Like `body`, it is in the reader's language."""
+        heading = _HEADINGS.get(self.happening) or (self.ending or self.happening).label
+        subject = self.title if self.happening is Happening.SUMMARY else locate(heading, self.title)
+        return " ".join(translate(subject).split())
 
     @property
     def body(self) -> str:
-        instruction = self.instruction and Sentence.INSTRUCTION(instruction=self.instruction)
-        signature = Sentence.SIGNATURE(time=self.time.replace("T", " "))
-        return "\n\n".join(filter(None, (self.message, instruction, signature)))
+        instruction = self.instruction and say(
+            "The plant's instruction: {instruction}", instruction=self.instruction
+        )
+        signature = say("From Clearwell, at {time}.", time=self.time.replace("T", " "))
+        return translate(join_with("\n\n", (self.message, instruction, signature)))
 
     @property
     def tone(self) -> str:
-        return _STYLES[self.ending or self.happening].tone
+        return _TONES.get(self.ending or self.happening, "info")
 
 
 class Receiver(ABC):
@@ -90,9 +88,12 @@ def list_sensor_fields(kind: str | None, sensors: tuple[str, ...]) -> list[str |
 def explain_network_error(error: BaseException) -> str:
     """In words that quote no address."""
     if isinstance(error, TimeoutError):
-        return Sentence.NO_ANSWER(seconds=TIMEOUT)
+        return say("It did not answer within {seconds} seconds.", seconds=TIMEOUT)
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Sentence.UNTRUSTED(reason=error.verify_message)
+        return say("Its certificate is not trusted by this computer ({reason}).", reason=error.verify_message)
     if isinstance(error, ssl.SSLError):
-        return Sentence.NO_ENCRYPTION()
-    return Sentence.UNREACHABLE(reason=getattr(error, "strerror", None) or type(error).__name__)
+        return NO_ENCRYPTION
+    return say(
+        "It cannot be reached ({reason}). Check the address, the port and the firewall.",
+        reason=getattr(error, "strerror", None) or type(error).__name__,
+    )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.alarms.receivers.base import Message, Receiver
 from clearwell.live.alarms.receivers.mail import MailAccount, MailReceiver
 from clearwell.live.alarms.receivers.posts import (
@@ -18,10 +19,10 @@ from clearwell.live.alarms.receivers.posts import (
     WebhookReceiver,
     WeComReceiver,
 )
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.live.config.alarms import MQTT_RECEIVER, Group, Routing
 from clearwell.live.storage.database import Database, NotFoundError
 from clearwell.live.storage.secrets import Secrets
+from clearwell.messages import locate
 
 MAX_RECEIVERS = 50
 
@@ -79,7 +80,10 @@ class _Unusable(Receiver):
 class Directory:
     """Any thread may call its methods."""
 
-    def __init__(self, database: Database, secrets: Secrets, fixed: Sequence[Receiver]) -> None:
+    def __init__(
+        self, database: Database, secrets: Secrets, fixed: Sequence[Receiver], language: str
+    ) -> None:
+        self.language = language  # of the receivers that have none of their own
         self._database, self._secrets, self._fixed = database, secrets, fixed
         self._changing = threading.Lock()
         rows = database.query("SELECT id, content FROM receivers")
@@ -88,7 +92,10 @@ class Directory:
         self._added = {id: self._open(setup) for id, setup in self.setups.items()}
         if clashes := {each.name for each in fixed} & {each.name for each in self.setups.values()}:
             raise ClearwellError(
-                f'[[alarms.send]] "{min(clashes)}": a receiver on the page has this name. Give it another.'
+                say(
+                    '[[alarms.send]] "{name}": a receiver on the page has this name. Give it another.',
+                    name=min(clashes),
+                )
             )
 
     def __iter__(self) -> Iterator[Receiver]:
@@ -100,7 +107,7 @@ class Directory:
     def find_setup(self, id: int) -> Setup:
         if setup := self.setups.get(id):
             return setup
-        raise NotFoundError("There is no such receiver. It may have been removed.")
+        raise NotFoundError(say("There is no such receiver. It may have been removed."))
 
     def list_programs(self) -> list[Receiver]:
         return [receiver for receiver in self if not receiver.is_for_people]
@@ -117,9 +124,13 @@ class Directory:
         return [receiver for receiver in self if receiver.routing.gets or receiver.name in seconds]
 
     def problems(self) -> list[str]:
-        found = [f"{each.name}: {each.reason}" for each in self if isinstance(each, _Unusable)]
+        found = [locate(each.name, each.reason) for each in self if isinstance(each, _Unusable)]
         return found + [
-            Sentence.NO_SECOND_RECEIVER(receiver=each.name, second=second)
+            say(
+                'Alarms that {receiver} leaves unacknowledged go nowhere: there is no receiver "{second}".',
+                receiver=each.name,
+                second=second,
+            )
             for each in self
             if (second := each.routing.escalate_to) and not self.find(second)
         ]
@@ -149,7 +160,11 @@ class Directory:
             setup = self.find_setup(id)
             if first := next((each for each in self if each.routing.escalate_to == setup.name), None):
                 raise ClearwellError(
-                    f'"{setup.name}" is the second receiver of "{first.name}". Change that first.'
+                    say(
+                        '"{name}" is the second receiver of "{first}". Change that first.',
+                        name=setup.name,
+                        first=first.name,
+                    )
                 )
             with self._database.writing() as db:
                 db.execute("DELETE FROM receivers WHERE id = ?", [id])
@@ -162,10 +177,15 @@ class Directory:
 
     def _check_new(self, name: str) -> None:
         if name == MQTT_RECEIVER or self.find(name):
-            raise ClearwellError(f'There is a receiver "{name}" already. Give this one another name.')
+            raise ClearwellError(
+                say('There is a receiver "{name}" already. Give this one another name.', name=name)
+            )
         if len(self.setups) >= MAX_RECEIVERS:
             raise ClearwellError(
-                f"There may be up to {MAX_RECEIVERS} receivers. One can have many e-mail addresses."
+                say(
+                    "There may be up to {most} receivers. One can have many e-mail addresses.",
+                    most=MAX_RECEIVERS,
+                )
             )
 
     def _open(self, setup: Setup) -> Receiver:
@@ -173,7 +193,9 @@ class Directory:
         try:
             credentials = self.read_credentials(setup)
             if setup.secret and not any(credentials):
-                raise ClearwellError(Sentence.SECRET_MISSING())
+                raise ClearwellError(
+                    say("Its password or address is missing, as after a backup is restored. Give it again.")
+                )
         except ClearwellError as error:
             receiver = _Unusable(setup, str(error))
         else:

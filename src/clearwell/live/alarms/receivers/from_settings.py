@@ -5,41 +5,39 @@ import re
 from typing import Any
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.alarms.receivers.base import TIMEOUT, Message, Receiver
-from clearwell.live.alarms.receivers.posts import TeamsReceiver
-from clearwell.live.alarms.sentences import Sentence
+from clearwell.live.alarms.receivers.posts import TeamsReceiver, WeComReceiver
 from clearwell.live.config.alarms import Destination
 from clearwell.live.storage.secrets import hide_secrets
 
 
 def open_destination(destination: Destination) -> Receiver:
+    """Teams and WeCom refuse a long message, which Clearwell's own receivers send in parts."""
+    receiver: Receiver
     url = destination.url()
-    receiver = TeamsReceiver(url) if TeamsReceiver.is_its_address(url) else AppriseReceiver(destination)
+    if TeamsReceiver.is_its_address(url):
+        receiver = TeamsReceiver(url)
+    elif _has_scheme(service := _open_service(destination), "wecombot"):
+        receiver = WeComReceiver(service.api_url)
+    else:
+        receiver = AppriseReceiver(destination)
     receiver.name, receiver.routing = destination.name, destination.routing
     return receiver
 
 
 class AppriseReceiver(Receiver):
     def __init__(self, destination: Destination) -> None:
-        from apprise import AppriseAsset
-
-        logging.getLogger("apprise").propagate = False  # its lines may repeat parts of a URL
-        self._url = destination.url()
-        self._asset = AppriseAsset(
-            app_id="Clearwell", app_desc="Clearwell", image_url_mask="", image_url_logo=""
-        )
-        if (whole := self._open()) is None:
-            raise ClearwellError(
-                f'[[alarms.send]] "{destination.name}": the variable that url_env names does not hold an '
-                "Apprise URL, such as mailtos://user:password@mail.example.org?to=duty@example.org."
-            )
+        whole = _open_service(destination)
         self.service = str(whole.service_name)
         self._services = {"": whole}
         if _has_scheme(whole, "mailtos") and whole.targets:
             addresses = [address for _, address in whole.targets] + sorted(whole.cc | whole.bcc)
-            self._services = {address: self._open_for(address) for address in addresses}
+            self._services = {address: _open_service(destination) for address in addresses}
+            for address, service in self._services.items():
+                service.targets, service.cc, service.bcc = [(False, address)], set(), set()
         self.recipients = tuple(self._services)
-        self._secrets = re.split(r"[:/@?&=,]", self._url.partition("://")[2])
+        self._secrets = re.split(r"[:/@?&=,]", destination.url().partition("://")[2])
 
     def send(self, message: Message, recipient: str) -> str:
         from apprise import Apprise
@@ -47,27 +45,34 @@ class AppriseReceiver(Receiver):
         service = self._services[recipient]
         # Apprise escapes plain text for Markdown, and Teams shows the backslashes.
         form = "markdown" if _has_scheme(service, "workflows") else "text"
-        with Apprise(service, asset=self._asset).notify(
+        with Apprise(service, asset=service.asset).notify(
             message.body, message.subject, message.tone, body_format=form, timeout=4 * TIMEOUT
         ) as result:
             if result:
                 return ""
-            reason = " ".join(entry.message for entry in result.logs()) or Sentence.NO_REASON()
-        return recipient.join(hide_secrets(part, self._secrets) for part in reason.split(recipient or "\0"))
+            pieces = " ".join(entry.message for entry in result.logs()).split(recipient or "\0")
+        return recipient.join(hide_secrets(piece, self._secrets) for piece in pieces) or say(
+            "It gave no reason."
+        )
 
-    def _open(self) -> Any:
-        """Apprise would wait only 4 seconds, and a slower receiver would get each message again."""
-        from apprise import Apprise
 
-        if service := Apprise.instantiate(self._url, asset=self._asset):
-            service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT)
-            service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT)
-        return service
+def _open_service(destination: Destination) -> Any:
+    from apprise import Apprise, AppriseAsset
 
-    def _open_for(self, address: str) -> Any:
-        service = self._open()
-        service.targets, service.cc, service.bcc = [(False, address)], set(), set()
-        return service
+    logging.getLogger("apprise").propagate = False  # its lines may repeat parts of a URL
+    asset = AppriseAsset(app_id="Clearwell", app_desc="Clearwell", image_url_mask="", image_url_logo="")
+    if not (service := Apprise.instantiate(destination.url(), asset=asset)):
+        raise ClearwellError(
+            say(
+                '[[alarms.send]] "{name}": the variable that url_env names does not hold an '
+                "Apprise URL, such as mailtos://user:password@mail.example.org?to=duty@example.org.",
+                name=destination.name,
+            )
+        )
+    # Apprise would wait only 4 seconds, and a slower receiver would get each message again.
+    service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT)
+    service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT)
+    return service
 
 
 def _has_scheme(service: Any, scheme: str) -> bool:

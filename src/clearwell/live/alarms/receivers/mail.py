@@ -10,8 +10,14 @@ from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 from enum import StrEnum
 
-from clearwell.live.alarms.receivers.base import TIMEOUT, Message, Receiver, explain_network_error
-from clearwell.live.alarms.sentences import Sentence
+from clearwell.language import reader, say
+from clearwell.live.alarms.receivers.base import (
+    NO_ENCRYPTION,
+    TIMEOUT,
+    Message,
+    Receiver,
+    explain_network_error,
+)
 from clearwell.live.storage.secrets import hide_secrets
 
 _SEVEN_BITS = SMTP.clone(cte_type="7bit")  # which every server takes
@@ -39,7 +45,7 @@ class MailAccount:
 
 
 class MailReceiver(Receiver):
-    service = "E-mail"
+    service = say("E-mail")
 
     def __init__(self, account: MailAccount, password: str) -> None:
         self.recipients, self._account, self._password = account.to, account, password
@@ -48,13 +54,22 @@ class MailReceiver(Receiver):
         try:
             self._deliver(self._write(message, recipient))
         except smtplib.SMTPAuthenticationError as error:
-            return Sentence.LOGIN_REFUSED(reason=self._quote(error.smtp_code, error.smtp_error))
+            return say(
+                "The server refused the user name or password ({reason}).",
+                reason=self._quote(error.smtp_code, error.smtp_error),
+            )
         except smtplib.SMTPRecipientsRefused as error:
-            return Sentence.ADDRESS_REFUSED(reason=self._quote(*next(iter(error.recipients.values()))))
+            return say(
+                "The server refused this address ({reason}).",
+                reason=self._quote(*next(iter(error.recipients.values()))),
+            )
         except smtplib.SMTPResponseException as error:
-            return Sentence.MAIL_REFUSED(reason=self._quote(error.smtp_code, error.smtp_error))
+            return say(
+                "The server refused the message ({reason}).",
+                reason=self._quote(error.smtp_code, error.smtp_error),
+            )
         except smtplib.SMTPNotSupportedError:
-            return Sentence.NO_ENCRYPTION()
+            return NO_ENCRYPTION
         except smtplib.SMTPServerDisconnected as error:
             return explain_network_error(error.__context__ or error)
         except (OSError, UnicodeError) as error:
@@ -70,6 +85,7 @@ class MailReceiver(Receiver):
         )
         mail["Auto-Submitted"] = "auto-generated"
         mail.set_content(message.body)
+        mail["Content-Language"] = reader().code
         return mail
 
     def _deliver(self, mail: EmailMessage) -> None:

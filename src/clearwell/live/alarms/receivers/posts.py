@@ -12,8 +12,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from clearwell.language import say
 from clearwell.live.alarms.receivers.base import TIMEOUT, Message, Receiver, explain_network_error
-from clearwell.live.alarms.sentences import Sentence
 from clearwell.live.storage.secrets import hide_secrets
 
 _LONGEST_ANSWER = 10_000  # bytes that are read
@@ -72,7 +72,14 @@ class PostReceiver(Receiver):
         except HTTPError as error:
             error.close()
             is_busy = error.code == HTTPStatus.TOO_MANY_REQUESTS
-            return Sentence.TOO_FAST() if is_busy else Sentence.HTTP_REFUSED(status=error.code)
+            return (
+                say("It takes no more messages for the moment.")
+                if is_busy
+                else say(
+                    "It answered with status {status}. Check the address, and that it is still in use.",
+                    status=error.code,
+                )
+            )
         except URLError as error:
             return explain_network_error(error.reason if isinstance(error.reason, OSError) else error)
         except (OSError, HTTPException, ValueError) as error:
@@ -80,7 +87,7 @@ class PostReceiver(Receiver):
 
 
 class WebhookReceiver(PostReceiver):
-    service = "Webhook"
+    service = say("Webhook")
 
     def _write(self, message: Message) -> list[object]:
         return [{"version": "1.0", "title": message.subject, "message": message.body, "type": message.tone}]
@@ -137,18 +144,18 @@ class _RobotReceiver(PostReceiver):
             fields = json.loads(answer)
             code, reason = int(fields["errcode"]), str(fields.get("errmsg", ""))
         except (ValueError, LookupError, TypeError):
-            return Sentence.STRANGE_ANSWER()
+            return say("Its answer was not that of such a service. Check the address.")
         secrets = [self._key, *(value for _, value in parse_qsl(urlsplit(self._address).query))]
         reason = hide_secrets(reason, secrets)[:_LONGEST_REASON]
-        return Sentence.ROBOT_REFUSED(code=code, reason=reason) if code else ""
+        return say("It answered with error {code} ({reason}).", code=code, reason=reason) if code else ""
 
 
 class WeComReceiver(_RobotReceiver):
-    service = "WeCom"
+    service = say("WeCom")
 
 
 class DingTalkReceiver(_RobotReceiver):
-    service = "DingTalk"
+    service = say("DingTalk")
 
     def _sign(self) -> str:
         if not self._key:

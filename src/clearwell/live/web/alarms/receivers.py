@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.alarms.receivers.directory import Channel, Setup
 from clearwell.live.config.alarms import Routing
 from clearwell.live.web.alarms.receiver_form import GROUPS, ReceiverForm
@@ -57,7 +58,7 @@ def remove_receiver(app: ThisApp, _: Engineer, id: int) -> Response:
 def send_test(app: ThisApp, person: Operator, name: Text = "") -> Response:
     """To one receiver, or else to all."""
     if not (receivers := [each for each in app.alarms.directory if name in ("", each.name)]):
-        raise ClearwellError("There is no such receiver. Add one under Alarms, on the Receivers tab.")
+        raise ClearwellError(say("There is no such receiver. Add one under Alarms, on the Receivers tab."))
     app.alarms.store.send_test(person.name, receivers)
     return redirect(_LIST)
 

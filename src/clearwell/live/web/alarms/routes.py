@@ -8,6 +8,7 @@ import polars as pl
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
+from clearwell.language import say
 from clearwell.live.alarms.conditions import PERMIT, name_tag_scope
 from clearwell.live.alarms.receivers.base import list_sensor_fields
 from clearwell.live.alarms.states import Alarm
@@ -24,7 +25,6 @@ api = APIRouter(prefix="/api/alarms")
 ROUTERS = receivers.router, router, api
 
 _ALL = -1  # as SQL's LIMIT
-_BOUNDS = {Side.LIMIT: "{tag}: upper limit of {bound:g}", Side.FLOOR: "{tag}: lower limit of {bound:g}"}
 
 
 class _Limit(NamedTuple):
@@ -60,7 +60,7 @@ def save_instruction(
         if (limit.scope, limit.subject) == (scope, subject):
             app.alarms.instructions.save(scope, subject, text)
             return redirect(f"/alarms/instructions?saved={number}#limit-{number}")
-    raise NotFoundError("There is no such limit. It may have been renamed or removed.")
+    raise NotFoundError(say("There is no such limit. It may have been renamed or removed."))
 
 
 @router.get("/alarms/history.csv")
@@ -145,14 +145,22 @@ def _find_page(alarm: Alarm) -> str:
 def _list_limits(app: AppState) -> list[_Limit]:
     tags, permit = app.record.tags, app.permit.store.latest().permit
     own = [
-        _Limit(name_tag_scope(tag.id), side, _BOUNDS[side].format(tag=tags.title(tag), bound=bound))
+        _Limit(name_tag_scope(tag.id), side, _name_bound(tags.title(tag), side, bound))
         for tag in tags
         for side in Side
         if (bound := tag.bound(side)) is not None
     ]
     return own + [
-        _Limit(PERMIT, x.name, f"Permit: {x.name}") for x in permit.limits if not x.is_reported_only
+        _Limit(PERMIT, x.name, say("Permit: {limit}", limit=x.name))
+        for x in permit.limits
+        if not x.is_reported_only
     ]
+
+
+def _name_bound(tag: str, side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("{tag}: upper limit of {bound}", tag=tag, bound=bound)
+    return say("{tag}: lower limit of {bound}", tag=tag, bound=bound)
 
 
 def _describe_event(app: AppState, event: Event) -> dict[str, Any]:
