@@ -4,37 +4,42 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
-from clearwell.messages import format_count, list_names
+from clearwell.language import join_items, say, say_count
+from clearwell.messages import format_whole, list_names, locate
+
+Axis = Literal["row", "column"]  # what a file calls one of our rows: a transposed table's are its columns
 
 _MAX_QUOTED = 5
+_MAX_QUOTED_LENGTH = 40
 
 
 class Reason(Enum):
     """Why a cell gave no value, time, name, unit or flag."""
 
-    TITLE = "titles and details above the table"
-    SUMMARY = "summaries and notes"
-    HIDDEN = "a hidden sheet"
-    OTHER_TABLE = "a summary, or a table unlike the main one"
-    CONTROL = "blanks, spikes and a logger's own messages"
-    MARKED_BAD = "marked as not measured"
-    TEXT = "text or other times"
-    LIST = "lists, such as 2,4"
-    NUMBERING = "row numbers or IDs"
-    DETAIL = "details beside the result"
-    UNREADABLE = "cannot be read as a value"
-    NO_TIME = "no readable time"
-    MISTYPED_DATE = "a date that is far from its neighbours, and seems mistyped"
-    NO_NAME = "no word of what was measured"
-    TOO_LONG = "more cells than the header has"
-    MISPLACED = "a result among text, or beside its column"
-    REFUSED_TABLE = "a table that cannot be read"
-    UNEXPLAINED = "no part of any measurement"
+    TITLE = say("titles and details above the table")
+    SUMMARY = say("summaries and notes")
+    HIDDEN = say("a hidden sheet")
+    OTHER_TABLE = say("a summary, or a table unlike the main one")
+    CONTROL = say("blanks, spikes and a logger's own messages")
+    MARKED_BAD = say("marked as not measured")
+    TEXT = say("text or other times")
+    LIST = say("lists, such as 2,4")
+    NUMBERING = say("row numbers or IDs")
+    DETAIL = say("details beside the result")
+    UNREADABLE = say("cannot be read as a value")
+    NO_TIME = say("no readable time")
+    MISTYPED_DATE = say("a date that is far from its neighbours, and seems mistyped")
+    NO_NAME = say("no word of what was measured")
+    TOO_LONG = say("more cells than the header has")
+    MISPLACED = say("a result among text, or beside its column")
+    REFUSED_TABLE = say("a table that cannot be read")
+    UNEXPLAINED = say("no part of any measurement")
 
 
 _OF_COLUMNS = {Reason.TEXT, Reason.LIST, Reason.NUMBERING, Reason.DETAIL}
@@ -54,7 +59,7 @@ class Omission:
 
     place: str  # the file or sheet, as messages name it
     sheet: str
-    axis: str  # "column" in a table with its times along a row, where rows and columns change places
+    axis: Axis
     name: str
     column: int
     rows: Ints
@@ -89,16 +94,43 @@ def describe_omissions(omissions: Iterable[Omission]) -> Iterator[str]:
     for (place, reason), group in groups.items():
         names = list(dict.fromkeys(each.name for each in group if each.name))
         if reason in _OF_COLUMNS:
-            yield f"{place}: left out {list_names(names)}: {reason.value}."
-            continue
-        quotes = {
-            int(row): f'{each.axis} {row} "{cell[:40]}"'
-            for each in reversed(group)  # so that each row is quoted by its first cell
-            for row, cell in zip(each.rows, each.cells.head(_MAX_QUOTED).cast(pl.String), strict=False)
-        }
-        more = len(np.unique(np.concatenate([each.rows for each in group]))) - _MAX_QUOTED
-        shown = ", ".join(quotes[row] for row in sorted(quotes)[:_MAX_QUOTED])
-        what = format_count(sum(len(each.rows) for each in group), "cell")
-        what += f" of {list_names(names)}" if len(names) == 1 else ""
-        shown += f" and {more:,} more" if more > 0 else ""
-        yield f"{place}: left out {what} ({reason.value}): {shown}."
+            left_out = say("left out {columns}: {reason}.", columns=list_names(names), reason=reason.value)
+            yield locate(place, left_out)
+        else:
+            yield locate(place, _describe_cells(group, names, reason))
+
+
+def _describe_cells(group: list[Omission], names: list[str], reason: Reason) -> str:
+    count = sum(len(each.rows) for each in group)
+    details = {"reason": reason.value, "rows": _quote_rows(group)}
+    if len(names) != 1:
+        return say_count(
+            "left out {count} cell ({reason}): {rows}.",
+            "left out {count} cells ({reason}): {rows}.",
+            count,
+            **details,
+        )
+    return say_count(
+        "left out {count} cell of {column} ({reason}): {rows}.",
+        "left out {count} cells of {column} ({reason}): {rows}.",
+        count,
+        column=list_names(names),
+        **details,
+    )
+
+
+def _quote_rows(group: list[Omission]) -> str:
+    cells = {
+        int(row): cell
+        for each in reversed(group)  # so that each row is quoted by its first cell
+        for row, cell in zip(each.rows, each.cells.head(_MAX_QUOTED).cast(pl.String), strict=False)
+    }
+    shown = join_items(quote_cell(group[0].axis, row, cells[row]) for row in sorted(cells)[:_MAX_QUOTED])
+    more = len(np.unique(np.concatenate([each.rows for each in group]))) - _MAX_QUOTED
+    return say("{rows} and {count} more", rows=shown, count=format_whole(more)) if more > 0 else shown
+
+
+def quote_cell(axis: Axis, number: int, cell: str) -> str:
+    if axis == "row":
+        return say('row {number} "{cell}"', number=number, cell=cell[:_MAX_QUOTED_LENGTH])
+    return say('column {number} "{cell}"', number=number, cell=cell[:_MAX_QUOTED_LENGTH])

@@ -7,7 +7,8 @@ import numpy as np
 
 from clearwell.arrays import Bools, Ints
 from clearwell.errors import ClearwellError
-from clearwell.messages import format_count, list_names
+from clearwell.language import say, say_count
+from clearwell.messages import list_names
 from clearwell.records.calculation.columns import add_calculated, check_names, find_formula
 from clearwell.records.column_names import find_name, split_unit
 from clearwell.records.context import Context
@@ -48,7 +49,11 @@ def amend_strictly(table: Table, given: FileConventions) -> Table:
         column = table.column(name)  # raises, with a suggestion
         if own := find_formula(table, column):
             raise ClearwellError(
-                f'"{column.name}" is calculated from {list_names(own.parts)}. Exclude or rename those.'
+                say(
+                    '"{column}" is calculated from {parts}. Exclude or rename those.',
+                    column=column.name,
+                    parts=list_names(own.parts),
+                )
             )
     return table
 
@@ -76,10 +81,12 @@ def _rename(table: Table, renaming: Renaming, context: Context) -> Table:
     old, new = old and columns[old.name], new and columns[new.name]
     if old is None:
         if new:
-            context.note(f'no column is named "{renaming.old}", and "{new.name}" stands for it.')
+            context.note(
+                say('no column is named "{old}", and "{new}" stands for it.', old=renaming.old, new=new.name)
+            )
         return replace(table, columns=tuple(columns.values()))
     name, unit = (new.name, new.unit) if new else (renaming.new, split_unit(renaming.new)[1])
-    context.note(f'"{old.name}" is taken as "{name}".')
+    context.note(say('"{old}" is taken as "{new}".', old=old.name, new=name))
     renamed = replace(convert_column(old, unit, context), name=name, unit=unit or old.unit)
     columns[old.name] = stack_columns([renamed, new], context) if new else renamed
     return replace(table, columns=tuple(column for column in columns.values() if column is not new))
@@ -87,7 +94,9 @@ def _rename(table: Table, renaming: Renaming, context: Context) -> Table:
 
 def _exclude(table: Table, exclusion: Exclusion, context: Context) -> Table:
     if not table.timed:
-        raise context.error("it has no times, so --exclude cannot name a period. Delete those rows instead.")
+        raise context.error(
+            say("it has no times, so {--exclude} cannot name a period. Delete those rows instead.")
+        )
     chosen = table.find(exclusion.column) if exclusion.column else None
     if exclusion.column and chosen is None:
         return table
@@ -104,10 +113,18 @@ def _exclude(table: Table, exclusion: Exclusion, context: Context) -> Table:
         else:
             columns.append(column.blanked(inside) if column is chosen else column)
     if not any(len(column.times) for column in columns):
-        raise context.error(f"all its rows lie in {exclusion.period}, which is excluded.")
-    what = list_names([chosen.name]) if chosen else "every column"
-    reason = f" ({exclusion.reason})" if exclusion.reason else ""
-    context.note(f"{what} is excluded for {exclusion.period}{reason}: {format_count(count, 'reading')}.")
+        raise context.error(say("all its rows lie in {period}, which is excluded.", period=exclusion.period))
+    what = list_names([chosen.name]) if chosen else say("every column")
+    period = f"{exclusion.period} ({exclusion.reason})" if exclusion.reason else exclusion.period
+    context.note(
+        say_count(
+            "{columns} is excluded for {period}: {count} reading.",
+            "{columns} is excluded for {period}: {count} readings.",
+            count,
+            columns=what,
+            period=period,
+        )
+    )
     return replace(table, columns=tuple(columns))
 
 

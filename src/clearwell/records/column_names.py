@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from clearwell.errors import ClearwellError
-from clearwell.messages import list_names
+from clearwell.language import join_sentences, say
+from clearwell.messages import list_names, locate
+
+THE_TABLE = say("the table")  # as messages call one that has no name
 
 _AMOUNT = (
     r"(?:[mμuknc]?(?:g|l|m|mol|eq|s|v|a|pa|bar)|[nc]?m\^?[23]|[km]?wh?|t|lbs?|[km]?gal|ft3?"
@@ -78,7 +81,7 @@ def shares_most(names: Sequence[str], others: Sequence[str]) -> bool:
     return 2 * len(stems & set(map(stem, others))) > len(stems)
 
 
-def find_name(name: str, names: Sequence[str], source: str = "the table") -> str | None:
+def find_name(name: str, names: Sequence[str], source: str = THE_TABLE) -> str | None:
     """The one of `names` that `name` means, regardless of case, spacing or unit. Two are an error."""
     name = str(name)  # a frame's columns may be named by numbers
     if name in names:
@@ -88,14 +91,21 @@ def find_name(name: str, names: Sequence[str], source: str = "the table") -> str
         found = [other for other in names if form(other) == form(name)]
         if len(found) > 1:
             raise ClearwellError(
-                f'{source}: "{name}" could be {list_names(found, "or")}. Give the whole name.'
+                locate(
+                    source,
+                    say(
+                        '"{name}" could be {names}. Give the whole name.',
+                        name=name,
+                        names=list_names(found, "or"),
+                    ),
+                )
             )
         if found:
             return found[0]
     return None
 
 
-def match_name(name: str, names: Sequence[str], source: str = "the table") -> str:
+def match_name(name: str, names: Sequence[str], source: str = THE_TABLE) -> str:
     """As `find_name`, but a name that is absent is an error, with a suggestion."""
     found = find_name(name := str(name), names, source)
     if found is not None:
@@ -103,12 +113,11 @@ def match_name(name: str, names: Sequence[str], source: str = "the table") -> st
     stems = {stem(other): other for other in names}
     near = [other for short, other in stems.items() if stem(name) and stem(name) in short]
     near = near or [stems[short] for short in difflib.get_close_matches(stem(name), stems)]
-    advice = (
-        f"Did you mean {list_names(near, 'or', 4)}?"
-        if near
-        else f"Its columns are {list_names(names, most=20)}."
-    )
-    raise ClearwellError(f'{source}: no column "{name}". {advice}')
+    if near:
+        advice = say("Did you mean {choice}?", choice=list_names(near, "or", 4))
+    else:
+        advice = say("Its columns are {names}.", names=list_names(names, most=20))
+    raise ClearwellError(locate(source, join_sentences(say('no column "{name}".', name=name), advice)))
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -8,9 +8,11 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
-from clearwell.messages import locate
+from clearwell.language import say, say_as
+from clearwell.messages import format_whole, locate
 from clearwell.records.account import Account, Omission, Reason
 from clearwell.records.cells.sheet import RawTable
+from clearwell.records.column_names import THE_TABLE
 from clearwell.records.conventions import FileConventions, Layout
 
 MAX_BYTES = 1_000_000_000  # of one file, and of one workbook when unpacked
@@ -19,11 +21,21 @@ MAX_SHEET_COLUMNS = 20_000  # a transposed table has one for each time
 MAX_CELLS = 150_000_000
 MAX_SHEET_CELLS = 40_000_000
 
+# What a limit counts.
+BYTES = say_as("counted", "bytes")
+CELLS = say_as("counted", "cells")
+COLUMNS = say_as("counted", "columns")
+MEASUREMENTS = say_as("counted", "measurements")
+
 YEAR_ASSUMED = "year_assumed"  # the one key of `Context.learned` that is no convention
 
 
 class AmbiguousFormatError(ClearwellError):
     """The file leaves something open that another file or sheet may settle."""
+
+
+class DateOrderError(AmbiguousFormatError):
+    """Its dates could have their day or their month first."""
 
 
 class ImplausibleError(ClearwellError):
@@ -49,7 +61,7 @@ class Context:
     year: int | None = None
     layout: Layout = field(default_factory=Layout)
     conventions: FileConventions = field(default_factory=FileConventions)
-    place: str = "the table"
+    place: str = THE_TABLE
     alone: bool = True  # whether the options were given for this file only
     decisions: list[str] = field(default_factory=list)
     learned: dict[str, Any] = field(default_factory=dict)  # fields of `FileConventions`
@@ -118,7 +130,12 @@ class Context:
     def check_limit(self, count: int, most: int, things: str) -> None:
         if count > most:
             raise self.error(
-                f"it has {count:,} {things}, and the limit is {most:,}. Save only the part that you need."
+                say(
+                    "it has {count} {things}, and the limit is {most}. Save only the part that you need.",
+                    count=format_whole(count),
+                    things=things,
+                    most=format_whole(most),
+                )
             )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records.column_names import find_name, key
 from clearwell.records.formula import Formula
 from clearwell.timeutils import DAY, format_time, parse_time
@@ -37,15 +38,21 @@ class Exclusion:
         match = _EXCLUSION.fullmatch(text.strip()) if len(text) <= _MAX_TEXT_LENGTH else None
         if not match:
             raise ClearwellError(
-                f'--exclude "{text[:80]}": write FROM..TO, as in 2024-03-01..2024-03-10, or with a column '
-                'and a reason, as in "COD=2024-03-01..2024-03-10: probe fouled".'
+                say(
+                    '{--exclude} "{text}": write FROM..TO, as in 2024-03-01..2024-03-10, or with a column '
+                    'and a reason, as in "COD=2024-03-01..2024-03-10: probe fouled".',
+                    text=text[:80],
+                )
             )
         first, last = (parse_time(match[end], "UTC") for end in ("first", "last"))
         if re.fullmatch(_DATE, match["last"]):
             last += DAY - 1
         if last < first:
             raise ClearwellError(
-                f'--exclude "{text[:80]}": it ends before it starts. Put the earlier date first.'
+                say(
+                    '{--exclude} "{text}": it ends before it starts. Put the earlier date first.',
+                    text=text[:80],
+                )
             )
         return cls(first, last, match["column"] or "", " ".join((match["reason"] or "").split()))
 
@@ -76,7 +83,9 @@ class Renaming:
     def parse(cls, text: str) -> Self:
         names = [name.strip() for name in text.split("=")]
         if len(names) != 2 or not all(names) or len(text) > _MAX_TEXT_LENGTH:
-            raise ClearwellError(f'--same "{text[:80]}": write OLD=NEW, as in "FIT101=Influent flow".')
+            raise ClearwellError(
+                say('{--same} "{text}": write OLD=NEW, as in "FIT101=Influent flow".', text=text[:80])
+            )
         return cls(*names)
 
     def __str__(self) -> str:
@@ -193,9 +202,11 @@ def _add_formulas(held: tuple[Formula, ...], given: list[Any]) -> tuple[Formula,
         formula = each if isinstance(each, Formula) else Formula.parse(str(each))
         first = formulas.setdefault(key(formula.name), formula)
         if first.arithmetic.replace(" ", "") != formula.arithmetic.replace(" ", ""):
-            raise formula.error(0, f"That name already stands for {first.arithmetic}. Choose another.")
+            raise formula.error(
+                0, say("That name already stands for {formula}. Choose another.", formula=first.arithmetic)
+            )
         if len(formulas) > MAX_FORMULAS:
-            raise ClearwellError(f"There are more formulas than the limit of {MAX_FORMULAS}.")
+            raise ClearwellError(say("There are more formulas than the limit of {most}.", most=MAX_FORMULAS))
     return tuple(formulas.values())
 
 

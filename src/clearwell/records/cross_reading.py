@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clearwell.language import say
 from clearwell.records.column_names import shares_most
 from clearwell.records.context import YEAR_ASSUMED, AmbiguousFormatError, Context
 from clearwell.records.conventions import DateOrder, FileConventions
@@ -57,7 +58,7 @@ def pass_new_year(parts: list[Part]) -> None:
     spans = [_find_months(part.table) for part in parts if part.table]
     for part, later in zip(parts, count_new_years(spans), strict=True):
         if later and part.start.year:
-            part.start.note("it follows the others past New Year.")
+            part.start.note(say("it follows the others past New Year."))
             part.read(year=part.start.year + later)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from clearwell.errors import ClearwellError
 from clearwell.language import join_sentences, say
-from clearwell.messages import list_words, suggest
+from clearwell.messages import format_whole, list_words, locate, suggest
 from clearwell.records.column_names import split_unit
 from clearwell.timeutils import LONGEST_DURATION, parse_duration
 
@@ -33,7 +33,7 @@ _TOKEN = re.compile(
 _EQUALS = re.compile("[=＝]")
 _SPELLINGS = {"**": "^", "×": "*", "·": "*", "÷": "/", "−": "-", "–": "-"}
 _RATE = re.compile(r"[(\[]\s*(?:1?\s*/\s*(d|h|min)|(d|h|min)\^?[-−]1)\s*[)\]]$")  # as in "F/M (1/d)"
-_EXAMPLE = '"Load (kg/d) = [Flow] * [TN in]"'
+_EXAMPLE = say('"Load (kg/d) = [Flow] * [TN in]"')
 _SHOWN = 20  # characters from the place of a mistake
 
 
@@ -81,18 +81,31 @@ class Formula:
         text = " ".join(text.split())
         if len(text) > MAX_LENGTH:
             raise ClearwellError(
-                f'The formula "{text[:40]}..." has {len(text):,} characters, and the limit is '
-                f"{MAX_LENGTH:,}. Split it into several formulas."
+                say(
+                    'The formula "{start}..." has {count} characters, and the limit is {most}. '
+                    "Split it into several formulas.",
+                    start=text[:40],
+                    count=format_whole(len(text)),
+                    most=format_whole(MAX_LENGTH),
+                )
             )
         name, *rest = _EQUALS.split(text, maxsplit=1)
         if not (rest and name.strip("[] ")):
-            raise ClearwellError(f'The formula "{text}" needs a name and "=" before it, as in {_EXAMPLE}.')
+            raise ClearwellError(
+                say(
+                    'The formula "{formula}" needs a name and "=" before it, as in {example}.',
+                    formula=text,
+                    example=_EXAMPLE,
+                )
+            )
         tree = _Parser(text, len(name) + 1).read_whole()
         formula = cls(text, re.sub(r"^\[(.*)\]$", r"\1", name.strip()).strip(), tree)
         if not formula.parts:
-            raise formula.error(len(name) + 1, f"It names no column. Write one as in {_EXAMPLE}.")
+            raise formula.error(
+                len(name) + 1, say("It names no column. Write one as in {example}.", example=_EXAMPLE)
+            )
         if formula.looks_back > LONGEST_DURATION:
-            raise formula.error(tree.place, "It looks back more than ten years in all.")
+            raise formula.error(tree.place, say("It looks back more than ten years in all."))
         return formula
 
     @property
@@ -175,9 +188,16 @@ def _measure_depth(node: Node) -> int:
 
 
 def _locate(text: str, place: int, message: str) -> ClearwellError:
-    rest = text[place:].strip()
-    where = f'at character {place + 1}, "{rest[:_SHOWN]}"' if rest else "at its end"
-    return ClearwellError(f'The formula "{text}", {where}: {message}')
+    if rest := text[place:].strip():
+        where = say(
+            'The formula "{formula}", at character {number}, "{rest}"',
+            formula=text,
+            number=place + 1,
+            rest=rest[:_SHOWN],
+        )
+    else:
+        where = say('The formula "{formula}", at its end', formula=text)
+    return ClearwellError(locate(where, message))
 
 
 class _Token(NamedTuple):
@@ -207,9 +227,9 @@ class _Parser:
         tree = self._read_sum()
         token = self.tokens[-1]
         if token.text == ")":
-            raise self._error(token, "This bracket closes none.")
+            raise self._error(token, say("This bracket closes none."))
         if token.kind != "end":
-            raise self._error(token, "One of + - * / ^ is needed here.")
+            raise self._error(token, say("One of + - * / ^ is needed here."))
         return tree
 
     def _read_sum(self) -> Node:
@@ -245,13 +265,15 @@ class _Parser:
                 return Part(token.place, text[1:-1].strip())
             case "number", text if math.isfinite(float(text)):
                 if token.unit is not None and not re.search(r"[^\W\deE]|%", token.unit):
-                    raise self._error(token, "One of + - * / ^ is needed between the number and the bracket.")
+                    raise self._error(
+                        token, say("One of + - * / ^ is needed between the number and the bracket.")
+                    )
                 return Number(token.place, float(text), (token.unit or "").strip())
             case "number", _:
-                raise self._error(token, "This number is too large.")
+                raise self._error(token, say("This number is too large."))
             case "comma_number", _:
                 raise self._error(
-                    token, "Write numbers as 0.5 and 1000, and put a space after a comma between two."
+                    token, say("Write numbers as 0.5 and 1000, and put a space after a comma between two.")
                 )
             case "word", _:
                 return self._read_call(token)
@@ -260,43 +282,44 @@ class _Parser:
                 self._close(token)
                 return node
             case "sign", "[":
-                raise self._error(token, "This square bracket is never closed.")
-        raise self._error(token, "A number, a [column] or a bracket is needed here.")
+                raise self._error(token, say("This square bracket is never closed."))
+        raise self._error(token, say("A number, a [column] or a bracket is needed here."))
 
     def _read_call(self, word: _Token) -> Node:
         name, bracket = word.text.lower(), self._take("(")
         if not bracket and name not in _FUNCTIONS:
-            raise self._error(word, f"A column's name stands in square brackets, as in [{word.text}].")
+            raise self._error(
+                word, say("A column's name stands in square brackets, as in [{name}].", name=word.text)
+            )
         if not bracket or name not in _FUNCTIONS:
             hint = suggest(name, _FUNCTIONS) if bracket else ""
-            raise self._error(
-                word,
-                join_sentences(
-                    say(
-                        "The functions are {functions}.",
-                        functions=list_words([f"{each}()" for each in _FUNCTIONS]),
-                    ),
-                    hint,
-                ),
+            known = say(
+                "The functions are {functions}.", functions=list_words([f"{each}()" for each in _FUNCTIONS])
             )
+            raise self._error(word, join_sentences(known, hint))
         node = self._read_sum()
         if name in _LOOKING_BACK:
             node = self._read_look_back(word, node)
         elif name in _OF_ONE:
             node = self._join(word, node)
         elif self.tokens[-1].text != ",":
-            raise self._error(word, f"{name} takes two or more values, as in {name}([A], [B]).")
+            raise self._error(
+                word, say("{function} takes two or more values, as in {function}([A], [B]).", function=name)
+            )
         while name in _OF_SEVERAL and self._take(","):
             node = self._join(word, node, self._read_sum())
         if self.tokens[-1].text == ",":
-            raise self._error(self.tokens[-1], f"{name} takes no more values.")
+            raise self._error(self.tokens[-1], say("{function} takes no more values.", function=name))
         self._close(bracket)
         return node
 
     def _read_look_back(self, word: _Token, operand: Node) -> Node:
         """Shells remove quotation marks, so the time may stand without them."""
         name = word.text.lower()
-        mistake = f'{name} takes a column and a time of up to ten years, as in {name}([Flow], "7d").'
+        mistake = say(
+            '{function} takes a column and a time of up to ten years, as in {function}([Flow], "7d").',
+            function=name,
+        )
         if not (self._take(",") and has_parts(operand)):
             raise self._error(word, mistake)
         first = self.tokens[-1]
@@ -317,9 +340,9 @@ class _Parser:
 
     def _close(self, opening: _Token) -> None:
         if self.tokens[-1].kind == "end":
-            raise self._error(opening, "This bracket is never closed.")
+            raise self._error(opening, say("This bracket is never closed."))
         if not self._take(")"):
-            raise self._error(self.tokens[-1], "One of + - * / ^, or a closing bracket, is needed here.")
+            raise self._error(self.tokens[-1], say("One of + - * / ^, or a closing bracket, is needed here."))
 
     def _join(self, sign: _Token, *operands: Node) -> Node:
         node = Operation(sign.place, sign.text.lower(), operands)
@@ -329,7 +352,11 @@ class _Parser:
     def _check_depth(self, token: _Token, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise self._error(
-                token, f"It is more than {MAX_DEPTH} operations or brackets deep. Split it into several."
+                token,
+                say(
+                    "It is more than {most} operations or brackets deep. Split it into several.",
+                    most=MAX_DEPTH,
+                ),
             )
 
     def _error(self, token: _Token, message: str) -> ClearwellError:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import join_sentences, say
 from clearwell.messages import list_names
 from clearwell.records.account import Reason
 from clearwell.records.cells.quality_flag import QualityFlag
@@ -38,7 +39,7 @@ def read_columns(
     if decimal:
         context.learned["decimal"] = decimal
     if decimal == ",":
-        context.note("its decimal mark is a comma.")
+        context.note(say("its decimal mark is a comma."))
     pieces = [(raw, np.arange(len(raw.rows)))] if times is None else split_long_form(raw, times, context)
     parts = [part for piece in pieces if (part := _read_measurements(*piece, midnights, decimal, context))]
     check_crowds(parts, context)
@@ -147,5 +148,8 @@ def _apply_status(
     bad = np.flatnonzero(found == QualityFlag.BAD.value)
     context.mark(judged, Reason.MARKED_BAD, bad)
     if len(bad) or unknown:
-        kept = f" Numbers marked {list_names(unknown, 'or')} are kept." if unknown else ""
-        context.note(f'"{status.name}" is read as {status.convention.title}.{kept}')
+        meaning = say(
+            '"{column}" is read as {convention}.', column=status.name, convention=status.convention.title
+        )
+        kept = say("Numbers marked {marks} are kept.", marks=list_names(unknown, "or")) if unknown else ""
+        context.note(join_sentences(meaning, kept))

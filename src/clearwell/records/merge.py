@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
-from clearwell.messages import format_count
+from clearwell.language import say, say_count
 from clearwell.records.column_names import distinct, key, stem
 from clearwell.records.context import Context
 from clearwell.records.name_clashes import prefix_clashing_names
@@ -23,7 +23,7 @@ def sort_by_time(columns: list[Column], context: Context) -> list[Column]:
     """Columns of the same rows, oldest first."""
     if not columns or (columns[0].times[1:] >= columns[0].times[:-1]).all():
         return columns
-    context.note("its rows are put in time order.")
+    context.note(say("its rows are put in time order."))
     order = np.argsort(columns[0].times, kind="stable")
     times = columns[0].times[order]
     return [replace(column.select(order), times=times) for column in columns]
@@ -42,8 +42,14 @@ def _note_repeats(times: Ints, context: Context) -> bool:
     repeats = np.flatnonzero(times[1:] == times[:-1])
     if len(repeats):
         context.note(
-            "rows of one time are samples, and a sensor takes their mean: "
-            f"{format_count(len(repeats), 'repeat')}, first at {format_time(times[repeats[0]])}."
+            say_count(
+                "rows of one time are samples, and a sensor takes their mean: {count} repeat, first at "
+                "{time}.",
+                "rows of one time are samples, and a sensor takes their mean: {count} repeats, first at "
+                "{time}.",
+                len(repeats),
+                time=format_time(times[repeats[0]]),
+            )
         )
     return bool(len(repeats))
 
@@ -107,9 +113,10 @@ def convert_column(column: Column, unit: str, context: Context) -> Column:
     if same_unit(column.unit, unit):
         return column
     conversion = find_conversion(column.unit, unit)
+    names = {"column": column.name, "old": column.unit, "new": unit}
     if conversion is None:
-        raise context.error(f'"{column.name}" is in {column.unit}, which cannot be converted to {unit}.')
-    context.note(f'"{column.name}" is converted from {column.unit} to {unit}.')
+        raise context.error(say('"{column}" is in {old}, which cannot be converted to {new}.', **names))
+    context.note(say('"{column}" is converted from {old} to {new}.', **names))
     rescaled = column.rescaled or not np.isclose(conversion.apply(1.0), 1)
     values = conversion.apply(column.values)
     originals = column.originals
@@ -130,7 +137,14 @@ def _renumber_rows(tables: Sequence[Table], context: Context) -> list[Table]:
         marks = _mark_rows(table, shared) if len(shared) > 1 else []
         known = {mark: row for row, mark in enumerate(marks) if mark in seen}
         if 2 * len({values for values, _ in known}) > min(len(rows), count):  # fewer may agree by chance
-            context.note(f'"{table.source}" repeats {format_count(len(known), "row")}, which count once.')
+            context.note(
+                say_count(
+                    '"{table}" repeats {count} row, which counts once.',
+                    '"{table}" repeats {count} rows, which count once.',
+                    len(known),
+                    table=table.source,
+                )
+            )
             rows[list(known.values())] = [seen[mark] for mark in known]
         new = np.flatnonzero(rows < 0)
         rows[new], count = count + np.arange(len(new)), count + len(new)
@@ -188,8 +202,14 @@ def stack_columns(group: list[Column], context: Context) -> Column:
     changed = np.flatnonzero(again & (np.abs(np.diff(whole.values)) > 0))
     if len(changed):
         context.note(
-            f'"{whole.name}" has another value in a later file or column at '
-            f"{format_count(len(changed), 'time')}, "
-            f"first at {format_time(whole.times[changed[0]])}. The later one is taken."
+            say_count(
+                '"{column}" has another value in a later file or column at {count} time, first at {time}. '
+                "The later one is taken.",
+                '"{column}" has another value in a later file or column at {count} times, first at {time}. '
+                "The later one is taken.",
+                len(changed),
+                column=whole.name,
+                time=format_time(whole.times[changed[0]]),
+            )
         )
     return whole.select(np.append(~again, True))

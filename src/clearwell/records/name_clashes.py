@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language import say
 from clearwell.messages import describe_period, list_names
 from clearwell.records.column_names import distinct, stem, words
 from clearwell.records.context import Context
@@ -50,9 +51,13 @@ def prefix_clashing_names(tables: Sequence[Table], context: Context) -> list[Tab
         elif owners := _tell_apart(entries, sources, context):
             prefixes[name] = {k: labels[owners.get(k, k)] for k in range(len(tables))}
     if prefixes:
+        names = list_names([by_name[name][0].column.name for name in sorted(prefixes)])
         context.note(
-            f"the values of {list_names([by_name[name][0].column.name for name in sorted(prefixes)])} "
-            "differ between files or sheets, so each is named for where it comes from."
+            say(
+                "the values of {columns} differ between files or sheets, so each is named for where it comes "
+                "from.",
+                columns=names,
+            )
         )
 
     def rename(column: Column, table: int) -> Column:
@@ -96,9 +101,15 @@ def _find_rivals(entries: list[_Entry], sources: list[str], context: Context) ->
             return {entry.table: entry.table for entry in entries}
         if mostly or overlap >= _LONGEST_CORRECTION:
             raise context.error(
-                f'"{sources[a.table]}" and "{sources[b.table]}" give different values of "{a.column.name}" '
-                f"{describe_period(times[0], times[-1])}. Check their dates and years. If they are two "
-                "measurements, give the columns different names; if one is out of date, remove those rows."
+                say(
+                    '"{one}" and "{other}" give different values of "{column}" {period}. Check their dates '
+                    "and years. If they are two measurements, give the columns different names; if one is "
+                    "out of date, remove those rows.",
+                    one=sources[a.table],
+                    other=sources[b.table],
+                    column=a.column.name,
+                    period=describe_period(times[0], times[-1]),
+                )
             )
     return {}
 

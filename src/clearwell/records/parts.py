@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import RawTable
 from clearwell.records.column_names import shares_most
@@ -61,7 +62,7 @@ def choose_tables(parts: list[Part], context: Context) -> list[Part]:
     filled = [part for part in parts if part.filled]
     if not filled:
         raise next((part.error for part in parts if part.error), None) or context.error(
-            "it holds no rows of numbers. It needs a row of names with readings beneath."
+            say("it holds no rows of numbers. It needs a row of names with readings beneath.")
         )
     main = max(filled, key=lambda part: (part.timed, part.height))
     kept = []
@@ -76,7 +77,7 @@ def choose_tables(parts: list[Part], context: Context) -> list[Part]:
         elif part.raw:
             own = context.at(part.context.place)
             if part.error:
-                own.decisions.append(f"{part.error} It is left out.")
+                own.decisions.append(join_sentences(str(part.error), say("It is left out.")))
             if part.error and not summary:
                 own.mark(part.raw, Reason.REFUSED_TABLE, np.flatnonzero(holds_results(part.raw)))
             own.omit(part.raw, Reason.OTHER_TABLE)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language import say
+from clearwell.messages import format_whole
 from clearwell.records.context import Context
 from clearwell.records.table import Column
 from clearwell.timegrid import find_starts
@@ -13,9 +15,6 @@ from clearwell.timeutils import DAY, HOUR, format_time
 _MAX_ROWS_AT_A_TIME = 120  # above the 96 quarter hours under one date, and the 60 seconds under one minute
 _MANY = 10  # rows; fewer may be odd by chance
 _NEARLY_ALL = 0.8
-_TIME_ADVICE = (
-    "Name the column that tells them apart with --time, or use --time none for a table without times."
-)
 
 
 def check_times_of_day(times: Ints, name: str, context: Context) -> None:
@@ -23,8 +22,11 @@ def check_times_of_day(times: Ints, name: str, context: Context) -> None:
     clock = times % DAY
     if clock.max(initial=0) < HOUR and len(np.unique(clock)) >= _MANY and np.ptp(times) > DAY:
         raise context.implausible(
-            f'as times of day, the numbers in "{name}" would put all the rows within minutes of midnight. '
-            'Write them as 08:30, or name the column "Day" if they are days of the month.'
+            say(
+                'as times of day, the numbers in "{column}" would put all the rows within minutes of '
+                'midnight. Write them as 08:30, or name the column "Day" if they are days of the month.',
+                column=name,
+            )
         )
 
 
@@ -37,7 +39,12 @@ def check_crowds(parts: Sequence[Sequence[Column]], context: Context) -> None:
     crowded = sum(size for size, _ in crowds if size >= _MANY)
     if count > _MAX_ROWS_AT_A_TIME or crowded > _NEARLY_ALL * rows:
         raise context.implausible(
-            f"{count:,} rows have the one time {format_time(time)}, and would be averaged. {_TIME_ADVICE}"
+            say(
+                "{count} rows have the one time {time}, and would be averaged. Name the column that tells "
+                "them apart with {--time}, or use {--time} none for a table without times.",
+                count=format_whole(count),
+                time=format_time(time),
+            )
         )
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import tzlocal
 
 from clearwell.errors import ClearwellError
-from clearwell.messages import format_count, list_names
+from clearwell.language import ENGLISH, join_items, join_sentences, say, say_as, say_count, translate
+from clearwell.messages import format_whole, list_names
 from clearwell.progress import stage
 from clearwell.records.account import Account, describe_omissions
 from clearwell.records.amendments import amend, amend_strictly
 from clearwell.records.column_names import find_name, match_name
-from clearwell.records.context import MAX_COLUMNS, Context
+from clearwell.records.context import MAX_COLUMNS, MEASUREMENTS, Context
 from clearwell.records.conventions import (
     NO_COLUMN,
     Exclusions,
@@ -39,6 +40,7 @@ from clearwell.records.table import Column, DetectionLimit, Flag, Table, resolve
 from clearwell.timeutils import YEARS, zone
 
 _LOCK_PREFIX = "~$"
+_MAX_NAMED_FILES = 3
 
 
 def read(
@@ -73,7 +75,7 @@ def read(
     if len(sources) == 1 and isinstance(sources[0], list | tuple):
         sources = tuple(sources[0])
     if not sources:
-        raise ClearwellError("There is nothing to read. Name at least one file.")
+        raise ClearwellError(say("There is nothing to read. Name at least one file."))
     given = FileConventions().adding(exclude=exclude, same=same, calc=calc)
     conventions = (
         conventions
@@ -94,13 +96,15 @@ def read(
 
 
 def _read_files(sources: list[Source], shared: Context) -> Table:
-    locks = [name for source in sources if (name := _name_source(source.data)).startswith(_LOCK_PREFIX)]
-    sources = [source for source in sources if _name_source(source.data) not in locks] or sources
-    whole = shared.at(_describe_files([_name_source(source.data) for source in sources]))
+    locks = [name for source in sources if (name := _name_source(source)).startswith(_LOCK_PREFIX)]
+    sources = [source for source in sources if _name_source(source) not in locks] or sources
+    whole = shared.at(_describe_files([_name_source(source) for source in sources]))
     if locks:
-        whole.note(f"passed over {list_names(locks)}, which Excel keeps while a workbook is open.")
+        whole.note(
+            say("passed over {files}, which Excel keeps while a workbook is open.", files=list_names(locks))
+        )
     files = [_make_context(source, whole, alone=len(sources) == 1) for source in sources]
-    with stage("Reading", len(sources)) as advance:
+    with stage(say_as("stage", "Reading"), len(sources)) as advance:
         found = []
         for source, file in zip(sources, files, strict=True):
             found.append(_read_parts(source.data, file))
@@ -115,12 +119,12 @@ def _read_files(sources: list[Source], shared: Context) -> Table:
     for file, parts in zip(files, kept, strict=True):
         if timed and not parts[0].timed:
             raise file.error(
-                "it has no time column, so it cannot be joined with the rest. Name one with --time."
+                say("it has no time column, so it cannot be joined with the rest. Name one with {--time}.")
             )
         contexts += [file, *(part.context for part in parts)]
     numbers, tables = zip(*((k, part.table) for k, parts in enumerate(kept) for part in parts), strict=True)
     columns = tuple(_with_non_detects(column, whole) for column in merge_tables(tables, numbers, whole))
-    whole.check_limit(len(columns), MAX_COLUMNS, "measurements")
+    whole.check_limit(len(columns), MAX_COLUMNS, MEASUREMENTS)
     conventions = remember_date_orders(shared.conventions, everything)
     if shared.day_first is not None:
         conventions = replace(conventions, day_first=shared.day_first)
@@ -134,15 +138,22 @@ def _read_files(sources: list[Source], shared: Context) -> Table:
 
 
 def _make_context(source: Source, whole: Context, *, alone: bool) -> Context:
-    file = whole.at(_name_source(source.data))
+    file = whole.at(_name_source(source))
     file = replace(file, alone=alone or source.day_first is not None, **source.options)
     if file.year is not None and file.year not in YEARS:
-        raise ClearwellError(f"--year: {file.year} is not between {YEARS[0]} and {YEARS[-1]}.")
+        raise ClearwellError(
+            say(
+                "{--year}: {year} is not between {first} and {last}.",
+                year=file.year,
+                first=YEARS[0],
+                last=YEARS[-1],
+            )
+        )
     return file
 
 
 def _read_parts(source: Any, file: Context) -> list[Part]:
-    label = Path(file.place).stem
+    label = Path(translate(file.place, ENGLISH)).stem  # it may go into the names of columns
     if isinstance(source, Table):
         file.decisions.extend(source.decisions)
         file.accounts.append(source.account)
@@ -167,7 +178,9 @@ def _check_options(files: list[Context], found: list[list[Part]], whole: Context
     parts = [part for parts in found for part in parts]
     for header in {file.layout.header for file in files} - {part.context.layout.header for part in parts}:
         if header:
-            raise whole.error(f'--header "{header}" is no row of names with results beneath it.')
+            raise whole.error(
+                say('{--header} "{header}" is no row of names with results beneath it.', header=header)
+            )
     names = list(dict.fromkeys(name for part in parts for name in part.names))
     for file in files if parts else ():
         for name in replace(file.layout, time=file.time).columns:
@@ -181,20 +194,25 @@ def local_zone() -> str:
         return tzlocal.get_localzone_name() or "UTC"
     except (LookupError, ValueError, OSError) as error:
         raise ClearwellError(
-            "This machine's time zone is unclear. Give the plant's with --timezone."
+            say("This machine's time zone is unclear. Give the plant's with {--timezone}.")
         ) from error
 
 
-def _name_source(source: Any) -> str:
-    if isinstance(source, Table):
-        return source.source
-    if isinstance(source, Loaded):
-        return source.name
-    return Path(source).name or str(source) if isinstance(source, str | os.PathLike) else "the frame"
+def _name_source(source: Source) -> str:
+    match source.data:
+        case _ if source.name:
+            return source.name
+        case Table(source=name) | Loaded(name=name):
+            return name
+        case str() | os.PathLike() as path:
+            return Path(path).name or str(path)
+    return say("the frame")
 
 
 def _describe_files(places: list[str]) -> str:
-    return ", ".join(places) if len(places) <= 3 else f"{places[0]} and {len(places) - 1} more files"
+    if len(places) <= _MAX_NAMED_FILES:
+        return join_items(places)
+    return say("{first} and {count} more files", first=places[0], count=len(places) - 1)
 
 
 def _with_non_detects(column: Column, context: Context) -> Column:
@@ -205,10 +223,23 @@ def _with_non_detects(column: Column, context: Context) -> Column:
     unknown = int(np.isnan(column.values[column.flags == Flag.NOT_DETECTED]).sum())
     name = list_names([column.name])
     if below + bare:
-        blank = f" With no limit or earlier value to go by, {unknown:,} stay blank." if unknown else ""
-        context.note(
-            f"{name} has {format_count(below + bare, 'non-detect')}, taken as half the limit.{blank}"
+        halved = say_count(
+            "{column} has {count} non-detect, taken as half the limit.",
+            "{column} has {count} non-detects, taken as half the limit.",
+            below + bare,
+            column=name,
         )
+        blank = say(
+            "With no limit or earlier value to go by, {count} stay blank.", count=format_whole(unknown)
+        )
+        context.note(join_sentences(halved, blank if unknown else ""))
     if above:
-        context.note(f"{name} has {format_count(above, 'value')} above its range, kept as lower bounds.")
+        context.note(
+            say_count(
+                "{column} has {count} value above its range, kept as lower bounds.",
+                "{column} has {count} values above its range, kept as lower bounds.",
+                above,
+                column=name,
+            )
+        )
     return column

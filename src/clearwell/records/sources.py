@@ -7,9 +7,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from clearwell.language import say
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import RawTable, Sheet
-from clearwell.records.context import MAX_BYTES, Context
+from clearwell.records.context import BYTES, MAX_BYTES, Context
 from clearwell.records.conventions import Layout
 from clearwell.records.formats.dataframes import read_frame, read_parquet
 from clearwell.records.formats.encoding import to_utf8
@@ -20,8 +21,8 @@ from clearwell.records.layout.reshape import split_side_by_side, split_stacked, 
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"): "a picture",
-    (b"%PDF-",): "a PDF document",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"): say("a picture"),
+    (b"%PDF-",): say("a PDF document"),
 }
 
 
@@ -39,6 +40,7 @@ class Source:
 
     data: Any
     _: KW_ONLY
+    name: str = ""  # for messages, in place of a file's own
     time: str | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -48,7 +50,8 @@ class Source:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "data" and value is not None}
+        given = {option: value for option, value in vars(self).items() if value is not None}
+        return {option: value for option, value in given.items() if option not in ("data", "name")}
 
 
 def find_tables(source: Any, context: Context) -> Iterator[tuple[RawTable, Context]]:
@@ -65,7 +68,8 @@ def find_tables(source: Any, context: Context) -> Iterator[tuple[RawTable, Conte
         return
     for whole in content:
         named = whole.source.name and len(content) > 1
-        own = context.at(f'{context.place}, sheet "{whole.source.name}"' if named else context.place)
+        place = say('{file}, sheet "{sheet}"', file=context.place, sheet=whole.source.name)
+        own = context.at(place if named else context.place)
         own.count(whole.to_table())
         sheet, layout = cut_above_header(whole, own)
         for section in split_stacked(sheet):
@@ -83,21 +87,25 @@ def find_tables(source: Any, context: Context) -> Iterator[tuple[RawTable, Conte
 def load(path: Path, context: Context) -> Loaded:
     try:
         if path.is_dir():
-            raise context.error("it is a folder. Name the files in it.")
+            raise context.error(say("it is a folder. Name the files in it."))
         if path.is_file():
-            context.check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+            context.check_limit(path.stat().st_size, MAX_BYTES, BYTES)
         with path.open("rb") as stream:
             data = stream.read(-1 if path.is_file() else MAX_BYTES + 1)
     except OSError as error:
         raise context.error(
-            f"cannot open {path}: {error.strerror}. Check the name and the folder."
+            say(
+                "cannot open {path}: {reason}. Check the name and the folder.",
+                path=path,
+                reason=error.strerror,
+            )
         ) from error
     return Loaded(path.name, data)
 
 
 def open_file(data: bytes, context: Context) -> RawTable | list[Sheet]:
     """A file's sheets as they are, or the table of a file that has types and names of its own."""
-    context.check_limit(len(data), MAX_BYTES, "bytes")
+    context.check_limit(len(data), MAX_BYTES, BYTES)
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return read_parquet(data, context)
     if data.startswith(_WORKBOOKS):
@@ -106,7 +114,9 @@ def open_file(data: bytes, context: Context) -> RawTable | list[Sheet]:
         return list(read_workbook(data, context))
     for start, kind in _NOT_TABLES.items():
         if data.startswith(start):
-            raise context.error(f"it is {kind}, not a table. Export the numbers as CSV or xlsx.")
+            raise context.error(
+                say("it is {kind}, not a table. Export the numbers as CSV or xlsx.", kind=kind)
+            )
     data = to_utf8(data, context)
     if re.match(
         rb"(?is)(?:\xef\xbb\xbf)?\s*<(?:[?!]|html|head|meta|table|style|body|div).*?<(?:tr|row)\b",

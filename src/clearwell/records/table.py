@@ -11,9 +11,10 @@ import polars as pl
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
 from clearwell.errors import ClearwellError
-from clearwell.messages import describe_period, format_count
+from clearwell.language import say, say_count
+from clearwell.messages import describe_period
 from clearwell.records.account import Account
-from clearwell.records.column_names import distinct, find_name, match_name
+from clearwell.records.column_names import THE_TABLE, distinct, find_name, match_name
 from clearwell.records.conventions import FileConventions
 from clearwell.timegrid import DAYS, TimeGrid, bin_means, find_starts
 from clearwell.timeutils import DAY, parse_duration
@@ -224,7 +225,8 @@ class Column:
         values = self.present().values
         unit = f" ({self.unit})" if self.unit not in self.name else ""
         span = f" from {values.min():.4g} to {values.max():.4g}" if len(values) else ""
-        return f"{self.name}{unit}: {format_count(len(values), 'value')}{span}"
+        count = say_count("{count} value", "{count} values", len(values))
+        return f"{self.name}{unit}: {count}{span}"
 
     def __repr__(self) -> str:
         return f"<Column {self.describe()}>"
@@ -271,7 +273,7 @@ class Table:
 
     columns: tuple[Column, ...]
     timed: bool = True
-    source: str = "the table"  # how a message names it
+    source: str = THE_TABLE  # how a message names it
     conventions: FileConventions = field(default_factory=FileConventions)
     decisions: tuple[str, ...] = ()
     account: Account = field(default_factory=Account)
@@ -298,7 +300,9 @@ class Table:
         """
         length = parse_duration(every, "--every") if isinstance(every, str) else every
         if length is not None and not (self.timed and length > 0):
-            raise ClearwellError(f"--every needs a length above zero, and times in {self.source}.")
+            raise ClearwellError(
+                say("{--every} needs a length above zero, and times in {table}.", table=self.source)
+            )
         by_times = {id(column.times): column for column in self.columns}
         if length is None and len(by_times) <= 1:
             return self
@@ -328,9 +332,8 @@ class Table:
         lines = [column.describe() for column in self.columns[:_MAX_SHOWN_COLUMNS]]
         if len(self.columns) > _MAX_SHOWN_COLUMNS:
             lines.append(f"and {len(self.columns) - _MAX_SHOWN_COLUMNS:,} more")
-        return "\n  ".join(
-            [f"<Table of {self.source}: {format_count(len(self.columns), 'column')}{period}>", *lines]
-        )
+        count = say_count("{count} column", "{count} columns", len(self.columns))
+        return "\n  ".join([f"<Table of {self.source}: {count}{period}>", *lines])
 
 
 def unite_times(arrays: Iterable[Ints]) -> Ints:

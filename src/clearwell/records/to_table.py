@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Ints
+from clearwell.language import say
 from clearwell.messages import list_names
-from clearwell.records.account import Reason
+from clearwell.records.account import Reason, quote_cell
 from clearwell.records.cells.sheet import CellType, RawTable, classify_cell
 from clearwell.records.context import Context, ImplausibleError
-from clearwell.records.conventions import NO_COLUMN
 from clearwell.records.keywords import IDENTIFIER, SUMMARY, name_matches
 from clearwell.records.layout.header import take_units
 from clearwell.records.measurements import read_columns
@@ -36,7 +36,7 @@ def to_table(raw: RawTable, context: Context) -> Table:
     choices = find_time_columns(raw, context)
     if not choices:
         raw = _without_foot(raw, context)
-        context.note("it has no time column, so its rows are taken in order.")
+        context.note(say("it has no time column, so its rows are taken in order."))
         return Table(read_columns(raw, None, None, context), timed=False)
     refusals: list[ImplausibleError] = []
     for time_columns in choices:
@@ -54,7 +54,10 @@ def to_table(raw: RawTable, context: Context) -> Table:
             continue
         if refusals:
             context.note(
-                f'"{choices[0].columns[0].name}" does not tell the rows apart, so it is not their time.'
+                say(
+                    '"{column}" does not tell the rows apart, so it is not their time.',
+                    column=choices[0].columns[0].name,
+                )
             )
         context.adopt(attempt)
         columns = tuple(replace(column, period=period) for column in columns)
@@ -77,9 +80,12 @@ def _rows_with_times(
             cell = str(time_columns.columns[0].cells[row] or "")
             names = list_names([column.name for column in time_columns.columns])
             raise context.error(
-                f'the times in {names} cannot be read: {raw.source.axis} {raw.rows[row]} "{cell[:40]}". '
-                "Write them as 2024-01-31 08:30, name another column with --time, or use "
-                f"--time {NO_COLUMN} for a table without times."
+                say(
+                    "the times in {columns} cannot be read: {example}. Write them as 2024-01-31 08:30, name "
+                    "another column with {--time}, or use {--time} none for a table without times.",
+                    columns=names,
+                    example=quote_cell(raw.source.axis, raw.rows[row], cell),
+                )
             )
         context.mark(raw, Reason.MISTYPED_DATE, mistyped)
         context.mark(raw, Reason.NO_TIME, lost)

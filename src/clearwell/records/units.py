@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records.column_names import fold, key
 
 Amount = TypeVar("Amount", float, Floats)
@@ -135,7 +136,7 @@ def convert_unit(amount: Amount, source: str, target: str) -> Amount:
     """A number or array in the unit `target`. Where either unit is "", it stays as it is."""
     conversion = find_conversion(source, target)
     if conversion is None:
-        raise ClearwellError(f"{source} cannot be converted to {target}.")
+        raise ClearwellError(say("{old} cannot be converted to {new}.", old=source, new=target))
     return conversion.apply(amount)
 
 
@@ -143,16 +144,24 @@ def find_load_factor(concentration: str, flow: str, load: str) -> float:
     """What turns a concentration times a flow into a load: 8.345 for mg/L, MGD and lb/d."""
     if re.match(r"ml\b", _normalize(flow)):
         raise ClearwellError(
-            f'A flow in "{flow}" is in millilitres, which is too little for a plant. '
-            'For megalitres write ML, as in "Flow (ML/d)".'
+            say(
+                'A flow in "{unit}" is in millilitres, which is too little for a plant. '
+                'For megalitres write ML, as in "Flow (ML/d)".',
+                unit=flow,
+            )
         )
     first, second = _parse(concentration), _parse(flow, water=True)
     multipliable = all(each is not None and not each.check("[temperature]") for each in (first, second))
     conversion = _convert_quantity(first * second, _parse(load)) if multipliable else None
     if conversion is None:
         raise ClearwellError(
-            f'A concentration in "{concentration}" and a flow in "{flow}" do not give a load in "{load}". '
-            'Give each column its unit, as in "TN (mg/L)" and "Flow (m3/d)".'
+            say(
+                'A concentration in "{concentration}" and a flow in "{flow}" do not give a load in "{load}". '
+                'Give each column its unit, as in "TN (mg/L)" and "Flow (m3/d)".',
+                concentration=concentration,
+                flow=flow,
+                load=load,
+            )
         )
     return conversion.factor
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say
 from clearwell.records.calculation.dimensions import convert_units
 from clearwell.records.calculation.ranges import HIGHEST, LOWEST, Ranges, operate
 from clearwell.records.calculation.timing import Pace, Timeline, meet
@@ -219,12 +220,17 @@ class _Evaluation:
         if isinstance(term, Part):
             return self.parts[term.name]
         if not self.timed:
-            raise self.formula.error(term.place, f"{term.function} looks back, but these rows have no times.")
+            raise self.formula.error(
+                term.place,
+                say("{function} looks back, but these rows have no times.", function=term.function),
+            )
         timeline = self.run(term.operand)
         if _is_mean(term):
             return timeline
         if timeline.pace.dated and term.length % DAY:
-            raise self.formula.error(term.place, "These values have only dates, so look back whole days.")
+            raise self.formula.error(
+                term.place, say("These values have only dates, so look back whole days.")
+            )
         return replace(timeline, times=timeline.times + term.length)
 
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
+from clearwell.messages import locate
 from clearwell.records.calculation.calculate import calculate
 from clearwell.records.column_names import key, split_unit, stem
 from clearwell.records.formula import Formula
@@ -24,7 +26,7 @@ def add_calculated(table: Table, formula: Formula) -> Table:
     if all(part.times is rows for part in parts.values()) and np.isin(column.times, rows).all():
         column = column.spread(rows)  # columns of the same rows share them
     others = [each for each in table.columns if key(each.name) != key(formula.name)]
-    decisions = dict.fromkeys([*table.decisions, f"{table.source}: {_describe(formula, parts, column)}"])
+    decisions = dict.fromkeys([*table.decisions, locate(table.source, _describe(formula, parts, column))])
     return replace(table, columns=(*others, column), decisions=tuple(decisions))
 
 
@@ -40,7 +42,7 @@ def find_parts(table: Table, formula: Formula) -> dict[str, Column]:
             parts[name] = earlier.column(name)
         except ClearwellError as error:
             if key(name) in names or stem(name) in {stem(each.name) for each in later}:
-                advice = "A formula can use only measured columns, and those of the formulas before it."
+                advice = say("A formula can use only measured columns, and those of the formulas before it.")
                 raise formula.error(formula.place(name), advice) from None
             raise formula.error(formula.place(name), str(error)) from None
     return parts
@@ -87,12 +89,23 @@ def check_names(table: Table, formula: Formula) -> None:
     for column in table.columns:
         if stem(column.name) == stem(formula.name) and same_unit(column.unit, formula.unit):
             raise formula.error(
-                0, f'{table.source} already has a column "{column.name}". Choose another name.'
+                0,
+                say(
+                    '{table} already has a column "{column}". Choose another name.',
+                    table=table.source,
+                    column=column.name,
+                ),
             )
     for name, part in find_parts(table, formula).items():
         bare, unit = split_unit(name)
         if not same_unit(unit, part.unit):
-            message = f"That column is in {part.unit}, not {unit}. Write [{part.name}] or [{bare}]."
+            message = say(
+                "That column is in {unit}, not {given}. Write [{name}] or [{bare}].",
+                unit=part.unit,
+                given=unit,
+                name=part.name,
+                bare=bare,
+            )
             raise formula.error(formula.place(name), message)
 
 
@@ -108,9 +121,13 @@ def _state_units(table: Table, formula: Formula) -> Table:
 
 def _describe(formula: Formula, parts: dict[str, Column], column: Column) -> str:
     resolved = formula.rename({name: part.name for name, part in parts.items()})
-    sentences = [f'"{formula.name}" is calculated as {resolved.arithmetic}.']
+    sentences = [
+        say('"{column}" is calculated as {formula}.', column=formula.name, formula=resolved.arithmetic)
+    ]
     if formula.unit and (bare := [part.name for part in parts.values() if not part.unit]):
-        sentences.append(f'"{bare[0]}" has no unit, so check that this gives {formula.unit}.')
+        sentences.append(
+            say('"{part}" has no unit, so check that this gives {unit}.', part=bare[0], unit=formula.unit)
+        )
     if not len(column.present().times):
-        sentences.append("Its parts never have sound readings at the same time, or it divides by zero.")
-    return " ".join(sentences)
+        sentences.append(say("Its parts never have sound readings at the same time, or it divides by zero."))
+    return join_sentences(*sentences)

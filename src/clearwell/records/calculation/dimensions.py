@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
+from clearwell.language import say
 from clearwell.records.formula import Formula, LookBack, Node, Number, Operation, Part
 from clearwell.records.units import Conversion, find_conversion, find_pure_factor
 
@@ -36,8 +37,12 @@ def convert_units(formula: Formula, units: Mapping[str, str]) -> Node:
         return result.converted
     raise formula.error(
         max(formula.name.rfind(formula.unit), 0),
-        f"Its parts give {_describe(term.powers)}, which cannot be converted to {formula.unit}. Correct that "
-        "unit or leave it out, or give a number its unit, as in 5000 (m3).",
+        say(
+            "Its parts give {found}, which cannot be converted to {unit}. "
+            "Correct that unit or leave it out, or give a number its unit, as in 5000 (m3).",
+            found=_describe(term.powers),
+            unit=formula.unit,
+        ),
     )
 
 
@@ -79,8 +84,12 @@ class _Converter:
             if _is_hand_factor(number.value, of_percent="%" in source | target):
                 raise self.formula.error(
                     number.place,
-                    f"This number looks like a change of units, but {_describe(source)} is converted to "
-                    f"{_describe(target)} for you. Leave the number out, or convert all the way.",
+                    say(
+                        "This number looks like a change of units, but {old} is converted to {new} for you. "
+                        "Leave the number out, or convert all the way.",
+                        old=_describe(source),
+                        new=_describe(target),
+                    ),
                 )
         return _Term(term.written, _apply(term.converted, conversion), target)
 
@@ -101,8 +110,11 @@ class _Converter:
             return [left, converted], left.powers
         raise self.formula.error(
             node.place,
-            f"One side is in {_describe(left.powers)} and the other in {_describe(right.powers)}, "
-            "and neither can be converted to the other.",
+            say(
+                "One side is in {left} and the other in {right}, and neither can be converted to the other.",
+                left=_describe(left.powers),
+                right=_describe(right.powers),
+            ),
         )
 
 
@@ -184,4 +196,4 @@ def _describe(powers: dict[str, float]) -> str:
         units = [(unit, sign * power) for unit, power in powers.items() if sign * power > 0]
         return [unit if power == 1 else f"({unit})^{power:g}" for unit, power in units]
 
-    return " ÷ ".join([" × ".join(spell(1)) or "1", *spell(-1)]) if powers else "a pure number"
+    return " ÷ ".join([" × ".join(spell(1)) or "1", *spell(-1)]) if powers else say("a pure number")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as, translate
 from clearwell.messages import add_unit
 from clearwell.records.formula import Formula
 
@@ -23,14 +24,18 @@ class Blank:
         """The answer as it stands in a formula. A number without a unit is in the blank's."""
         texts = [text.strip() for text in ([answer] if isinstance(answer, str) else answer) if text.strip()]
         if self.several and len(texts) < 2:
-            raise ClearwellError(f'"{self.label}" needs two or more columns.')
+            raise ClearwellError(say('"{label}" needs two or more columns.', label=self.label))
         if not self.several and len(texts) != 1:
-            raise ClearwellError(f'"{self.label}" needs one answer.')
+            raise ClearwellError(say('"{label}" needs one answer.', label=self.label))
         if not self.is_number:
             return " + ".join(f"[{text}]" for text in texts)
         match = _AMOUNT.fullmatch(texts[0])
         if not (match and float(match["number"])):
-            raise ClearwellError(f'"{self.label}" needs a number above zero, not "{texts[0][:40]}".')
+            raise ClearwellError(
+                say(
+                    '"{label}" needs a number above zero, not "{text}".', label=self.label, text=texts[0][:40]
+                )
+            )
         return add_unit(match["number"], match["unit"] or self.unit)
 
 
@@ -47,86 +52,92 @@ class Template:
         arithmetic = self.arithmetic.format_map(
             {blank.key: blank.write(answers.get(blank.key, "")) for blank in self.blanks}
         )
-        formula = Formula.parse(f"{name.strip() or self.name} = {arithmetic}")
+        formula = Formula.parse(f"{name.strip() or translate(self.name)} = {arithmetic}")
         return (
             formula if formula.unit else Formula.parse(f"{add_unit(formula.name, self.unit)} = {arithmetic}")
         )
 
 
-_FLOW = Blank("flow", "Flow", "m3/d")
-_MLSS = Blank("mlss", "Mixed liquor solids (MLSS)", "mg/L")
-_BASIN = Blank("volume", "Volume of the basins", "m3", is_number=True)
+_FLOW = Blank("flow", say("Flow"), "m3/d")
+_MLSS = Blank("mlss", say("Mixed liquor solids (MLSS)"), "mg/L")
+_BASIN = Blank("volume", say("Volume of the basins"), "m3", is_number=True)
 
 TEMPLATES = {
     "load": Template(
-        "Load",
-        "Load",
+        say_as("formula", "Load"),
+        say_as("formula", "Load"),
         "kg/d",
         "{flow} * {concentration}",
-        (_FLOW, Blank("concentration", "Concentration", "mg/L")),
+        (_FLOW, Blank("concentration", say("Concentration"), "mg/L")),
     ),
     "c_to_n": Template(
-        "Carbon to nitrogen",
+        say_as("formula", "Carbon to nitrogen"),
         "C/N",
         "",
         "{carbon} / {nitrogen}",
-        (Blank("carbon", "COD or BOD", "mg/L"), Blank("nitrogen", "Nitrogen", "mg/L")),
+        (Blank("carbon", say("COD or BOD"), "mg/L"), Blank("nitrogen", say("Nitrogen"), "mg/L")),
     ),
-    "sum": Template("Sum of trains", "Total", "", "{trains}", (Blank("trains", "Trains", several=True),)),
+    "sum": Template(
+        say_as("formula", "Sum of trains"),
+        say_as("formula", "Total"),
+        "",
+        "{trains}",
+        (Blank("trains", say("Trains"), several=True),),
+    ),
     "dose": Template(
-        "Dose per flow",
-        "Dose",
+        say_as("formula", "Dose per flow"),
+        say_as("formula", "Dose"),
         "mg/L",
         "{feed} / {flow}",
-        (Blank("feed", "Mass of chemical fed", "kg/h"), _FLOW),
+        (Blank("feed", say("Mass of chemical fed"), "kg/h"), _FLOW),
     ),
     "liquid_dose": Template(
-        "Dose per flow, of a solution",
-        "Dose",
+        say_as("formula", "Dose per flow, of a solution"),
+        say_as("formula", "Dose"),
         "mg/L",
         "{feed} * {strength} / {flow}",
         (
-            Blank("feed", "Flow of the solution", "L/h"),
-            Blank("strength", "Its strength", "g/L", is_number=True),
+            Blank("feed", say("Flow of the solution"), "L/h"),
+            Blank("strength", say("Its strength"), "g/L", is_number=True),
             _FLOW,
         ),
     ),
     "f_to_m": Template(
-        "Food to microorganisms",
+        say_as("formula", "Food to microorganisms"),
         "F/M",
         "1/d",
         "{flow} * {food} / ({volume} * {mlss})",
-        (_FLOW, Blank("food", "Influent BOD or COD", "mg/L"), _BASIN, _MLSS),
+        (_FLOW, Blank("food", say("Influent BOD or COD"), "mg/L"), _BASIN, _MLSS),
     ),
     # Over a week, since sludge is not wasted every day.
     "sludge_age": Template(
-        "Sludge age",
-        "Sludge age",
+        say_as("formula", "Sludge age"),
+        say_as("formula", "Sludge age"),
         "d",
         '{volume} * mean({mlss}, "7d") / (mean({waste_flow}, "7d") * mean({waste_solids}, "7d"))',
         (
             _BASIN,
             _MLSS,
-            Blank("waste_flow", "Flow of waste sludge", "m3/d"),
-            Blank("waste_solids", "Solids in waste sludge", "mg/L"),
+            Blank("waste_flow", say("Flow of waste sludge"), "m3/d"),
+            Blank("waste_solids", say("Solids in waste sludge"), "mg/L"),
         ),
     ),
     "svi": Template(
-        "Sludge volume index",
+        say_as("formula", "Sludge volume index"),
         "SVI",
         "mL/g",
         "{settled} / {mlss}",
-        (Blank("settled", "Volume settled in 30 minutes", "mL/L"), _MLSS),
+        (Blank("settled", say("Volume settled in 30 minutes"), "mL/L"), _MLSS),
     ),
     "ct": Template(
-        "Disinfection CT",
+        say_as("formula", "Disinfection CT"),
         "CT",
         "mg·min/L",
         "{residual} * {baffling} * {volume} / {flow}",
         (
-            Blank("residual", "Residual at the outlet", "mg/L"),
-            Blank("baffling", "Baffling factor (T10/T)", is_number=True),
-            Blank("volume", "Least volume of water in the tank", "m3", is_number=True),
+            Blank("residual", say("Residual at the outlet"), "mg/L"),
+            Blank("baffling", say("Baffling factor (T10/T)"), is_number=True),
+            Blank("volume", say("Least volume of water in the tank"), "m3", is_number=True),
             _FLOW,
         ),
     ),

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records.column_names import fold, is_unit
 from clearwell.records.quantities import find_quantity
 from clearwell.records.table import Flag
@@ -130,12 +131,21 @@ def parse_value(text: str, decimal: str | None = None, unit: str = "") -> tuple[
     """
     value = read_value(text)
     if value is None:
-        raise ClearwellError(f'"{text[:80]}" is not a value. Write a number such as 12.5, <0.05, >300 or ND.')
+        raise ClearwellError(
+            say('"{text}" is not a value. Write a number such as 12.5, <0.05, >300 or ND.', text=text[:80])
+        )
     if value.ambiguous and decimal is None and "," in fold(text):
         raise ClearwellError(
-            f'"{text}" could be {value.with_point:g} or {value.with_comma:g}. Write it as one of these.'
+            say(
+                '"{text}" could be {one} or {other}. Write it as one of these.',
+                text=text,
+                one=value.with_point,
+                other=value.with_comma,
+            )
         )
     conversion = find_conversion(value.unit, unit)
     if conversion is None:
-        raise ClearwellError(f'"{text}" cannot be converted to {unit}. Write it in {unit}.')
+        raise ClearwellError(
+            say('"{text}" cannot be converted to {unit}. Write it in {unit}.', text=text, unit=unit)
+        )
     return conversion.apply(value.number(decimal or ".")), value.flag

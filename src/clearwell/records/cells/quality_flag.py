@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records.column_names import fold, words
 
@@ -87,23 +88,23 @@ def _has_severity(code: int) -> bool:
 
 
 FLAG_CONVENTIONS = {
-    "words": FlagConvention("plain words"),
-    "opc-ua": FlagConvention("OPC UA's codes", is_good_code=_is_good_in_opc_ua),
-    "opc-da": FlagConvention("the codes of OPC DA and Ignition", is_good_code=_is_good_in_opc_da),
-    "true-is-good": FlagConvention("yes for good", {_GOOD: _YES, _BAD: _NO}),
-    "true-is-bad": FlagConvention("yes for bad", {_GOOD: _NO, _BAD: _YES}),
-    "hj212": FlagConvention("HJ 212's letters", {_GOOD: "n", _BAD: "f m s d c b", _ABOVE: "t"}),
+    "words": FlagConvention(say("plain words")),
+    "opc-ua": FlagConvention(say("OPC UA's codes"), is_good_code=_is_good_in_opc_ua),
+    "opc-da": FlagConvention(say("the codes of OPC DA and Ignition"), is_good_code=_is_good_in_opc_da),
+    "true-is-good": FlagConvention(say("yes for good"), {_GOOD: _YES, _BAD: _NO}),
+    "true-is-bad": FlagConvention(say("yes for bad"), {_GOOD: _NO, _BAD: _YES}),
+    "hj212": FlagConvention(say("HJ 212's letters"), {_GOOD: "n", _BAD: "f m s d c b", _ABOVE: "t"}),
     "laboratory": FlagConvention(
-        "laboratory qualifiers", {_GOOD: "a b c d e h j j+ j- n p s", _BAD: "r", _BELOW: "u uj k t"}
+        say("laboratory qualifiers"), {_GOOD: "a b c d e h j j+ j- n p s", _BAD: "r", _BELOW: "u uj k t"}
     ),
     # Here R is a revised value, and "nd" is two letters: below the reporting level, and diluted.
     "usgs": FlagConvention(
-        "USGS's codes",
+        say("USGS's codes"),
         {_GOOD: "a b c d e n nd p r s", _BAD: "ice eqp mnt dis ssn bkw rat fld dry ***", _BELOW: "u t"},
     ),
     # WISKI's states as it is delivered. Each agency may add codes of its own.
     "wiski": FlagConvention(
-        "WISKI's states",
+        say("WISKI's states"),
         {_GOOD: "g ged e eed u ued 0 40 80 200", _BAD: "s sed m 120 160 255 -1"},
     ),
 }
@@ -184,7 +185,11 @@ class QualityReader:
     def __init__(self, name: str = "", convention: str | None = None) -> None:
         if convention is not None and convention not in FLAG_CONVENTIONS:
             raise ClearwellError(
-                f'"{convention}" is no quality convention. Use {list_names([*FLAG_CONVENTIONS], "or")}.'
+                say(
+                    '"{name}" is no quality convention. Use {choices}.',
+                    name=convention,
+                    choices=list_names([*FLAG_CONVENTIONS], "or"),
+                )
             )
         self._name = name
         self._is_given = convention is not None

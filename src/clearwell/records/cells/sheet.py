@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Ints
+from clearwell.records.account import Axis
 from clearwell.records.cells.date import is_time
 from clearwell.records.cells.number import read_value
 
@@ -48,7 +49,7 @@ class SheetSource:
     name: str = ""  # in a workbook
     separator: str = ""  # none in a workbook or a frame
     titles: tuple[str, ...] = ()  # the lines above the header
-    axis: str = "row"  # what the file calls one of our rows
+    axis: Axis = "row"
     counts_from_1904: bool = False  # as the serial dates of old Macintosh workbooks do
 
 

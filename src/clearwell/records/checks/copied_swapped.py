@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import as_number, join_items, say, say_count
 from clearwell.messages import describe_period
 from clearwell.records.checks.align import evenly_spaced, pair_values, stack_values
 from clearwell.records.checks.base import Finding
@@ -80,15 +81,21 @@ def _check_copy(a: Column, b: Column) -> Iterator[Finding]:
     times, x, y = pair_values(a, b)
     if stretches := _equal_stretches(times, x, y, _MIN_ROWS, WEEK):
         periods = tuple((int(times[start]), int(times[stop - 1])) for start, stop in stretches)
-        shown = ", ".join(describe_period(*period) for period in periods[:_MAX_SHOWN_PERIODS])
-        unshown = len(periods) - _MAX_SHOWN_PERIODS
-        more = f" and in {unshown} more periods" if unshown > 0 else ""
-        yield Finding(
-            "copied",
-            (a.name, b.name),
-            f'"{a.name}" and "{b.name}" are identical {shown}{more}. One is probably a copy of the other.',
-            periods,
+        shown = join_items(describe_period(*period) for period in periods[:_MAX_SHOWN_PERIODS])
+        if (more := len(periods) - _MAX_SHOWN_PERIODS) > 0:
+            shown = say_count(
+                "{periods} and in {count} more period",
+                "{periods} and in {count} more periods",
+                more,
+                periods=shown,
+            )
+        message = say(
+            '"{one}" and "{other}" are identical {periods}. One is probably a copy of the other.',
+            one=a.name,
+            other=b.name,
+            periods=shown,
         )
+        yield Finding("copied", (a.name, b.name), message, periods)
 
 
 def _find_crossing_pairs(sample: Floats) -> list[tuple[int, int]]:
@@ -126,11 +133,13 @@ def _check_swap(a: Column, b: Column) -> Iterator[Finding]:
     noise = np.median(np.abs(np.diff((x - y)[sides[0].start : sides[1].stop])))
     miss = max(abs(x_after - y_before), abs(y_after - x_before))
     if miss < _MAX_MISS * gap and step > max(gap, _MIN_STEP_OVER_NOISE * noise):
-        yield Finding(
-            "swapped",
-            (a.name, b.name),
-            f'"{a.name}" and "{b.name}" seem to have changed places from {format_time(times[turn])} on: the '
-            f"first goes from about {x_before:.4g} to {x_after:.4g}, and the second from {y_before:.4g} to "
-            f"{y_after:.4g}.",
-            ((int(times[turn]), int(times[-1])),),
+        levels = {"a": x_before, "b": x_after, "c": y_before, "d": y_after}
+        message = say(
+            '"{one}" and "{other}" seem to have changed places from {time} on: the first goes from about {a} '
+            "to {b}, and the second from {c} to {d}.",
+            one=a.name,
+            other=b.name,
+            time=format_time(times[turn]),
+            **{name: as_number(f"{level:.4g}") for name, level in levels.items()},
         )
+        yield Finding("swapped", (a.name, b.name), message, ((int(times[turn]), int(times[-1])),))

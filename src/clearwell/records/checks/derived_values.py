@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from clearwell.arrays import Bools, Floats
-from clearwell.messages import describe_period
+from clearwell.language import as_number, join_sentences, join_with, say
+from clearwell.messages import describe_period, format_percent, format_whole
 from clearwell.records.checks.align import (
     estimate_rounding,
     evenly_spaced,
@@ -100,20 +101,41 @@ def _describe_multiple(column: Column, other: Column, factor: float, timed: bool
     marked = _matches(values, others, factor, estimate_rounding(values))
     hits = times[marked]
     exact = np.allclose(values[marked], factor * others[marked], rtol=_FLOAT_ERROR)
-    if factor == 1:
-        formula = f'"{other.name}"'
-    elif factor < 1 and len(f"{1 / factor:.5g}") < len(f"{factor:.5g}"):
-        formula = f'"{other.name}" / {1 / factor:.5g}'
+    formula = _write_multiple(other.name, factor)
+    details = {
+        "share": format_percent(len(hits) / len(times)),
+        "column": column.name,
+        "count": format_whole(len(hits)),
+        "total": format_whole(len(times)),
+        "period": describe_period(hits[0], hits[-1], timed),
+        "formula": formula,
+    }
+    if exact:
+        multiple = say(
+            '{share} of the values of "{column}" ({count} of {total}, {period}) are exactly {formula}.',
+            **details,
+        )
     else:
-        formula = f'"{other.name}" × {factor:.5g}'
-    formula = f"exactly {formula}" if exact else f"{formula}, to within rounding"
-    return Finding(
-        "calculated",
-        (column.name, other.name),
-        f'{len(hits) / len(times):.0%} of the values of "{column.name}" ({len(hits):,} of {len(times):,}, '
-        f"{describe_period(hits[0], hits[-1], timed)}) are {formula}. One of the two was probably "
-        "calculated from the other, not measured.",
-        find_periods(times, marked),
+        multiple = say(
+            '{share} of the values of "{column}" ({count} of {total}, {period}) are {formula}, to within '
+            "rounding.",
+            **details,
+        )
+    message = join_sentences(
+        multiple, say("One of the two was probably calculated from the other, not measured.")
+    )
+    return Finding("calculated", (column.name, other.name), message, find_periods(times, marked))
+
+
+def _write_multiple(name: str, factor: float) -> str:
+    quoted, times, over = say('"{name}"', name=name), f"{factor:.5g}", f"{1 / factor:.5g}"
+    if factor == 1:
+        return quoted
+    divides = factor < 1 and len(over) < len(times)
+    return (
+        join_with(" / ", (quoted, as_number(over)))
+        if divides
+        else join_with(" × ", (quoted, as_number(times)))
     )
 
 
@@ -130,9 +152,7 @@ def find_interpolated(column: Column, timed: bool) -> Iterator[Finding]:
     # A smooth signal is as often nearly straight as quite straight.
     nearly = (sloping & (off > slack) & (off <= _NEARLY_STRAIGHT * slack)).sum()
     if straight.sum() >= max(_MIN_ROWS, _MIN_SHARE * len(values), _CHANCE_MARGIN * nearly):
-        yield _describe_filled(
-            column, np.pad(straight, 1), timed, "lie on a straight line between their neighbours"
-        )
+        yield _describe_filled(column, np.pad(straight, 1), timed, on_line=True)
     at_mean = np.abs(values - values.mean()) <= np.maximum(estimate_rounding(values), _FLOAT_ERROR)
     beside = np.abs(values - values.mean()) <= _BESIDE_MEAN * estimate_rounding(values)
     if (
@@ -140,16 +160,24 @@ def find_interpolated(column: Column, timed: bool) -> Iterator[Finding]:
         >= max(_MIN_AT_MEAN, _MIN_SHARE_AT_MEAN * len(values), _MEAN_MARGIN * (beside & ~at_mean).sum())
         and len(np.unique(values)) > _COARSE_LEVELS
     ):
-        yield _describe_filled(column, at_mean, timed, "equal its mean")
+        yield _describe_filled(column, at_mean, timed, on_line=False)
 
 
-def _describe_filled(column: Column, marked: Bools, timed: bool, how: str) -> Finding:
+def _describe_filled(column: Column, marked: Bools, timed: bool, *, on_line: bool) -> Finding:
     filled = column.times[marked]
-    return Finding(
-        "calculated",
-        (column.name,),
-        f'{marked.mean():.0%} of the values of "{column.name}" ({len(filled):,}, '
-        f"{describe_period(filled[0], filled[-1], timed)}) {how}. "
-        "They were probably filled in, not measured.",
-        find_periods(column.times, marked),
-    )
+    details = {
+        "share": format_percent(marked.mean()),
+        "column": column.name,
+        "count": format_whole(len(filled)),
+        "period": describe_period(filled[0], filled[-1], timed),
+    }
+    if on_line:
+        sign = say(
+            '{share} of the values of "{column}" ({count}, {period}) lie on a straight line between their '
+            "neighbours.",
+            **details,
+        )
+    else:
+        sign = say('{share} of the values of "{column}" ({count}, {period}) equal its mean.', **details)
+    message = join_sentences(sign, say("They were probably filled in, not measured."))
+    return Finding("calculated", (column.name,), message, find_periods(column.times, marked))

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.arrays import Bools, Floats
-from clearwell.messages import describe_period, format_count
+from clearwell.language import join_sentences, say, say_count
+from clearwell.messages import describe_period
 from clearwell.records.checks.align import evenly_spaced
 from clearwell.records.checks.base import Finding, find_periods
 from clearwell.records.checks.copied_swapped import find_copied_or_swapped
@@ -51,7 +52,11 @@ def findings(table: Table, target: str | None = None) -> list[Finding]:
         for column in targets:
             found += find_interpolated(column.present(), table.timed)
             for name, reason in find_leakage(table, column.name, table.names).items():
-                message = f'"{name}" gives the target away: {reason}. It is left out of the automatic choice.'
+                message = say(
+                    '"{column}" gives the target away: {reason}. It is left out of the automatic choice.',
+                    column=name,
+                    reason=reason,
+                )
                 found.append(Finding("giveaway", (name, column.name), message))
     return [Finding("unread", (), message) for message in table.account.describe_losses()] + found
 
@@ -59,11 +64,14 @@ def findings(table: Table, target: str | None = None) -> list[Finding]:
 def _check_column(column: Column, timed: bool) -> Iterator[Finding]:
     name, values = column.name, column.values
     if not len(values):
-        yield Finding("empty", (name,), f'"{name}" has no values.')
+        yield Finding("empty", (name,), say('"{column}" has no values.', column=name))
         return
     if len(values) > 2 and values.min() == values.max():
         when = describe_period(column.times[0], column.times[-1], timed)
-        yield Finding("constant", (name,), f'"{name}" is {values[0]:g} throughout, {when}.')
+        constant = say(
+            '"{column}" is {value} throughout, {period}.', column=name, value=values[0], period=when
+        )
+        yield Finding("constant", (name,), constant)
         return
     codes = (
         screen(column)
@@ -75,16 +83,20 @@ def _check_column(column: Column, timed: bool) -> Iterator[Finding]:
             if (marked := codes == fault.value).any():
                 yield _describe_stuck(column, marked, fault)
         if (marked := codes == Fault.IMPOSSIBLE.value).any():
-            yield _describe_outliers(
-                column, marked, "impossible", "impossible value", timed, "Training leaves these out."
+            count = say_count("{count} impossible value", "{count} impossible values", marked.sum())
+            message = join_sentences(
+                _describe_outliers(column, marked, count, timed), say("Training leaves these out.")
             )
+            yield Finding("impossible", (name,), message, find_periods(column.times, marked))
         column = column.select(codes == 0)
     if not timed or find_quantity(name, column.unit).zero is Zero.OFTEN:
         return
     if (marked := _find_spikes(column.values)).any():
-        yield _describe_outliers(
-            column, marked, "spikes", "spike", timed, "Spikes may be real, and are kept."
+        count = say_count("{count} spike", "{count} spikes", marked.sum())
+        message = join_sentences(
+            _describe_outliers(column, marked, count, timed), say("Spikes may be real, and are kept.")
         )
+        yield Finding("spikes", (name,), message, find_periods(column.times, marked))
     yield from check_ceiling(column)
     yield from find_steps(column)
 
@@ -95,31 +107,45 @@ def _describe_stuck(column: Column, marked: Bools, fault: Fault) -> Finding:
     runs = np.flatnonzero(np.logical_or.reduceat(marked, edges[:-1]))
     longest = runs[np.argmax(edges[runs + 1] - edges[runs])]
     start, stop = edges[longest], edges[longest + 1]
-    what = "reads 0" if fault is Fault.DEAD else f"is frozen at {column.values[start]:g}"
-    more = f", and likewise {format_count(len(runs) - 1, 'more time')}" if len(runs) > 1 else ""
-    why = " These zeros probably mean missing." if fault is Fault.DEAD else ""
-    return Finding(
-        fault.name.lower(),
-        (column.name,),
-        f'"{column.name}" {what} {describe_period(column.times[start], column.times[stop - 1])}{more}.{why} '
-        f"Training leaves out {format_count(int(marked.sum()), 'reading')}.",
-        find_periods(column.times, marked),
+    period = describe_period(column.times[start], column.times[stop - 1])
+    if len(runs) > 1:
+        period = say_count(
+            "{period}, and likewise {count} more time",
+            "{period}, and likewise {count} more times",
+            len(runs) - 1,
+            period=period,
+        )
+    if fault is Fault.DEAD:
+        stuck = say(
+            '"{column}" reads 0 {period}. These zeros probably mean missing.',
+            column=column.name,
+            period=period,
+        )
+    else:
+        stuck = say(
+            '"{column}" is frozen at {value} {period}.',
+            column=column.name,
+            value=column.values[start],
+            period=period,
+        )
+    outcome = say_count(
+        "Training leaves out {count} reading.", "Training leaves out {count} readings.", marked.sum()
     )
+    message = join_sentences(stuck, outcome)
+    return Finding(fault.name.lower(), (column.name,), message, find_periods(column.times, marked))
 
 
-def _describe_outliers(
-    column: Column, marked: Bools, kind: str, thing: str, timed: bool, outcome: str
-) -> Finding:
+def _describe_outliers(column: Column, marked: Bools, count: str, timed: bool) -> str:
     times, values = column.times[marked], column.values[marked]
     usual = np.median(column.values[evenly_spaced(len(marked), 1000)])
     worst = int(np.argmax(np.abs(values - usual)))
-    example = f"{values[worst]:g} {describe_period(times[worst], times[worst], timed)}"
-    which = f" {describe_period(times[0], times[-1], timed)}, the farthest being" if len(times) > 1 else ":"
-    return Finding(
-        kind,
-        (column.name,),
-        f'"{column.name}" has {format_count(len(times), thing)}{which} {example}. {outcome}',
-        find_periods(column.times, marked),
+    when = describe_period(times[worst], times[worst], timed)
+    details = {"column": column.name, "outliers": count, "value": values[worst], "when": when}
+    if len(times) == 1:
+        return say('"{column}" has {outliers}: {value} {when}.', **details)
+    period = describe_period(times[0], times[-1], timed)
+    return say(
+        '"{column}" has {outliers} {period}, the farthest being {value} {when}.', period=period, **details
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.arrays import Floats
+from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records.checks.align import (
     estimate_rounding,
@@ -96,7 +97,9 @@ def find_leakage(table: Table, target: str, candidates: Sequence[str]) -> dict[s
             rf"(?<![a-z0-9]){re.escape(words(column.name))}(?![a-z0-9])", " ", words(other.name)
         )
         if found == 1 and _OF_TARGET.search(rest) and not PLACE.search(rest):
-            reasons.setdefault(other.name, f'by its name it is calculated from "{column.name}"')
+            reasons.setdefault(
+                other.name, say('by its name it is calculated from "{target}"', target=column.name)
+            )
     return {name: reasons[own] for name in candidates if (own := table.column(name).name) in reasons}
 
 
@@ -104,22 +107,32 @@ def _find_leaks(target: Column, others: list[Column], y: Floats, sample: Floats)
     names = [other.name for other in others]
     copies = [k for k, row in enumerate(sample) if _is_copy(y, row)]
     for k in copies:
-        yield names[k], f'it is a copy of "{target.name}", or the same on another scale'
+        yield names[k], say('it is a copy of "{target}", or the same on another scale', target=target.name)
     sample[copies] = np.nan
     for formula, a, b in _screen_formulas(y, sample, names):
         if factor := _find_factor(formula, y, sample[a], sample[b]):
             if formula.name == "difference" and factor > 0:
                 parts = [names[a], names[b]]
-                yield from ((part, f'{list_names(parts)} add up to "{target.name}"') for part in parts)
+                reason = say('{parts} add up to "{target}"', parts=list_names(parts), target=target.name)
+                yield from ((part, reason) for part in parts)
                 continue
             if not _is_derived(formula, factor, y, _Named(names[a], sample[a]), _Named(names[b], sample[b])):
                 a, b = b, a
-            yield names[b], f'it is calculated from "{target.name}" and "{names[a]}"'
-    for scale in ("sum", "product"):
-        if terms := _find_many_terms(y, sample, logarithms=scale == "product"):
-            yield from _choose_terms_to_drop(
-                target.name, scale, {names[k]: sign for k, sign in terms.items()}
+            yield (
+                names[b],
+                say('it is calculated from "{target}" and "{other}"', target=target.name, other=names[a]),
             )
+    for is_product in (False, True):
+        terms = {names[k]: sign for k, sign in _find_many_terms(y, sample, logarithms=is_product).items()}
+        if not terms:
+            continue
+        if is_product:
+            reason = say(
+                'a product of {parts} gives "{target}"', parts=list_names([*terms]), target=target.name
+            )
+        else:
+            reason = say('a sum of {parts} gives "{target}"', parts=list_names([*terms]), target=target.name)
+        yield from ((name, reason) for name in _choose_terms_to_drop(terms))
 
 
 def _is_copy(y: Floats, x: Floats) -> bool:
@@ -244,8 +257,7 @@ def _find_many_terms(y: Floats, sample: Floats, *, logarithms: bool) -> dict[int
     return {k - 1: sign for k, sign in terms.items()} if exact and varies else {}
 
 
-def _choose_terms_to_drop(target: str, scale: str, terms: dict[str, int]) -> Iterator[tuple[str, str]]:
-    """The terms to leave out: those named as calculated, else all that count towards the target."""
+def _choose_terms_to_drop(terms: dict[str, int]) -> list[str]:
+    """Those named as calculated, else all that count towards the target."""
     named = [name for name in terms if name_matches(name, CALCULATED)]
-    for name in named or [name for name, sign in terms.items() if sign > 0] or terms:
-        yield name, f'a {scale} of {list_names(list(terms))} gives "{target}"'
+    return named or [name for name, sign in terms.items() if sign > 0] or list(terms)

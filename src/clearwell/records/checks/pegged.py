@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.messages import describe_period, format_count
+from clearwell.language import as_number, say
+from clearwell.messages import describe_period, format_whole
 from clearwell.records.checks.base import Finding, find_periods
 from clearwell.records.quantities import Zero, find_quantity
 from clearwell.records.table import Column
@@ -38,11 +39,12 @@ def check_ceiling(column: Column) -> Iterator[Finding]:
     pegged = find_pegged(column.name, column.unit, column.times, column.values)
     if pegged.any():
         times, ceiling = column.times[pegged], np.median(column.values[pegged])
-        yield Finding(
-            "pegged",
-            (column.name,),
-            f'"{column.name}" sits at its ceiling of {ceiling:.4g} for {format_count(len(times), "reading")} '
-            f"{describe_period(times[0], times[-1])}. The true values may be higher, so a sensor is not "
-            "scored on these. Check the analyser's range.",
-            find_periods(column.times, pegged),
+        message = say(
+            '"{column}" sits at its ceiling of {value} for {count} readings {period}. The true values may be '
+            "higher, so a sensor is not scored on these. Check the analyser's range.",
+            column=column.name,
+            value=as_number(f"{ceiling:.4g}"),
+            count=format_whole(len(times)),
+            period=describe_period(times[0], times[-1]),
         )
+        yield Finding("pegged", (column.name,), message, find_periods(column.times, pegged))

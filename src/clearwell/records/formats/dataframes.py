@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from clearwell.language import say
 from clearwell.records.cells.sheet import RawColumn, RawTable
 from clearwell.records.column_names import distinct, split_unit
-from clearwell.records.context import MAX_CELLS, MAX_COLUMNS, Context
+from clearwell.records.context import CELLS, COLUMNS, MAX_CELLS, MAX_COLUMNS, Context
 
 
 def read_parquet(data: bytes, context: Context) -> RawTable:
     try:
         lazy = pl.scan_parquet(io.BytesIO(data))
         context.check_limit(
-            lazy.select(pl.len()).collect().item() * lazy.collect_schema().len(), MAX_CELLS, "cells"
+            lazy.select(pl.len()).collect().item() * lazy.collect_schema().len(), MAX_CELLS, CELLS
         )
         return read_frame(lazy.collect(), context)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise context.error("it is a damaged Parquet file. Export it again.") from error
+        raise context.error(say("it is a damaged Parquet file. Export it again.")) from error
 
 
 def read_frame(frame: Any, context: Context) -> RawTable:
@@ -31,9 +32,9 @@ def read_frame(frame: Any, context: Context) -> RawTable:
         columns = _from_pandas(frame if frame.ndim == 2 else frame.to_frame())
     else:
         raise context.error(
-            f"cannot read a {type(frame).__name__}. Give a path, or a pandas or polars frame."
+            say("cannot read a {kind}. Give a path, or a pandas or polars frame.", kind=type(frame).__name__)
         )
-    context.check_limit(len(columns), MAX_COLUMNS, "columns")
+    context.check_limit(len(columns), MAX_COLUMNS, COLUMNS)
     names = distinct([series.name or f"column {k}" for k, series in enumerate(columns, 1)])
     raw_columns = [
         RawColumn(name, _plain(series.alias("cells")), (k,), split_unit(name)[1], named=bool(series.name))

@@ -5,6 +5,7 @@ import re
 
 import chardet
 
+from clearwell.language import say
 from clearwell.records.context import MAX_BYTES, Context
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -27,13 +28,16 @@ def to_utf8(data: bytes, context: Context) -> bytes:
             data = data.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, UnicodeError) as error:
         raise context.error(
-            f'it cannot be read as "{encoding}" text. Name its encoding with --encoding, such as utf-8, '
-            "utf-16, gb18030 or cp1252."
+            say(
+                'it cannot be read as "{encoding}" text. Name its encoding with {--encoding}, such as utf-8, '
+                "utf-16, gb18030 or cp1252.",
+                encoding=encoding,
+            )
         ) from error
     if b"\0" in data[:_SMALL]:
         data = re.sub(rb"\0+", "\ufffd".encode(), data.rstrip(b"\0"))  # the row at a gap is unreadable
     if encoding not in ("utf-8", "utf-8-sig"):
-        context.note(f"read as {encoding} text.")
+        context.note(say("read as {encoding} text.", encoding=encoding))
         context.learned["encoding"] = encoding
     return data
 
@@ -49,7 +53,7 @@ def _detect_encoding(data: bytes, context: Context) -> str:
         compat_names=False,
     )["encoding"]
     if encoding is None:
-        raise context.error("it is not text, a workbook or Parquet. Save it as CSV or xlsx.")
+        raise context.error(say("it is not text, a workbook or Parquet. Save it as CSV or xlsx."))
     return "utf-8" if encoding == "ascii" else encoding
 
 

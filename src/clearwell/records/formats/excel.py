@@ -11,7 +11,8 @@ import fastexcel
 import polars as pl
 
 from clearwell.errors import ClearwellWarning
-from clearwell.messages import format_count, list_names
+from clearwell.language import say, say_as, say_count
+from clearwell.messages import list_names, locate
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import Sheet, SheetSource
 from clearwell.records.column_names import find_name, fold
@@ -57,7 +58,9 @@ def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
             if worksheet.visible == "visible" or chosen:
                 yield sheet
             else:
-                context.note(f'left out the hidden sheet "{name}". Use --sheet to read it.')
+                context.note(
+                    say('left out the hidden sheet "{sheet}". Use {--sheet} to read it.', sheet=name)
+                )
                 context.count(sheet.to_table())
                 context.omit(sheet.to_table(), Reason.HIDDEN)
     except BaseException as error:
@@ -65,8 +68,11 @@ def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
         raise context.error(
-            "it cannot be opened as a workbook. It may be damaged, locked with a password, or an archive. "
-            "Open it in your spreadsheet program and save it as xlsx."
+            say(
+                "it cannot be opened as a workbook. It may be damaged, locked with a password, or an "
+                "archive. "
+                "Open it in your spreadsheet program and save it as xlsx."
+            )
         ) from error
 
 
@@ -77,7 +83,13 @@ def _choose_sheet(sheets: list[str], context: Context) -> str | None:
     if chosen is None and fold(context.sheet) in map(str, range(1, len(sheets) + 1)):
         chosen = sheets[int(context.sheet) - 1]
     if chosen is None:
-        raise context.error(f'no sheet "{context.sheet}". Its sheets are {list_names(sheets, most=20)}.')
+        raise context.error(
+            say(
+                'no sheet "{sheet}". Its sheets are {sheets}.',
+                sheet=context.sheet,
+                sheets=list_names(sheets, most=20),
+            )
+        )
     context.learned["sheet"] = chosen
     return chosen
 
@@ -87,7 +99,9 @@ def _check_sheets(archive: zipfile.ZipFile, context: Context) -> None:
 
     A sheet takes memory for the whole rectangle up to its farthest cell, however few are filled.
     """
-    context.check_limit(sum(member.file_size for member in archive.infolist()), MAX_BYTES, "bytes unpacked")
+    context.check_limit(
+        sum(member.file_size for member in archive.infolist()), MAX_BYTES, say_as("counted", "bytes unpacked")
+    )
     uncalculated: list[bytes] = []
     for name in archive.namelist():
         if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
@@ -102,14 +116,19 @@ def _check_sheets(archive: zipfile.ZipFile, context: Context) -> None:
                 if b"</f>" in part:
                     uncalculated += _UNCALCULATED.findall(part)
         width = max(map(_column_number, letters))
-        context.check_limit(width * height, MAX_SHEET_CELLS, "cells up to the farthest one of a sheet")
-    if uncalculated:
-        warning = (
-            f"{format_count(len(uncalculated), 'formula')}, first in cell {uncalculated[0].decode()}, "
-            "came without a stored value, and read as blank. Open the workbook in your spreadsheet program, "
-            "and save it."
+        context.check_limit(
+            width * height, MAX_SHEET_CELLS, say_as("counted", "cells up to the farthest one of a sheet")
         )
-        warnings.warn(f"{context.place}: {warning}", ClearwellWarning, stacklevel=1)
+    if uncalculated:
+        warning = say_count(
+            "{count} formula, first in cell {cell}, came without a stored value, and read as blank. "
+            "Open the workbook in your spreadsheet program, and save it.",
+            "{count} formulas, first in cell {cell}, came without a stored value, and read as blank. "
+            "Open the workbook in your spreadsheet program, and save it.",
+            len(uncalculated),
+            cell=uncalculated[0].decode(),
+        )
+        warnings.warn(locate(context.place, warning), ClearwellWarning, stacklevel=1)
         context.note(warning)
 
 

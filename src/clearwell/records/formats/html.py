@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 
 from clearwell.records.cells.sheet import Sheet, SheetSource, rows_to_frame
-from clearwell.records.context import MAX_SHEET_CELLS, MAX_SHEET_COLUMNS, Context
+from clearwell.records.context import CELLS, COLUMNS, MAX_SHEET_CELLS, MAX_SHEET_COLUMNS, Context
 
 
 def read_markup(data: bytes, context: Context) -> list[Sheet]:
@@ -37,8 +37,8 @@ class _Tables(HTMLParser):
                 column += 1
             self.next_column = column + max(numbers.get("colspan", 1), numbers.get("ss:mergeacross", 0) + 1)
             self.widest = max(self.widest, self.next_column)
-            self.context.check_limit(self.widest, MAX_SHEET_COLUMNS, "columns")
-            self.context.check_limit(self.widest * len(rows), MAX_SHEET_CELLS, "cells")
+            self.context.check_limit(self.widest, MAX_SHEET_COLUMNS, COLUMNS)
+            self.context.check_limit(self.widest * len(rows), MAX_SHEET_CELLS, CELLS)
             if "rowspan" in numbers:
                 self.covered |= dict.fromkeys(
                     range(column, self.next_column), len(rows) + numbers["rowspan"] - 1

@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 
 import polars as pl
 
+from clearwell.language import say, say_as
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import (
     HEAD_ROWS,
@@ -16,11 +17,16 @@ from clearwell.records.cells.sheet import (
     classify_cell,
     rows_to_frame,
 )
-from clearwell.records.context import MAX_CELLS, MAX_SHEET_COLUMNS, Context
+from clearwell.records.context import CELLS, COLUMNS, MAX_CELLS, MAX_SHEET_COLUMNS, Context
 from clearwell.records.formats.encoding import DOS_END
 
 _COMMENTS = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?#[^\r\n]*+[\r\n]++)++')
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_SEPARATORS = {
+    "\t": say("tabs"),
+    ";": say("semicolons"),
+    "|": say_as("separators", "bars"),
+    " ": say("spaces"),
+}
 _SMALL = 1 << 19  # bytes
 _HUGE = 1 << 27
 _LONG_ROW = 10_000  # letters
@@ -36,7 +42,7 @@ def read_delimited(data: bytes, context: Context) -> Sheet:
         context.count(lines)
         context.omit(lines, Reason.TITLE)
     if separator != ",":
-        context.note(f"its columns are separated by {_SEPARATORS[separator]}.")
+        context.note(say("its columns are separated by {separators}.", separators=_SEPARATORS[separator]))
     whole = len(data) <= _SMALL or separator == " " or not _has_short_rows(head)
     try:
         rows = _split_rows(
@@ -44,15 +50,18 @@ def read_delimited(data: bytes, context: Context) -> Sheet:
         )
         widths = [len(row) for row in rows]
         width = max(widths, default=0)
-        context.check_limit(width, MAX_SHEET_COLUMNS, "columns")
+        context.check_limit(width, MAX_SHEET_COLUMNS, COLUMNS)
         if width * len(data) > MAX_CELLS:
-            context.check_limit(width * (data.count(b"\n") or data.count(b"\r")), MAX_CELLS, "cells")
+            context.check_limit(width * (data.count(b"\n") or data.count(b"\r")), MAX_CELLS, CELLS)
         _refuse_open_quote(rows, len(comments) + 1, separator, context)
         cells = rows_to_frame(rows) if whole else _read_large(data, separator, rows)
     except (csv.Error, UnicodeError, pl.exceptions.PolarsError) as error:
         raise context.error(
-            f"it cannot be split into columns ({str(error).splitlines()[0][:120]}). Look for a stray "
-            "quotation mark, or name its encoding with --encoding."
+            say(
+                "it cannot be split into columns ({reason}). "
+                "Look for a stray quotation mark, or name its encoding with {--encoding}.",
+                reason=str(error).splitlines()[0][:120],
+            )
         ) from error
     source = SheetSource(separator=separator, titles=tuple(comments[:HEAD_ROWS]))
     return Sheet.of(cells, source, widths[:HEAD_ROWS], first_row=len(comments) + 1)
@@ -132,7 +141,9 @@ def _refuse_open_quote(rows: list[list[str]], first_row: int, separator: str, co
     swallowed = re.compile(rf"\n[^\n]*?\d{re.escape(separator)}[^\n]")
     for number, row in enumerate(rows, first_row):
         if "\n" in "".join(row) and any(swallowed.search(cell[:2000]) for cell in row):
-            raise context.error(f"row {number} opens a quotation mark that it does not close. Remove it.")
+            raise context.error(
+                say("row {row} opens a quotation mark that it does not close. Remove it.", row=number)
+            )
 
 
 def _read_large(data: bytes, separator: str, head: list[list[str]]) -> pl.DataFrame:

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from clearwell.messages import format_count
+from clearwell.language import say
+from clearwell.messages import format_whole
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable, Sheet, classify_cell
 from clearwell.records.column_names import distinct, fold, is_unit, key, split_unit
-from clearwell.records.context import MAX_COLUMNS, Context
+from clearwell.records.context import COLUMNS, MAX_COLUMNS, Context
 from clearwell.records.csv_export import remove_formula_guard
 from clearwell.records.keywords import DATE_HINT, PLACE, TIME, UNIT, name_matches
 
@@ -47,7 +48,7 @@ def read_header(sheet: Sheet, context: Context, *, at_top: bool) -> RawTable | N
     names, units, unused = name_columns([sheet.head[row] for row in header], used)
 
     kept = [k for k, name in enumerate(names) if name or used[k]]
-    context.check_limit(len(kept), MAX_COLUMNS, "columns")
+    context.check_limit(len(kept), MAX_COLUMNS, COLUMNS)
     unique = distinct([names[k] or f"column {k + 1}" for k in kept])
     columns = [
         RawColumn(name, body.cells.to_series(k), (int(body.cells.columns[k]),), units[k], bool(names[k]))
@@ -57,14 +58,14 @@ def read_header(sheet: Sheet, context: Context, *, at_top: bool) -> RawTable | N
     context.mark(sheet.to_table(), rows=np.setdiff1d(header, above).astype(np.int64))
     like_data = [k for k in above if _find_shape(sheet.kinds[k]) and sheet.kinds[k] == sheet.kinds[first]]
     context.mark(sheet.to_table(), Reason.UNEXPLAINED, np.array(like_data, np.int64))
-    if len(header) - len(unused) > 1:
-        context.note(
-            f"names and units are taken from {format_count(len(header) - len(unused), sheet.source.axis)}."
-        )
+    if (count := len(header) - len(unused)) > 1 and sheet.source.axis == "row":
+        context.note(say("names and units are taken from {count} rows.", count=count))
+    elif count > 1:
+        context.note(say("names and units are taken from {count} columns.", count=count))
     if not header:
-        context.note('it has no header, so its columns are named by position, as in "column 2".')
+        context.note(say('it has no header, so its columns are named by position, as in "column 2".'))
     if any(names[k] and name != names[k] for k, name in zip(kept, unique, strict=True)):
-        context.note('names that repeat are numbered, as in "COD (2)".')
+        context.note(say('names that repeat are numbered, as in "COD (2)".'))
     titles = tuple(" ".join(filter(None, sheet.head[row])) for row in above)
     return RawTable(columns, body.rows, replace(sheet.source, titles=sheet.source.titles + titles))
 
@@ -265,10 +266,20 @@ def _without_long_rows(body: Sheet, width: int, context: Context) -> Sheet:
     if not long.any():
         return body
     if long.mean() > _MAX_LONG_ROW_SHARE:
-        where = f"row {body.rows[long][0]}" + (f" and {long.sum() - 1:,} more" if long.sum() > 1 else "")
+        first, more = body.rows[long][0], int(long.sum()) - 1
+        rows = (
+            say("row {row} and {count} more", row=first, count=format_whole(more))
+            if more
+            else say("row {row}", row=first)
+        )
         raise context.error(
-            f"there are more cells than the header's {width} in {where}. A decimal or thousands comma may "
-            "have split a number, or a name is missing. Save it as xlsx, or name its row with --header."
+            say(
+                "there are more cells than the header's {width} in {rows}. A decimal or thousands comma may "
+                "have split a number, or a name is missing. "
+                "Save it as xlsx, or name its row with {--header}.",
+                width=width,
+                rows=rows,
+            )
         )
     context.mark(body.to_table(), Reason.TOO_LONG, np.flatnonzero(long))
     return body.select(~long)

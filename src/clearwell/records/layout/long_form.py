@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
+from clearwell.language import say, say_as
 from clearwell.messages import list_names
 from clearwell.records.account import Reason
 from clearwell.records.cells.factorize import Places, factorize
@@ -16,7 +17,7 @@ from clearwell.records.cells.number import read_value
 from clearwell.records.cells.quality_flag import QualityFlag
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable
 from clearwell.records.column_names import fold, split_unit
-from clearwell.records.context import MAX_COLUMNS, Context
+from clearwell.records.context import MAX_COLUMNS, MEASUREMENTS, Context
 from clearwell.records.keywords import IDENTIFIER, SAMPLE_TYPE, TAG, name_matches
 from clearwell.records.layout.long_roles import Roles, find_detection_limit, find_roles, find_twins
 from clearwell.records.table import Flag
@@ -48,13 +49,14 @@ def split_long_form(raw: RawTable, times: Ints, context: Context) -> Iterator[tu
     kept = [column for column in rest.columns if column in roles.statuses or _is_measured(column, roles)]
     if roles.keys:
         names = [column.name for column in roles.keys]
-        context.note(f"each row's {list_names(names)} says what it measured.")
+        context.note(say("each row's {columns} says what it measured.", columns=list_names(names)))
         context.learned["split_by"] = "\n".join(names)
     if roles.value:
-        context.note(f"values are taken from {list_names([c.name for c in (roles.value, roles.unit) if c])}.")
+        names = [column.name for column in (roles.value, roles.unit) if column]
+        context.note(say("values are taken from {columns}.", columns=list_names(names)))
 
     labels, places = _label_rows(roles.keys, len(times), context)
-    context.check_limit(len(labels) * max(1, len(kept) - len(roles.statuses)), MAX_COLUMNS, "measurements")
+    context.check_limit(len(labels) * max(1, len(kept) - len(roles.statuses)), MAX_COLUMNS, MEASUREMENTS)
     order = np.argsort(places, kind="stable")
     split = np.split(order, np.cumsum(np.bincount(places))[:-1])
     groups = {label: rows for label, rows in zip(labels, split, strict=False) if len(rows)}
@@ -153,14 +155,16 @@ def _label_rows(keys: list[RawColumn], count: int, context: Context) -> tuple[li
     labels, places = [""], np.zeros(count, np.uint16)
     for column in keys:
         texts, own = factorize(column.cells)
-        context.check_limit(len(texts), MAX_COLUMNS, f'different entries in "{column.name}"')
+        context.check_limit(
+            len(texts), MAX_COLUMNS, say_as("counted", 'different entries in "{column}"', column=column.name)
+        )
         pairs = places.astype(np.int32) * len(texts) + own
         lookup = np.zeros(len(labels) * len(texts), np.uint16)
         seen: dict[str, tuple[int, str]] = {}
         for pair in np.flatnonzero(np.bincount(pairs)).tolist():
             label = " ".join(f"{labels[pair // len(texts)]} {texts[pair % len(texts)]}".split())
             lookup[pair] = seen.setdefault(fold(label), (len(seen), label))[0]
-            context.check_limit(len(seen), MAX_COLUMNS, "measurements")
+            context.check_limit(len(seen), MAX_COLUMNS, MEASUREMENTS)
         labels, places = [label for _, label in seen.values()], lookup[pairs]
     for tag in (key for key in keys if name_matches(key.name, TAG) and key.cells.has_nulls()):
         labels = labels if "" in labels else [*labels, ""]  # a place alone does not say what was measured
@@ -178,7 +182,7 @@ def _split_by_unit(units: pl.Series | None, rows: Ints, label: str, context: Con
     texts, places = factorize(cells)
     if len(texts) == 1:
         return [_UnitRows(texts[0].strip(), rows)]
-    context.check_limit(len(texts), _MAX_UNITS, f'units for "{label}"')
+    context.check_limit(len(texts), _MAX_UNITS, say_as("counted", 'units for "{tag}"', tag=label))
     found = [_UnitRows(text.strip(), rows[places == k]) for k, text in enumerate(texts)]
     found.sort(key=lambda each: -len(each.rows))
     kinds: list[str] = []

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import polars as pl
 
+from clearwell.language import say
 from clearwell.records.account import Reason
 from clearwell.records.cells.date import read_part
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable, Sheet, classify_cell
-from clearwell.records.context import MAX_COLUMNS, Context
+from clearwell.records.context import MAX_COLUMNS, MEASUREMENTS, Context
 from clearwell.records.keywords import PAPERWORK, PARTS, TIME, name_matches
 from clearwell.records.timestamps.find_columns import holds_times_of_day
 
@@ -29,8 +30,8 @@ def transpose_if_needed(sheet: Sheet, context: Context) -> Sheet:
     top = next((k for k in range(min(len(sheet.head) - 1, _MAX_TITLE_ROWS)) if _holds_times(sheet, k)), None)
     if top is None:
         return sheet
-    context.check_limit(sheet.cells.height - top - 1, MAX_COLUMNS, "measurements")
-    context.note(f"the table is transposed, with its times in row {sheet.rows[top]}.")
+    context.check_limit(sheet.cells.height - top - 1, MAX_COLUMNS, MEASUREMENTS)
+    context.note(say("the table is transposed, with its times in row {row}.", row=sheet.rows[top]))
     titles = tuple(" ".join(filter(None, row)) for row in sheet.head[:top])
     context.omit(sheet.select(slice(top)).to_table(), Reason.TITLE)
     cells = sheet.cells[top:].cast(pl.String).transpose()

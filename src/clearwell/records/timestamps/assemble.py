@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records.cells.date import CENTURY_PIVOT, Day, read_part
 from clearwell.records.cells.factorize import factorize
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
-from clearwell.records.conventions import NO_COLUMN
 from clearwell.records.keywords import CODED, DATE_HINT, PARTS, SITE, TAG, name_matches
 from clearwell.records.timestamps.date_order import (
     complete_dates,
@@ -76,10 +76,13 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
         stamps = stamps._replace(offsets=np.nan_to_num(stamps.offsets))
 
     times = stamps.to_plant_time(context)
-    context.note(f"times are taken from {list_names([found.name for found in time_columns.columns])}.")
+    names = [column.name for column in time_columns.columns]
+    context.note(say("times are taken from {columns}.", columns=list_names(names)))
     zones = (_ZONE.search(cell) for column in time_columns.columns for cell in column.sample)
     if names := sorted({zone[1] for zone in zones if zone} - {"UTC", "GMT"}):
-        context.note(f"times marked {list_names(names)} are taken as they stand, as the plant's own.")
+        context.note(
+            say("times marked {zones} are taken as they stand, as the plant's own.", zones=list_names(names))
+        )
     mistyped = find_mistyped_dates(times, context)
     times[mistyped] = NO_TIME
     if times.max() > NO_TIME:
@@ -150,7 +153,7 @@ def _with_merged_dates(stamps: Stamps, blank: Bools, context: Context) -> Stamps
     above = with_date[np.maximum(np.searchsorted(with_date, rows, side="right") - 1, 0)]
     merged = blank & (rows > above) & (rows - above < np.median(np.diff(with_date)))
     if merged.any():
-        context.note("rows without a date take that of the row above, as under a merged cell.")
+        context.note(say("rows without a date take that of the row above, as under a merged cell."))
     return Stamps(*(np.where(merged, part[above], part) for part in stamps))
 
 
@@ -167,17 +170,20 @@ def _from_parts(raw: RawTable, time_columns: TimeColumns, period: Day, context: 
         return np.where((days >= first) & (days < first + 366), np.floor(days), np.nan)
     if "week" in given:
         fourth = day_numbers(years, np.ones(count), np.full(count, 4.0))  # of January, always in ISO week 1
-        context.note("each week stands at its Monday.")
+        context.note(say("each week stands at its Monday."))
         return np.asarray(fourth - (fourth + 3) % 7 + 7 * (given["week"] - 1))
     if "day" in given or "month" in given or "year" in given:
         months = given.get("month", np.full(count, 0.0 if "day" in given else 1.0))
         return complete_dates(years, months, given.get("day", np.ones(count)), period, context)
     if not period.day:
         raise context.error(
-            f'"{time_columns.columns[0].name}" gives no dates. Add a column of dates, name one with --time, '
-            f"or use --time {NO_COLUMN} for a table without times."
+            say(
+                '"{column}" gives no dates. Add a column of dates, name one with {--time}, or use {--time} '
+                "none for a table without times.",
+                column=time_columns.columns[0].name,
+            )
         )
-    context.note("its times give no date: took it from the title.")
+    context.note(say("its times give no date: took it from the title."))
     return day_numbers(*(np.full(count, float(part)) for part in period))
 
 

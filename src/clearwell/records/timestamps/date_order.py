@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.language import name_option, on_page, say
+from clearwell.language import join_sentences, name_option, on_page, say
+from clearwell.messages import locate
 from clearwell.records.cells.date import MONTHS, DateCandidates, Day, read_date
 from clearwell.records.cells.factorize import Places
-from clearwell.records.context import YEAR_ASSUMED, Context
+from clearwell.records.context import YEAR_ASSUMED, Context, DateOrderError
 from clearwell.timeutils import YEARS
 
-_ORDERS = ("day first", "month first", "year first")
 _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = range(3)  # places in `DateCandidates`
 
 ROUGH_MONTH, ROUGH_YEAR = 31, 372  # in days, near enough to compare steps
@@ -65,10 +65,13 @@ def complete_dates(years: Floats, months: Floats, days: Floats, period: Day, con
     if (months == 0).any():
         if not period.month:
             raise context.error(
-                "its dates give only the day of the month. Write whole dates, or put the month in the title "
-                'or the sheet\'s name, as in "January 2024".'
+                say(
+                    "its dates give only the day of the month. "
+                    "Write whole dates, or put the month in the title "
+                    'or the sheet\'s name, as in "January 2024".'
+                )
             )
-        context.note(f"its dates give no month: took month {period.month} from the title.")
+        context.note(say("its dates give no month: took month {month} from the title.", month=period.month))
         months = np.where(months == 0, period.month, months)
     bare = years == 0
     if bare.any():
@@ -91,16 +94,16 @@ def _infer_years(months: Floats, days: Floats, period: Day, context: Context) ->
     later -= later.min()
     conventions = context.conventions
     if context.year:
-        year, why = context.year, "--year"
+        year, why = context.year, name_option("--year")
         context.learned[YEAR_ASSUMED] = True
     elif period.year:
-        year, why = period.year, "the title"
+        year, why = period.year, say("the title")
     elif conventions.is_today and conventions.year and conventions.month:
         year = conventions.year + int((conventions.month - np.nanmax(12 * later + months)) // 12)
-        why = "today's date"
+        why = say("today's date")
     elif conventions.year:
         year = conventions.year + _find_year_shift(12 * later + months, conventions.month)
-        why = "the files read before"
+        why = say("the files read before")
     else:
         raise context.error(
             on_page(
@@ -111,7 +114,7 @@ def _infer_years(months: Floats, days: Floats, period: Day, context: Context) ->
                 ),
             )
         )
-    context.note(f"its dates give no year: the first is in {year}, by {why}.")
+    context.note(say("its dates give no year: the first is in {year}, by {source}.", year=year, source=why))
     return year + later
 
 
@@ -161,8 +164,16 @@ def _choose_order(
         context.learned["day_first"] = order == _DAY_FIRST
     if counts[_YEAR_FIRST]:
         context.learned["year_first"] = order == _YEAR_FIRST
-    context.note(f'dates such as "{example}" are read {_ORDERS[order]}.')
+    context.note(_describe_order(order, example))
     return order
+
+
+def _describe_order(order: int, date: str) -> str:
+    if order == _DAY_FIRST:
+        return say('dates such as "{date}" are read day first.', date=date)
+    if order == _MONTH_FIRST:
+        return say('dates such as "{date}" are read month first.', date=date)
+    return say('dates such as "{date}" are read year first.', date=date)
 
 
 def _measure_jumps(option: Sequence[Day | None]) -> float:
@@ -199,8 +210,12 @@ def _find_proven_order(doubtful: dict[str, DateCandidates], context: Context) ->
     order = _MONTH_FIRST if len(proofs[_MONTH_FIRST]) > len(proofs[_DAY_FIRST]) else _DAY_FIRST
     if _PROOFS_PER_SLIP * len(proofs[1 - order]) > len(proofs[order]):
         raise context.error(
-            f'"{proofs[0][0]}" has its day first, but "{proofs[1][0]}" its month. Write all the dates one '
-            "way, best as 2024-01-31."
+            say(
+                '"{one}" has its day first, but "{other}" its month. '
+                "Write all the dates one way, best as 2024-01-31.",
+                one=proofs[0][0],
+                other=proofs[1][0],
+            )
         )
     if context.alone and context.day_first is not None and context.day_first != (order == _DAY_FIRST):
         option = "--day-first" if context.day_first else "--month-first"
@@ -224,17 +239,11 @@ def _assume_order(example: str, counts: list[int], jumps: list[float], dense: bo
         return _DAY_FIRST if context.conventions.day_first else _MONTH_FIRST
     if "." in example:
         return _DAY_FIRST  # those who write points put the day first
-    raise context.ambiguity(
-        on_page(
-            say(
-                '"{date}" could have its day or its month first, and no other date shows which. '
-                "Choose {--day-first} or {--month-first}.",
-                date=example,
-            ),
-            elsewhere=say(
-                '"{date}" could have its day or its month first, and no other date shows which. '
-                "Add {--day-first} or {--month-first}.",
-                date=example,
-            ),
-        )
+    doubt = say(
+        '"{date}" could have its day or its month first, and no other date shows which.', date=example
     )
+    advice = on_page(
+        say("Choose {--day-first} or {--month-first}."),
+        elsewhere=say("Add {--day-first} or {--month-first}."),
+    )
+    raise DateOrderError(locate(context.place, join_sentences(doubt, advice)))

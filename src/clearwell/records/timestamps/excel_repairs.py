@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.messages import format_count
+from clearwell.language import join_sentences, say
+from clearwell.messages import format_whole
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import (
     MAX_OUT_OF_ORDER,
@@ -68,12 +69,20 @@ def _with_zeros(before: Ints, after: Ints, context: Context) -> Ints:
     if not in_order or (not months and np.median(np.abs(taken)) > _CLOSE):
         date = f"{before[doubtful[0]]}.{after[doubtful[0]]}"
         raise context.error(
-            f'the date "{date}" could also be "{date}0", and the order of the rows does not show which. '
-            "Write the dates as 2024-01-31."
+            say(
+                'the date "{date}" could also be "{date}0", and the order of the rows does not show which. '
+                "Write the dates as 2024-01-31.",
+                date=date,
+            )
         )
     if len(mended := np.flatnonzero(path)):
         date = f"{before[mended[0]]}.{after[mended[0]]}"
-        context.note(f'dates such as "{date}" are read as "{date}0" where the order of the rows shows it.')
+        context.note(
+            say(
+                'dates such as "{date}" are read as "{date}0" where the order of the rows shows it.',
+                date=date,
+            )
+        )
     return options[np.arange(len(path)), path]
 
 
@@ -111,10 +120,17 @@ def fix_swapped_day_month(days: Floats, fixed: Bools, context: Context) -> Float
     if swappable.all() or not (shown_by_text or shown_by_order):
         return days
     was, now = (np.datetime64(int(column[moved[0]]), "D") for column in (seen, mended))
-    context.note(
-        f"a spreadsheet had swapped day and month in {format_count(len(moved), 'date')}, as the "
-        f"{'dates left as text show' if shown_by_text else 'order of the rows shows'}. They are put back: "
-        f"{was} is read as {now}."
-    )
+    count = format_whole(len(moved))
+    if shown_by_text:
+        proof = say(
+            "a spreadsheet had swapped day and month in {count} dates, as the dates left as text show.",
+            count=count,
+        )
+    else:
+        proof = say(
+            "a spreadsheet had swapped day and month in {count} dates, as the order of the rows shows.",
+            count=count,
+        )
+    context.note(join_sentences(proof, say("They are put back: {old} is read as {new}.", old=was, new=now)))
     latest = np.searchsorted(changes, np.arange(len(days)), side="right") - 1
     return np.where(np.isnan(days), np.nan, mended[latest])

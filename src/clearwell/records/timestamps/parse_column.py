@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say
 from clearwell.records.cells.date import REWRITES, TIME_OF_DAY_START, Day
 from clearwell.records.cells.factorize import factorize
 from clearwell.records.cells.unix_time import read_unix_seconds
@@ -65,7 +66,9 @@ class Stamps(NamedTuple):
             local = utc.dt.convert_time_zone(context.conventions.timezone).dt.replace_time_zone(None)
             times[zoned] = local.to_physical().to_numpy()
             context.learned["offsets"] = True
-            context.note(f"times with an offset are converted to {context.conventions.timezone} time.")
+            context.note(
+                say("times with an offset are converted to {zone} time.", zone=context.conventions.timezone)
+            )
         times[unread] = NO_TIME
         return times
 

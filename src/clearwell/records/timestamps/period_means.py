@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
+from clearwell.language import join_sentences, say
 from clearwell.records.cells.sheet import RawColumn, RawTable
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
@@ -33,10 +34,13 @@ def move_to_period_end(
     if period is None or any(map(_shows_end, time_columns)):
         return times, period or 0
     context.learned["mean_period"] = period
-    why = "as in HJ 212" if is_hj212 else "by the header"
+    length = format_duration(period)
+    if is_hj212:
+        starts = say("its times are the starts of periods of {length}, as in HJ 212.", length=length)
+    else:
+        starts = say("its times are the starts of periods of {length}, by the header.", length=length)
     context.note(
-        f"its times are the starts of periods of {format_duration(period)}, {why}. Each row is put at its "
-        "period's end, when its values were known."
+        join_sentences(starts, say("Each row is put at its period's end, when its values were known."))
     )
     return np.where(times == NO_TIME, NO_TIME, times + period), period
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.language import say
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import ROUGH_YEAR, count_against_trend, split_days
 from clearwell.records.timestamps.parse_column import NO_TIME, Stamps
@@ -33,7 +34,7 @@ def roll_past_midnight(stamps: Stamps, context: Context) -> Stamps:
         start = clock[run.start] if _runs_through_midnight(clock[run]) else usual_start
         later = np.flatnonzero(clock[run] > start)
         moved[rows[run][later.max(initial=0) + 1 :]] += 1
-    context.note("hours that run on past midnight under one date are put on the next day.")
+    context.note(say("hours that run on past midnight under one date are put on the next day."))
     return stamps._replace(days=moved)
 
 
@@ -74,5 +75,10 @@ def find_mistyped_dates(times: Ints, context: Context) -> Bools:
         ):
             mistyped[rows[slice(*np.append(starts, len(rows))[k : k + 2])]] = True
         elif inner:  # it may be a late entry
-            context.note(f"{format_time(days[k] * DAY)} lies far from its neighbours, and is kept. Check it.")
+            context.note(
+                say(
+                    "{date} lies far from its neighbours, and is kept. Check it.",
+                    date=format_time(days[k] * DAY),
+                )
+            )
     return mistyped

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Codes, Floats
+from clearwell.language import say
 from clearwell.records.cells.factorize import factorize
 from clearwell.records.cells.number import LARGEST, NO_VALUE, Value, is_analyser_state, read_value
 from clearwell.records.cells.sheet import CellType, RawColumn
@@ -143,12 +144,22 @@ def _assume_mark(cell: str, name: str, separator: str, context: Context) -> str:
         mark = ","
     elif separator == ";" or (separator in ("\t", "|") and not pointed):
         raise context.ambiguity(
-            f'"{cell}" in "{name}" could have a decimal mark or a thousands mark, and no other number '
-            "shows which. Save the file as xlsx, or without thousands marks and with one more decimal."
+            say(
+                '"{cell}" in "{column}" could have a decimal mark or a thousands mark, and no other number '
+                "shows which. Save the file as xlsx, or without thousands marks and with one more decimal.",
+                cell=cell,
+                column=name,
+            )
         )
     else:
         mark = "."
-    if separator != "," or not pointed:
-        value = read_value(cell)
-        context.note(f'"{cell}" in "{name}" is read as {value.number(mark) if value else "":g}.')
+    if (separator != "," or not pointed) and (value := read_value(cell)):
+        context.note(
+            say(
+                '"{cell}" in "{column}" is read as {number}.',
+                cell=cell,
+                column=name,
+                number=value.number(mark),
+            )
+        )
     return mark

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Codes
+from clearwell.language import say
 from clearwell.records.cells.factorize import factorize
 from clearwell.records.cells.quality_flag import (
     DASHES,
@@ -35,7 +36,7 @@ _MAX_CODES = 30  # a column with more different numbers measures something
 # A laboratory writes "Fail" beside a true result that breaks its limit, and an instrument beside a false one.
 _FAILS = {"fail", "failed"}
 _PASS_OR_FAIL = FlagConvention(
-    "a verdict on the water", {QualityFlag.GOOD: "pass passed", QualityFlag.UNKNOWN: " ".join(_FAILS)}
+    say("a verdict on the water"), {QualityFlag.GOOD: "pass passed", QualityFlag.UNKNOWN: " ".join(_FAILS)}
 )
 _OF_THE_READING = re.compile(r"\b(?:qc|qa|opc|data|valid\w*)\b")
 _INSTRUMENT_WORDS = {"good", "bad", "normal", "fault", "error", "offline", "calibration", "maintenance"}
