@@ -48,7 +48,7 @@ def trace_responses(sensor: Sensor) -> list[InputResponse]:
     responses = []
     for shape in shapes:
         signal, sketch = signals[shape.name], charts.sparkline(shape.values, shape.changes, shapes[0].span)
-        timing = None if shape.direction == "flat" else timings.get(signal)
+        timing = None if shape.is_flat else timings.get(signal)
         responses.append(InputResponse(signal, shape, sketch, timing))
     return responses
 

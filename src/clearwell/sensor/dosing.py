@@ -9,6 +9,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.messages import format_number, format_quantity
 from clearwell.records import Column, Table, find_name, match_name
 from clearwell.sensor.data.match_columns import match_columns
@@ -22,7 +23,7 @@ from clearwell.sensor.task import Signal
 from clearwell.timegrid import TimeGrid
 from clearwell.timeutils import NEVER
 
-CAUTION = (
+CAUTION = say(
     "This is advice to a person: what operators dosed under like conditions. "
     "It does not establish a safe dose, so check it against the measured residual."
 )
@@ -51,41 +52,58 @@ def advise(engine: Engine, table: Table | None, column: str, wanted: float) -> A
     task, model = engine.task, engine.horizon_models[0]
     if task.forecasts:
         raise ClearwellError(
-            "Advice needs a sensor of the dose itself, not a forecast. Fit it without --horizon."
+            say("Advice needs a sensor of the dose itself, not a forecast. Fit it without {--horizon}.")
         )
     if find_name(column, [signal.name for signal in task.signals]) == task.target.name:
         raise ClearwellError(
-            f'"{task.target.name}" is this sensor\'s target. Say with --dose which input is to move it.'
+            say(
+                '"{target}" is this sensor\'s target. Say with {--dose} which input is to move it.',
+                target=task.target.name,
+            )
         )
     names = [signal.name for signal in task.inputs]
     place = names.index(match_name(column, names))
     name, dose = names[place], task.target.name
     if task.inputs[place].delay:
         raise ClearwellError(
-            f'"{name}" is a delayed input, so it cannot be set. Fit again without its delay.'
+            say('"{name}" is a delayed input, so it cannot be set. Fit again without its delay.', name=name)
         )
     low, high = model.ensemble.training.ranges[:, place]
     if not low <= wanted <= high:
         raise ClearwellError(
-            f'No advice: "{name}" was between {low:g} and {high:g} in training, '
-            f"and {wanted:g} is outside that range."
+            say(
+                'No advice: "{name}" was between {low} and {high} in training, '
+                "and {wanted} is outside that range.",
+                name=name,
+                low=low,
+                high=high,
+                wanted=wanted,
+            )
         )
     view = model.view(engine.history, task)
     known = training_rows(view, len(view.result_times))
-    if _evidence(known, place, timed=task.timed) < _CONVINCING:
+    if _measure_evidence(known, place, timed=task.timed) < _CONVINCING:
         raise ClearwellError(
-            f'No advice: the data does not show "{dose}" rising with "{name}". That is usual where operators '
-            "dose more when the residual is low. Records of planned dose changes are needed."
+            say(
+                'No advice: the data does not show "{dose}" rising with "{name}". That is usual where '
+                "operators dose more when the residual is low. Records of planned dose changes are needed.",
+                dose=dose,
+                name=name,
+            )
         )
     ask = _Scenario.present(engine) if table is None else _Scenario.latest(engine, table)
     if not ask.answer(place, high).dose > ask.answer(place, low).dose:
         raise ClearwellError(
-            f'No advice: under these conditions the sensor\'s "{dose}" does not rise with "{name}".'
+            say(
+                'No advice: under these conditions the sensor\'s "{dose}" does not rise with "{name}".',
+                dose=dose,
+                name=name,
+            )
         )
     return ask.answer(place, wanted)
 
 
-def _evidence(known: LagFeatures, place: int, *, timed: bool) -> float:
+def _measure_evidence(known: LagFeatures, place: int, *, timed: bool) -> float:
     """The t statistic of the dose's slope in one input, given the others and the recent doses."""
     x = np.hstack([known.inputs.now, *([known.results[:, :1], known.levels] if timed else [])])
     rows = ~np.isnan(x[:, place])
@@ -123,7 +141,7 @@ class _Scenario:
         last = rows.waiting_steps()[-1:]
         if not len(last):
             raise ClearwellError(
-                "The file has no value of any input. Give a row with the present conditions."
+                say("The file has no value of any input. Give a row with the present conditions.")
             )
         conditions = np.concatenate(
             [s.measured_at(last) for s in (engine if table.timed else rows).history[1:]]
@@ -149,9 +167,14 @@ class _Scenario:
         engine = set_inputs(self.engine, self.step, dict(zip(task.inputs, values, strict=True)))
         row = tabulate_predictions(engine.predict_steps(steps), steps, NEVER).row(0, named=True)
         name, dose, lower, upper = task.inputs[place].name, row["prediction"], row["lower"], row["upper"]
-        summary = (
-            f"For {name} = {wanted:g}: {task.target.label} {format_quantity(dose, task.target.unit)} "
-            f"(90% interval {format_number(lower)} to {format_number(upper)})."
+        summary = say(
+            "For {name} = {wanted}: {target} {dose} (90% interval {lower} to {upper}).",
+            name=name,
+            wanted=wanted,
+            target=task.target.label,
+            dose=format_quantity(dose, task.target.unit),
+            lower=format_number(lower),
+            upper=format_number(upper),
         )
         return Advice(name, wanted, dose, lower, upper, row["status"], summary)
 

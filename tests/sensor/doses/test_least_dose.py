@@ -50,7 +50,7 @@ def test_a_rise_in_the_water_s_demand_raises_the_dose_and_is_given_as_the_reason
     wish = f">={advise(residual, tank[-8:]).expected_lower + 0.15}"
     calm, coloured = (advise(residual, each, wish) for each in (tank[-8:], rows))
     assert coloured.dose > calm.dose + 0.05
-    assert "need more than it has lately, going by the change in Raw colour" in coloured.why
+    assert "need more than it has lately. That goes by the change in Raw colour" in coloured.why
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import NO_EFFECT, DosePlan, DosePlanStore
-from clearwell.sensor.doses.amounts import Setting, express_dose
+from clearwell.sensor.doses.amounts import Setting, Usage, compare_usage, express_dose
 from clearwell.sensor.doses.least_dose import DoseAdvice, find_least_dose
 from clearwell.sensor.doses.question import Other, Question
-from clearwell.sensor.doses.usage import Usage, compare_usage
 from clearwell.sensor.levers.roles import is_known_to_remove
+from clearwell.sensor.online.status import Status, parse_status
 from clearwell.timeutils import format_time
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,10 @@ class NextDose:
     @property
     def sentence(self) -> str:
         return self.advice.summary if self.advice else self.problem
+
+    @property
+    def status(self) -> Status:
+        return parse_status(self.advice.status) if self.advice else Status()
 
     def as_record(self) -> dict[str, Any]:
         """As JSON can hold it."""
@@ -96,21 +101,26 @@ def ask_once(
     advice = find_least_dose(question, others, _list_stopped(service, plan))
     if not _is_behind(runner):
         return advice
-    warning = f"The readings are overdue, so this is of {format_time(engine.last_issued)}, and not of now."
-    return replace(advice, keeps=False, summary=f"{warning} {advice.summary}")
+    warning = say(
+        "The readings are overdue, so this is of {time}, and not of now.",
+        time=format_time(engine.last_issued),
+    )
+    return replace(advice, keeps=False, summary=join_sentences(warning, advice.summary))
 
 
 def read_plan(runner: SensorRunner, plan: DosePlan) -> Question:
     task = runner.sensor.task
     if task.limit is None and task.floor is None:
-        raise ClearwellError(f"{task.target.label} has no limit for a dose to keep. Set one under Limits.")
+        raise ClearwellError(
+            say("{target} has no limit for a dose to keep. Set one under Limits.", target=task.target.label)
+        )
     effect, hold = plan.effect or None, plan.hold or None
     question = Question.read(
         runner.sensor.engine, plan.lever, confidence=plan.confidence, hold=hold, effect=effect
     )
     if plan.units not in (None, (question.record.lever.unit, task.target.unit)):
         raise ClearwellError(
-            "No advice: the sensor's units have changed. State the effect and the price again."
+            say("No advice: the sensor's units have changed. State the effect and the price again.")
         )
     return question
 
@@ -147,14 +157,18 @@ def _advise(
             usage = compare_usage(question, plan.followed_since, plan.price, plan.flow)
         if _is_behind(runner):
             raise ClearwellError(
-                f"No advice: the sensor's readings end at {format_time(time)}, and are overdue."
+                say(
+                    "No advice: the sensor's readings end at {time}, and are overdue.", time=format_time(time)
+                )
             )
         advice = find_least_dose(question, _describe_others(runner, plan, affected), stopped)
     except ClearwellError as error:
         return NextDose(runner.name, plan, time, str(error), usage=usage)
     except Exception:  # one that escaped would take the trend's page and MQTT with it
         log.exception("%s: the dose could not be worked out", runner.name)
-        return NextDose(runner.name, plan, time, "No advice: it could not be worked out. The log says why.")
+        return NextDose(
+            runner.name, plan, time, say("No advice: it could not be worked out. The log says why.")
+        )
     settings = express_dose(question.engine, question.record, advice.dose, plan.strength, plan.flow)
     return NextDose(runner.name, plan, time, "", advice, settings, usage)
 

@@ -35,7 +35,7 @@ _FELT = 0.3  # of the whole effect
 _INSTANT = 1e-3  # steps
 _PERSISTENCE_LAGS = 3
 _RANGE_IN_DEVIATIONS = 4
-_MIN_DOUBT = 0.05
+_MIN_DEVIATION = 0.05
 _LONGEST_MEMORY = 1000  # steps: older doses are no longer felt
 _TINY = 1e-300
 
@@ -74,7 +74,7 @@ class Action:
     usual: float  # that level
     proportional: bool  # whether each unit takes a share of what is left, and not a fixed amount
     timing: Timing = Timing()
-    doubt: float = 0.0  # the standard deviation of the effect's logarithm
+    deviation: float = 0.0  # the standard one, of the effect's logarithm
     evidence: float = 0.0  # in standard errors, by which the records show an effect of this sign
 
     @classmethod
@@ -83,7 +83,7 @@ class Action:
         rows = np.flatnonzero(~np.isnan(record.results))[-_MOST_RESULTS:]
         results = record.results[rows]
         usual = float(np.median(results))
-        guesses = [cls(stated.middle, usual, proportional=False, doubt=_measure_doubt(stated))]
+        guesses = [cls(stated.middle, usual, proportional=False, deviation=_measure_deviation(stated))]
         if stated.middle < 0 <= results.min() and usual > 0:
             guesses.append(replace(guesses[0], proportional=True))
         timings, controls = _list_timings(record), _gather_controls(record, rows)
@@ -136,25 +136,27 @@ class Action:
             if evidence < CONVINCING:
                 break
             best = int(explained.argmax())
-            size, doubt = self._weigh(sizes[best], noise / squares[best])
+            size, deviation = self._weigh(sizes[best], noise / squares[best])
             effect = stated.sign * min(max(size, weakest), strongest)
-            action = replace(self, effect=effect, timing=timings[best], doubt=doubt, evidence=evidence)
+            action = replace(
+                self, effect=effect, timing=timings[best], deviation=deviation, evidence=evidence
+            )
         misfit = np.abs(result - abs(action.effect) * doses[:, best]).mean()
         # A scale that shrinks the results would otherwise win for that alone.
         stretch = self._pivot / (results + _LOG_OFFSET * self.usual) if self.proportional else 1.0
         return action, float(np.log(misfit + _TINY) - np.mean(np.log(stretch)))
 
     def _weigh(self, size: float, variance: float) -> tuple[float, float]:
-        """The records' size of effect and this one, each by its precision; and the doubt that is left."""
-        own = (self.doubt * self.effect) ** 2
+        """The records' size of effect and this one, each by its precision; and the deviation that is left."""
+        own = (self.deviation * self.effect) ** 2
         share = own / (own + variance)
-        doubt = max(self.doubt * float(np.sqrt(1 - share)), _MIN_DOUBT)
-        return float(share * size + (1 - share) * abs(self.effect)), doubt
+        deviation = max(self.deviation * float(np.sqrt(1 - share)), _MIN_DEVIATION)
+        return float(share * size + (1 - share) * abs(self.effect)), deviation
 
 
-def _measure_doubt(stated: EffectRange) -> float:
+def _measure_deviation(stated: EffectRange) -> float:
     weakest, strongest = stated.sizes
-    return max(float(np.log(strongest / weakest)) / _RANGE_IN_DEVIATIONS, _MIN_DOUBT)
+    return max(float(np.log(strongest / weakest)) / _RANGE_IN_DEVIATIONS, _MIN_DEVIATION)
 
 
 def _list_timings(record: LeverRecord) -> list[Timing]:

@@ -8,14 +8,16 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records import Column, Table, convert_unit, find_conversion, find_name, match_name
 from clearwell.records.column_names import fold
+from clearwell.sensor.doses.question import Question
 from clearwell.sensor.levers.record import LeverRecord, Steps, fill_forward
 from clearwell.sensor.levers.roles import is_incoming
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Signal, Task
 from clearwell.timegrid import find_spacing
-from clearwell.timeutils import DAY, HOUR
+from clearwell.timeutils import DAY, HOUR, format_time
 
 CONCENTRATION, FLOW = "mg/L", "m3/h"
 
@@ -23,6 +25,7 @@ GRAMS_PER_KG = 1000
 
 _STALE = 4  # spacings, after which a reading no longer stands for the present
 _MAX_GAPS = 0.5  # of the results, that have no flow beside them
+_MIN_BEFORE = 28 * DAY  # that the time since the advice is set beside
 
 
 def find_factor(unit: str, wanted: str) -> float | None:
@@ -96,7 +99,9 @@ class Meter:
             return cls(recorded, recorded)
         flows = Steps.of(engine, record.step).place(found.times, found.values)
         if np.mean(np.isnan(flows[~np.isnan(record.results)])) > _MAX_GAPS:
-            raise ClearwellError(f'"{found.name}" has no value for most of the records. Give files that do.')
+            raise ClearwellError(
+                say('"{flow}" has no value for most of the records. Give files that do.', flow=found.name)
+            )
         flows = recorded * fill_forward(flows).clip(min=0)
         strength, volume = find_factor(unit, CONCENTRATION), find_factor(found.unit, FLOW)
         if strength and volume:
@@ -113,12 +118,62 @@ class Meter:
 
 def check_price(record: LeverRecord, meter: Meter, price: float | None) -> None:
     if price is not None and not 0 < price < math.inf:
-        raise ClearwellError(f"--price {price:g}: give the price of one kg of the chemical, such as 0.35.")
+        raise ClearwellError(
+            say("{--price} {price}: give the price of one kg of the chemical, such as 0.35.", price=price)
+        )
     if price is not None and not meter.unit:
         raise ClearwellError(
-            f'A price needs an amount, which "{record.lever.name}" does not give. Put units in the headers, '
-            'as in "Dose (mg/L)" and "Flow (m3/h)", and name the flow with --flow.'
+            say(
+                'A price needs an amount, which "{lever}" does not give. Put units in the headers, '
+                'as in "Dose (mg/L)" and "Flow (m3/h)", and name the flow with {--flow}.',
+                lever=record.lever.name,
+            )
         )
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What was really used and breached."""
+
+    start: str
+    end: str
+    mean_dose: float  # weighted by any flow
+    unit: str
+    per_day: float | None  # in that unit; None where units or a flow are lacking
+    cost_per_day: float | None
+    results: int
+    breaches: int
+
+
+def compare_usage(question: Question, since: int, price: float | None, flow: str | None) -> tuple[Usage, ...]:
+    """The time from `since` on, after as long a time before it. Nothing, until both hold records."""
+    record = question.record
+    first = int(np.searchsorted(record.times, since))
+    count = len(record.times)
+    if not 0 < first < count:
+        return ()
+    before = max(count - first, _MIN_BEFORE // record.step)
+    meter = Meter.of(question.engine, record, flow=flow)
+    periods = slice(max(first - before, 0), first), slice(first, count)
+    return tuple(_measure_usage(question, meter, steps, price) for steps in periods)
+
+
+def _measure_usage(question: Question, meter: Meter, steps: slice, price: float | None) -> Usage:
+    """Every result counts, also one that the sensor took for a slip or a fault."""
+    record, bins = question.record, question.engine.history[0].bins
+    times, used = record.times[steps], meter.add_up(record.levels, steps)
+    results = bins.measured[(bins.times > times[0] - record.step) & (bins.times <= times[-1])]
+    per_day = used / meter.count_days(steps, record.step) if meter.unit else None
+    return Usage(
+        start=format_time(times[0]),
+        end=format_time(times[-1]),
+        mean_dose=used / (float(meter.weights[steps].sum()) or 1),
+        unit=meter.unit,
+        per_day=per_day,
+        cost_per_day=None if price is None or per_day is None else per_day * price,
+        results=len(results),
+        breaches=int(question.mark_breaches(results).sum()),
+    )
 
 
 def _mark_recorded(record: LeverRecord) -> Floats:
@@ -133,7 +188,9 @@ def _read_flow(engine: Engine, table: Table | None, name: str | None) -> Column 
     if name and table is not None and not find_name(name, names):
         column = table.column(name).present()
         return replace(column, times=task.grid.stamps(column.times, date_only=column.date_only))
-    signal = task.inputs[names.index(match_name(name, names, "this sensor"))] if name else find_flow(task)
+    signal = (
+        task.inputs[names.index(match_name(name, names, say("this sensor")))] if name else find_flow(task)
+    )
     if signal is None:
         return None
     times, values = engine.series(signal).valid

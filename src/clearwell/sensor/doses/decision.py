@@ -1,12 +1,18 @@
 """A chosen dose, with all that went into it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from clearwell.sensor.doses.choice import Choice, Reach
+from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.sensor.doses.choice import BEYOND_RECORD, Choice, Reach, choose_dose
 from clearwell.sensor.doses.goal import Goal
+from clearwell.sensor.doses.grounds import NoEffectError
+from clearwell.sensor.doses.question import Other, Question
 from clearwell.sensor.doses.view import DoseView
+from clearwell.sensor.levers.trial import NoAnswerError
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,9 @@ class Requirement:
     def is_least(self) -> bool:
         return self.view.outlook.needs_more(self.goal)
 
+    def describe(self) -> str:
+        return self.goal.describe(self.view.record.target)
+
     def is_met_by(self, dose: float) -> bool:
         enough = dose >= self.dose if self.is_least else dose <= self.dose
         return enough and not (self.view.is_threatened(self.goal) or self.view.forecasts.is_blind)
@@ -37,6 +46,31 @@ class Decision:
     reach: Reach
     choice: Choice
     unweighed: dict[str, str]  # targets that the lever may affect, and why that could not be judged
+
+    @classmethod
+    def make(cls, asked: Question, others: Sequence[Other], stopped: Sequence[str]) -> Self:
+        own = DoseView.of(asked)
+        views = [own]
+        unweighed: dict[str, str] = dict.fromkeys(stopped, say("That sensor is not running."))
+        for other in others:
+            task = other.engine.task
+            if task.limit is None and task.floor is None:
+                continue
+            try:
+                views.append(DoseView.of(asked.put_to(other), own.hold * own.record.step))
+            except NoEffectError:
+                continue
+            except ClearwellError as error:
+                reason = error.reason if isinstance(error, NoAnswerError) else str(error)
+                unweighed[task.target.label] = reason
+        beyond = BEYOND_RECORD if own.grounds.stated else 0
+        reach = Reach.of(own.record.levels, own.kept, own.record.step, beyond)
+        if unweighed or not all(view.status.is_ok for view in views):
+            reach = reach.holding()
+        requirements = [Requirement.of(view, goal) for view in views for goal in view.goals]
+        needs = [each.lasting for each in requirements if each.is_least]
+        caps = [each.lasting for each in requirements if not each.is_least]
+        return cls(requirements, reach, choose_dose(needs, caps, reach), unweighed)
 
     @property
     def own(self) -> DoseView:

@@ -11,6 +11,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import as_number, join_with, say, say_as
 from clearwell.records import find_name
 from clearwell.sensor.task import Signal, Task
 
@@ -33,13 +34,25 @@ class Goal:
     side: Side
     confidence: float | None  # the share of results that are to keep a limit; None for a value to aim at
 
+    @property
+    def share(self) -> float:
+        """Of the results, that are to reach it."""
+        return self.confidence or 0.5
+
     def is_broken_by(self, results: Floats) -> Bools:
         return np.asarray(self.side * (results - self.value) < 0)
 
     def describe(self, target: Signal) -> str:
         """As in "Residual over 0.4 mg/L"."""
-        where = {Side.UNDER: "under", Side.AROUND: "at", Side.OVER: "over"}[self.side]
-        return f"{target.label} {where} {self.value:g} {target.unit}".rstrip()
+        value = join_with(" ", (as_number(f"{self.value:g}"), target.unit))
+        if self.side is Side.UNDER:
+            return say_as("goal", "{target} under {value}", target=target.label, value=value)
+        if self.side is Side.OVER:
+            return say_as("goal", "{target} over {value}", target=target.label, value=value)
+        return say_as("goal", "{target} at {value}", target=target.label, value=value)
+
+    def spell_confidence(self) -> str:
+        return as_number(f"{100 * self.share:g}%")
 
 
 def read_goals(task: Task, wanted: float | str | None, confidence: float | str | None) -> list[Goal]:
@@ -48,7 +61,12 @@ def read_goals(task: Task, wanted: float | str | None, confidence: float | str |
     own = list_own_goals(task, share)
     if wanted is None:
         if not own:
-            raise ClearwellError(f"This sensor has no limit, so say what is wanted, {_suggest(task, 'X')}.")
+            raise ClearwellError(
+                say(
+                    'This sensor has no limit, so say what is wanted, as in "{target}<=X" or "{target}>=X".',
+                    target=task.target.label,
+                )
+            )
         return own
     side, value = _read_wish(task, str(wanted))
     if side is Side.AROUND and confidence is None:
@@ -56,7 +74,12 @@ def read_goals(task: Task, wanted: float | str | None, confidence: float | str |
     if side is Side.AROUND:
         if not own:
             raise ClearwellError(
-                f"Is {value:g} an upper limit or a lower one? Say which, {_suggest(task, f'{value:g}')}."
+                say(
+                    "Is {value} an upper limit or a lower one? "
+                    'Say which, as in "{target}<={value}" or "{target}>={value}".',
+                    value=f"{value:g}",
+                    target=task.target.label,
+                )
             )
         side = min(own, key=lambda goal: abs(goal.value - value)).side
     return [Goal(value, side, share), *(goal for goal in own if goal.side is not side)]
@@ -75,7 +98,9 @@ def read_confidence(given: float | str) -> float:
         share = number / 100 if number > 1 or text.endswith("%") else number
         if 0.5 <= share < 1:
             return share
-    raise ClearwellError(f'"{text[:40]}" is not a confidence from 50% to under 100%. Write one such as 95%.')
+    raise ClearwellError(
+        say('"{given}" is not a confidence from 50% to under 100%. Write one such as 95%.', given=text[:40])
+    )
 
 
 def _read_wish(task: Task, text: str) -> tuple[Side, float]:
@@ -86,14 +111,20 @@ def _read_wish(task: Task, text: str) -> tuple[Side, float]:
         with suppress(ValueError):
             value = float(wish["number"])
     if not (wish and math.isfinite(value)):
-        raise ClearwellError(f'"{text[:80]}": the wanted value must be a number, {_suggest(task, "0.5")}.')
+        raise ClearwellError(
+            say(
+                '"{given}": the wanted value must be a number, as in "{target}<=0.5" or "{target}>=0.5".',
+                given=text[:80],
+                target=task.target.label,
+            )
+        )
     column, target = wish["column"], task.target.name
     if column and find_name(column, [signal.name for signal in task.signals]) != target:
         raise ClearwellError(
-            f'With --dose, --want names the sensor\'s target, "{target}", and not "{column[:80]}".'
+            say(
+                'With {--dose}, {--want} names the sensor\'s target, "{target}", and not "{column}".',
+                target=target,
+                column=column[:80],
+            )
         )
     return {"<": Side.UNDER, ">": Side.OVER}.get((wish["relation"] or "=")[0], Side.AROUND), value
-
-
-def _suggest(task: Task, value: str) -> str:
-    return f'as in "{task.target.label}<={value}" or "{task.target.label}>={value}"'

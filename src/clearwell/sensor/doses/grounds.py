@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clearwell.language import join_sentences, say
+from clearwell.messages import format_whole
 from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.effect_range import EffectRange
 from clearwell.sensor.levers.effect import measure_effect
@@ -42,8 +44,12 @@ def find_grounds(record: LeverRecord, stated: EffectRange | None) -> Grounds:
         return _measure_grounds(record)
     if stated.sign > 0 and is_known_to_remove(record.lever.name, record.target.name):
         raise NoAnswerError(
-            f"No advice: more {record.lever.label} does not raise {record.target.label}.",
-            "Write an effect that lowers the result with a minus, as in -0.1..-0.02.",
+            say(
+                "No advice: more {lever} does not raise {target}.",
+                lever=record.lever.label,
+                target=record.target.label,
+            ),
+            say("Write an effect that lowers the result with a minus, as in -0.1..-0.02."),
         )
     grounds = Grounds(stated, Action.learn(record, stated), stated=True)
     _check_direction(record, grounds)
@@ -58,12 +64,18 @@ def _measure_grounds(record: LeverRecord) -> Grounds:
     try:
         response = measure_effect(record, None)
     except NoAnswerError as refusal:
-        remedy = "If you know its effect roughly, from chemistry or a jar test, state it with --effect."
-        raise NoAnswerError(refusal.reason, f"{remedy} {refusal.proposal}", refusal.trial) from None
+        remedy = say(
+            "If you know its effect roughly, from chemistry or a jar test, state it with {--effect}."
+        )
+        raise NoAnswerError(refusal.reason, join_sentences(remedy, refusal.proposal), refusal.trial) from None
     if not response.is_clear:
         raise NoEffectError(
-            f'No advice: {response.moves:,} past moves of "{record.lever.name}" show no clear effect on '
-            f'"{record.target.name}".'
+            say(
+                'No advice: {moves} past moves of "{lever}" show no clear effect on "{target}".',
+                moves=format_whole(response.moves),
+                lever=record.lever.name,
+                target=record.target.name,
+            )
         )
     slope, error = _measure_slope(record, response)
     sizes = (
@@ -94,10 +106,13 @@ def _weigh_moves(record: LeverRecord, grounds: Grounds, response: Response) -> G
     if not (planned or response.is_clear):
         least = 0
     most = strongest * (_PLANNED_SLACK if planned else _ANSWERING_SLACK)
-    doubt = max(CONVINCING, response.reach) * error
-    if size + doubt < least or size - doubt > most:
+    margin = max(CONVINCING, response.reach) * error
+    if size + margin < least or size - margin > most:
         shown = EffectRange(slope - response.reach * error, slope + response.reach * error)
-        raise _contradict(record, stated, f"{response.moves:,} past moves show {shown}")
+        finding = say(
+            "{moves} past moves show {effect}", moves=format_whole(response.moves), effect=shown.describe()
+        )
+        raise _contradict(record, stated, finding)
     low, high = max(size - response.reach * error, weakest), min(size + response.reach * error, strongest)
     if not planned or not 0 < high - low < strongest - weakest:
         return grounds
@@ -113,10 +128,9 @@ def _check_direction(record: LeverRecord, grounds: Grounds) -> None:
         return
     opposite = Action.learn(record, EffectRange(-stated.high, -stated.low))
     if opposite.evidence > grounds.action.evidence:
-        way = "fell" if stated.sign > 0 else "rose"
-        raise _contradict(
-            record, stated, f"it {way} after a higher dose, and operators have dosed as if it does"
-        )
+        fell = say("it fell after a higher dose, and operators have dosed as if it does")
+        rose = say("it rose after a higher dose, and operators have dosed as if it does")
+        raise _contradict(record, stated, fell if stated.sign > 0 else rose)
 
 
 def _are_planned(record: LeverRecord) -> bool:
@@ -135,7 +149,13 @@ def _measure_answering(record: LeverRecord) -> float:
 
 def _contradict(record: LeverRecord, stated: EffectRange, finding: str) -> NoAnswerError:
     return NoAnswerError(
-        f"No advice: the records contradict the stated effect. One unit more of {record.lever.label} was to "
-        f"change {record.target.label} by {stated}, but {finding}.",
-        "Check the effect's sign and units, the pump and the chemical's strength, and state it again.",
+        say(
+            "No advice: the records contradict the stated effect. One unit more of {lever} was to "
+            "change {target} by {effect}, but {finding}.",
+            lever=record.lever.label,
+            target=record.target.label,
+            effect=stated.describe(),
+            finding=finding,
+        ),
+        say("Check the effect's sign and units, the pump and the chemical's strength, and state it again."),
     )

@@ -8,12 +8,13 @@ from scipy.special import ndtri
 
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_count
+from clearwell.messages import format_whole
 from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.demand import DemandForecast
 from clearwell.sensor.doses.goal import Goal
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.online.engine import Engine
-from clearwell.timeutils import format_duration
 
 MIN_RESULTS = 60
 
@@ -47,9 +48,8 @@ class Outlook:
     def find_dose(self, goal: Goal) -> float:
         """The dose at which just enough of the cases reach the goal."""
         gaps = self.action.scale(np.array(goal.value)) - self.demands - self.carried
-        share = goal.confidence or 0.5
-        moves = gaps / (self.effects * self.arrived)
-        return self.present + float(np.quantile(moves, share if self.needs_more(goal) else 1 - share))
+        share = goal.share if self.needs_more(goal) else 1 - goal.share
+        return self.present + float(np.quantile(gaps / (self.effects * self.arrived), share))
 
     def find_lasting_dose(self, goal: Goal) -> float:
         """The same, if it is also enough once it has acted in full.
@@ -84,9 +84,13 @@ class Forecasts:
         learned = int(asked[0] + 1 - np.isnan(record.results).argmin())
         if learned < _MIN_HOLDS * hold:
             raise ClearwellError(
-                f"No advice for a hold of {format_duration(hold * record.step)}: that takes "
-                f"{format_duration(_MIN_HOLDS * hold * record.step)} of records to learn from, and there are "
-                f"{format_duration(learned * record.step)}."
+                say(
+                    "No advice for a hold of {hold}: that takes {needed} of records to learn from, "
+                    "and there are {length}.",
+                    hold=record.spell_steps(hold),
+                    needed=record.spell_steps(_MIN_HOLDS * hold),
+                    length=record.spell_steps(learned),
+                )
             )
         count, longest = min(hold, _LEADS), int(_MAX_LAG * learned)
         leads = action.timing.first_felt + (hold * (np.arange(count) + 0.5) / count).astype(np.int64)
@@ -101,7 +105,9 @@ class Forecasts:
         """From the step that was asked for in this `place`, after these `doses`."""
         samples, action = [forecast.sample(place) for forecast in self.each], self.action
         demands, counts = np.concatenate(samples), [len(sample) for sample in samples]
-        effects = action.effect * np.exp(action.doubt * ndtri(_GOLDEN * np.arange(1, len(demands) + 1) % 1))
+        effects = action.effect * np.exp(
+            action.deviation * ndtri(_GOLDEN * np.arange(1, len(demands) + 1) % 1)
+        )
         carried = np.repeat(action.carry(doses, self.leads), counts)
         arrived = np.repeat(action.timing.arrived(self.leads), counts)
         return Outlook(action, float(doses[-1]), demands, effects, carried, arrived)
@@ -110,8 +116,12 @@ class Forecasts:
         count = min(int(forecast.known[0]) for forecast in self.each)
         if goal.confidence and count * (1 - goal.confidence) < _MIN_MISSES:
             raise ClearwellError(
-                f"No advice at {100 * goal.confidence:g}%: only {count:,} forecasts can be checked against "
-                "later results. Ask for less confidence, or give longer records."
+                say(
+                    "No advice at {confidence}: only {forecasts} forecasts can be checked against "
+                    "later results. Ask for less confidence, or give longer records.",
+                    confidence=goal.spell_confidence(),
+                    forecasts=format_whole(count),
+                )
             )
 
 
@@ -119,6 +129,14 @@ def check_enough(record: LeverRecord, needed: int = MIN_RESULTS) -> None:
     count = int(np.sum(~np.isnan(record.results)))
     if count < needed:
         raise ClearwellError(
-            f'No advice: {count} results of "{record.target.name}" can be set beside "{record.lever.name}", '
-            f"and {needed} are needed."
+            say_count(
+                'No advice: {count} result of "{target}" can be set beside "{lever}", '
+                "and {needed} are needed.",
+                'No advice: {count} results of "{target}" can be set beside "{lever}", '
+                "and {needed} are needed.",
+                count,
+                target=record.target.name,
+                lever=record.lever.name,
+                needed=needed,
+            )
         )

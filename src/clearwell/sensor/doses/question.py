@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records import Column, read, same_unit
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.doses.effect_range import Effect, EffectRange, read_effect, read_jar_test
@@ -51,12 +52,16 @@ class Question:
     ) -> Self:
         record = LeverRecord.of(engine, lever)
         if is_incoming(record.lever.name):
-            raise ClearwellError(f'"{record.lever.name}" comes in with the water, so nobody can set it.')
+            raise ClearwellError(
+                say('"{lever}" comes in with the water, so nobody can set it.', lever=record.lever.name)
+            )
         dosed = np.arange(len(record.times)) >= np.isnan(record.readings).argmin()
         record = replace(record, results=np.where(dosed, record.results, np.nan))  # none without its dose
         goals, stated = read_goals(engine.task, wanted, confidence), None
         if effect is not None and jar_test is not None:
-            raise ClearwellError("Give either --effect or --jar-test, since each says what the dose does.")
+            raise ClearwellError(
+                say("Give either {--effect} or {--jar-test}, since each says what the dose does.")
+            )
         if effect is not None:
             stated = read_effect(effect, record.lever, record.target)
         if jar_test is not None:
@@ -67,7 +72,7 @@ class Question:
         """The same question, of another sensor's limits. One that lacks the lever in this unit is lent it."""
         engine, lever = other.engine, self.record.lever
         if other.is_behind:
-            raise ClearwellError("Its readings are overdue.")
+            raise ClearwellError(say("Its readings are overdue."))
         ask = partial(self.read, confidence=self.goals[0].confidence, effect=other.effect)
         if any(s.name == other.lever and same_unit(s.unit, lever.unit) for s in engine.task.inputs):
             return ask(engine, other.lever or "")

@@ -13,7 +13,13 @@ import numpy as np
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
-from clearwell.messages import describe_period, format_number, format_quantity
+from clearwell.language import join_sentences, say, say_count
+from clearwell.messages import (
+    format_number,
+    format_percent,
+    format_quantity,
+    format_whole,
+)
 from clearwell.records import Table
 from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.amounts import Meter, check_price
@@ -24,9 +30,9 @@ from clearwell.sensor.doses.question import Question
 from clearwell.sensor.doses.view import choose_hold, mark_kept
 from clearwell.sensor.doses.wording import describe_effect
 from clearwell.sensor.levers.record import LeverRecord
-from clearwell.timeutils import format_duration, format_time
+from clearwell.timeutils import format_time
 
-CAUTION = (
+CAUTION = say(
     "This is an estimate, and not a measurement: it takes the effect to hold at doses that were not tried, "
     "and every piece of advice to be followed."
 )
@@ -51,6 +57,9 @@ class Estimate:
 
     def times(self, factor: float) -> "Estimate":
         return Estimate(self.middle * factor, self.lower * factor, self.upper * factor)
+
+    def describe(self, unit: str = "") -> str:
+        return say("{low} to {high}", low=format_number(self.lower), high=format_quantity(self.upper, unit))
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ def estimate_savings(
     """`flow` is an input or a column of `table`. `price` is for one kg, or one L or m3 of a flow."""
     record = question.record
     if question.goals[0].confidence is None:
-        raise ClearwellError("Savings are counted against a limit, so write >= or <= in --want.")
+        raise ClearwellError(say("Savings are counted against a limit, so write >= or <= in {--want}."))
     meter = Meter.of(question.engine, record, table, flow)
     check_price(record, meter, price)
     check_enough(record, _MIN_LEARNED + _MIN_REPLAYED)
@@ -93,7 +102,13 @@ def estimate_savings(
     later = slice(start, None)
     used, weight = meter.add_up(record.levels, later), float(meter.weights[later].sum())
     if not used > 0:
-        raise ClearwellError(f"No {record.lever.label} was dosed after {format_time(record.times[start])}.")
+        raise ClearwellError(
+            say(
+                "No {lever} was dosed after {time}.",
+                lever=record.lever.label,
+                time=format_time(record.times[start]),
+            )
+        )
     advised = [meter.add_up(doses, later) for doses, _ in replays]
     share = _span([1 - each / used for each in advised])
     savings = Savings(
@@ -111,8 +126,8 @@ def estimate_savings(
         operators_breaches=int(question.mark_breaches(record.results[later]).sum()),
         advised_breaches=_span([int(question.mark_breaches(results[later]).sum()) for _, results in replays]),
     )
-    notes = _write_notes(savings, question, grounds, hold, start, meter)
-    return replace(savings, summary=_summarize(savings, question, start), notes=notes)
+    notes = tuple(_write_notes(savings, question, grounds, hold, start, meter))
+    return replace(savings, summary=_summarize(savings, record.lever.label), notes=notes)
 
 
 def replay(
@@ -152,52 +167,73 @@ def _span(values: list[float]) -> Estimate:
     return Estimate(values[0], min(values), max(values))
 
 
-def _join_ends(lower: float, upper: float, form: str) -> str:
-    return " to ".join(dict.fromkeys([format(lower, form), format(upper, form)]))
+def _join_ends(lower: str, upper: str) -> str:
+    return lower if lower == upper else say("{low} to {high}", low=lower, high=upper)
 
 
-def _summarize(savings: Savings, question: Question, start: int) -> str:
-    record, share, breaches = question.record, savings.share, savings.advised_breaches
+def _summarize(savings: Savings, lever: str) -> str:
+    share, breaches = savings.share, savings.advised_breaches
+    lower, upper = format_percent(abs(share.lower)), format_percent(abs(share.upper))
+    replayed = {"start": savings.start, "end": savings.end, "lever": lever}
     if share.lower >= 0:
-        change = f"{_join_ends(share.lower, share.upper, '.0%')} less"
+        used = say(
+            "By this estimate, following the advice from {start} to {end} would have used {share} less "
+            "{lever}.",
+            share=_join_ends(lower, upper),
+            **replayed,
+        )
     elif share.upper <= 0:
-        change = f"{_join_ends(-share.upper, -share.lower, '.0%')} more"
+        used = say(
+            "By this estimate, following the advice from {start} to {end} would have used {share} more "
+            "{lever}.",
+            share=_join_ends(upper, lower),
+            **replayed,
+        )
     else:
-        change = f"from {share.upper:.0%} less to {-share.lower:.0%} more"
-    period = describe_period(int(record.times[start]), int(record.times[-1]))
-    return (
-        f"By this estimate, following the advice {period} would have used {change} {record.lever.label}. "
-        f"Of {savings.results:,} results, {_join_ends(breaches.lower, breaches.upper, ',')} would have "
-        f"broken the limit, where {savings.operators_breaches:,} did."
+        used = say(
+            "By this estimate, following the advice from {start} to {end} would have used from {less} less "
+            "to {more} more {lever}.",
+            less=upper,
+            more=lower,
+            **replayed,
+        )
+    breached = say(
+        "Of {results} results, {advised} would have broken the limit, where {real} did.",
+        results=format_whole(savings.results),
+        advised=_join_ends(format_whole(int(breaches.lower)), format_whole(int(breaches.upper))),
+        real=format_whole(savings.operators_breaches),
     )
+    return join_sentences(used, breached)
 
 
 def _write_notes(
     savings: Savings, question: Question, grounds: Grounds, hold: int, start: int, meter: Meter
-) -> tuple[str, ...]:
-    record, bins, flow = question.record, question.engine.history[0].bins, meter.flow
-    notes = []
+) -> Iterator[str]:
+    record, bins = question.record, question.engine.history[0].bins
     distrusted = bins.measured[(bins.times >= record.times[start]) & np.isnan(bins.screened)]
     if hidden := int(question.mark_breaches(distrusted).sum()):
-        notes.append(
-            f"A further {hidden:,} results broke the limit, but look like faults, and are in neither count."
+        yield say_count(
+            "One further result broke the limit, but looks like a fault, and is in neither count.",
+            "A further {count} results broke the limit, but look like faults, and are in neither count.",
+            hidden,
         )
     if not meter.recorded[start:].all():
-        notes.append("Gaps in the record of the dose are left out of the amounts.")
+        yield say("Gaps in the record of the dose are left out of the amounts.")
     if savings.advised_breaches.middle > savings.operators_breaches and savings.share.middle > 0:
-        notes.append("Part of that saving is paid for in breaches. For fewer, ask for more confidence.")
+        yield say("Part of that saving is paid for in breaches. For fewer, ask for more confidence.")
     if savings.amount:
         per_year = _DAYS_A_YEAR / meter.count_days(slice(start, None), record.step)
-        year = savings.amount.times(per_year)
-        money = savings.money and savings.money.times(per_year)
-        worth = f", worth {format_number(money.lower)} to {format_number(money.upper)}" if money else ""
-        notes.append(
-            f"At that rate, a year would save {format_number(year.lower)} to "
-            f"{format_quantity(year.upper, savings.unit)}{worth}."
-        )
-    weighted = f' Doses are weighted by "{flow}".' if flow else ""
-    notes.append(
-        f"The records before {savings.start} were for learning. From then on the dose was set every "
-        f"{format_duration(hold * record.step)}, from what was known at the time.{weighted}"
+        amount = savings.amount.times(per_year).describe(savings.unit)
+        if savings.money:
+            money = savings.money.times(per_year).describe()
+            yield say("At that rate, a year would save {amount}, worth {money}.", amount=amount, money=money)
+        else:
+            yield say("At that rate, a year would save {amount}.", amount=amount)
+    method = say(
+        "The records before {start} were for learning. From then on the dose was set every {hold}, "
+        "from what was known at the time.",
+        start=savings.start,
+        hold=record.spell_steps(hold),
     )
-    return (*notes, describe_effect(record, grounds))
+    yield join_sentences(method, meter.flow and say('Doses are weighted by "{flow}".', flow=meter.flow))
+    yield describe_effect(record, grounds)

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clearwell.messages import format_number, format_quantity, list_words
+from clearwell.language import join_sentences, join_with, say, say_as
+from clearwell.messages import (
+    format_number,
+    format_percent,
+    format_quantity,
+    format_whole,
+    list_words,
+)
 from clearwell.sensor.doses.choice import Bound
 from clearwell.sensor.doses.decision import Decision, Requirement
 from clearwell.sensor.doses.goal import USUAL_CONFIDENCE
@@ -12,9 +19,7 @@ from clearwell.sensor.doses.grounds import Grounds
 from clearwell.sensor.doses.view import DoseView
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.what_if import describe_grounds
-from clearwell.sensor.online.status import OK
 from clearwell.sensor.task import Signal
-from clearwell.timeutils import format_duration
 
 _NO_MOVE = 0.005  # of the dose
 _MAIN_PART = 0.5  # of a move, or of the change in demand
@@ -23,42 +28,56 @@ _UNANSWERED_HOLDS, _UNANSWERED_RESULTS = 2, 3
 
 def summarize(decision: Decision) -> str:
     record, choice, binding = decision.own.record, decision.choice, decision.binding
-    held = format_duration(decision.own.hold * record.step)
-    setting = f"{record.lever.label} at {format_quantity(choice.dose, record.lever.unit)}, held for {held},"
-    if decision.unmet:
-        outcome = f"{setting} {_describe_failure(binding, choice.dose)}."
-    elif choice.bound is Bound.GOAL:
-        outcome = (
-            f"{setting} is the {'least' if binding.is_least else 'most'} that {_describe_goal(binding)}."
-        )
-    else:
-        outcome = f"{setting} {_describe_goal(binding)}."
-    unknown = (
-        f" What it does to {list_words(list(decision.unweighed))} is not known." if decision.unweighed else ""
+    setting = say(
+        "{lever} at {dose}, held for {hold},",
+        lever=record.lever.label,
+        dose=format_quantity(choice.dose, record.lever.unit),
+        hold=record.spell_steps(decision.own.hold),
     )
-    return f"{outcome} {_compare_with_present(record, choice.dose)}{unknown}"
+    if decision.unmet:
+        outcome = _describe_failure(setting, binding, choice.dose)
+    else:
+        outcome = _describe_success(setting, binding, just=choice.bound is Bound.GOAL)
+    sentences = [outcome, _compare_with_present(record, choice.dose)]
+    if unweighed := list(decision.unweighed):
+        sentences.append(say("What it does to {targets} is not known.", targets=list_words(unweighed)))
+    return join_sentences(*sentences)
 
 
 def describe_outlook(target: Signal, low: float, middle: float, high: float) -> str:
-    return (
-        f"{target.label} is then expected at {format_quantity(middle, target.unit)} "
-        f"(90% range {format_number(low)} to {format_number(high)})."
+    return say(
+        "{target} is then expected at {value} (90% range {low} to {high}).",
+        target=target.label,
+        value=format_quantity(middle, target.unit),
+        low=format_number(low),
+        high=format_number(high),
     )
 
 
 def describe_shortfall(decision: Decision) -> str:
     asked, reach = decision.requirements[0], decision.reach
-    record = asked.view.record
-    dose, span = (
-        (reach.highest, "up to {:g}, the most")
-        if asked.is_least
-        else (reach.lowest, "down to {:g}, the least")
-    )
+    record, dose = asked.view.record, reach.highest if asked.is_least else reach.lowest
+    values = {"lever": record.lever.name, "dose": dose, **_name_goal(asked)}
+    if asked.goal.confidence is None:
+        refusal = say(
+            'No advice: no "{lever}" up to {dose}, the most on record, brings {target} to {aim} '
+            "half the time.",
+            **values,
+        )
+    elif asked.is_least:
+        refusal = say(
+            'No advice: no "{lever}" up to {dose}, the most on record, keeps {goal} '
+            "with {confidence} confidence.",
+            **values,
+        )
+    else:
+        refusal = say(
+            'No advice: no "{lever}" down to {dose}, the least on record, keeps {goal} '
+            "with {confidence} confidence.",
+            **values,
+        )
     expected = format_quantity(float(np.median(asked.view.outlook.expect(dose))), record.target.unit)
-    return (
-        f'No advice: no "{record.lever.name}" {span.format(dose)} on record, {_describe_goal(asked)}. '
-        f"That would give an expected {expected}."
-    )
+    return join_sentences(refusal, say("That would give an expected {value}.", value=expected))
 
 
 def explain_move(decision: Decision) -> str:
@@ -66,135 +85,181 @@ def explain_move(decision: Decision) -> str:
     view, reach = decision.binding.view, decision.reach
     record, move = view.record, decision.choice.dose - reach.start
     if reach.start != decision.own.record.present:
-        return f"{record.lever.label} has stopped. The advice starts from its last dose before that."
+        return say(
+            "{lever} has stopped. The advice starts from its last dose before that.", lever=record.lever.label
+        )
     if abs(move) <= _NO_MOVE * abs(reach.start):
-        return "The dose stays where it is."
+        return say("The dose stays where it is.")
     for_water, leading = _trace_demand(view)
     if for_water / move > _MAIN_PART:
-        company = f", going by the change in {leading}" if leading else ""
-        return f"The water is expected to need {'more' if move > 0 else 'less'} than it has lately{company}."
+        more = say("The water is expected to need more than it has lately.")
+        less = say("The water is expected to need less than it has lately.")
+        sign = leading and say("That goes by the change in {input}.", input=leading)
+        return join_sentences(more if move > 0 else less, sign)
     recent = record.results[~np.isnan(record.results)][-view.results_per_hold :].mean()
-    standing = f"{record.target.label} has lately been at {format_quantity(recent, record.target.unit)}"
+    lately = {"target": record.target.label, "value": format_quantity(recent, record.target.unit)}
     if decision.binding.goal.confidence is None:
-        return f"{standing}, which is off the value aimed at."
+        return say("{target} has lately been at {value}, which is off the value aimed at.", **lately)
     if (move > 0) == decision.binding.is_least:
-        return f"{standing}, which leaves too little margin for how much it varies."
-    return f"{standing}, which is more margin than it needs."
+        return say(
+            "{target} has lately been at {value}, which leaves too little margin for how much it varies.",
+            **lately,
+        )
+    return say("{target} has lately been at {value}, which is more margin than it needs.", **lately)
 
 
 def write_notes(decision: Decision) -> Iterator[str]:
-    own = decision.own
+    own, dose = decision.own, decision.choice.dose
     for requirement in decision.unmet:
         if requirement is not decision.binding:
-            yield f"That dose {_describe_failure(requirement, decision.choice.dose)}."
+            yield _describe_failure(say("That dose"), requirement, dose)
         yield from _warn_of_fault(requirement)
     yield from _describe_bound(decision)
-    for target, reason in decision.unweighed.items():
-        yield f"The limit of {target} could not be weighed, so no lower dose is advised. {reason}"
-    for view in dict.fromkeys(each.view for each in decision.requirements if each.view is not own):
-        doubt = "" if view.status == OK else f" Its status is: {view.status}."
-        yield f"The limit of {view.record.target.label} was weighed too.{doubt}"
+    yield from _describe_others(decision)
     for goal in own.set_aside:
-        if (chance := own.outlook.find_chance(goal, decision.choice.dose)) < USUAL_CONFIDENCE:
-            limit = goal.describe(own.record.target)
-            yield f"The chance that it keeps the sensor's own limit, {limit}, is only {int(100 * chance)}%."
+        if (chance := own.outlook.find_chance(goal, dose)) < USUAL_CONFIDENCE:
+            yield say(
+                "The chance that it keeps the sensor's own limit, {goal}, is only {chance}%.",
+                goal=goal.describe(own.record.target),
+                chance=int(100 * chance),
+            )
     if own.goals[0].confidence is None:
-        yield "About half the results would fall on each side of that. For a limit, write >= or <=."
+        yield say("About half the results would fall on each side of that. For a limit, write >= or <=.")
     yield describe_effect(own.record, own.grounds)
 
 
 def describe_effect(record: LeverRecord, grounds: Grounds) -> str:
     if not grounds.stated:
         return describe_grounds(record, grounds.moves)
-    effect = f"{grounds.effect} {record.target.unit}".rstrip()
-    narrowed = f", as {grounds.moves:,} planned moves narrow it" if grounds.moves else ""
-    return (
-        f"This rests on the stated effect{narrowed}: one {record.lever.unit or 'unit'} more of "
-        f"{record.lever.label} changes {record.target.label} by {effect}. {grounds.effect.source}"
-    ).rstrip()
+    stated = say(
+        "This rests on the stated effect: one {unit} more of {lever} changes {target} by {effect}.",
+        unit=record.lever.unit or say_as("of a dose", "unit"),
+        lever=record.lever.label,
+        target=record.target.label,
+        effect=join_with(" ", (grounds.effect.describe(), record.target.unit)),
+    )
+    narrowed = say("That range was narrowed by {moves} planned moves.", moves=format_whole(grounds.moves))
+    return join_sentences(stated, narrowed if grounds.moves else "", grounds.effect.source)
 
 
-def _describe_goal(requirement: Requirement) -> str:
+def _name_goal(requirement: Requirement) -> dict[str, str]:
+    """The parameters of the sentences on a limit, and of those on a value to aim at."""
     goal, target = requirement.goal, requirement.view.record.target
-    if goal.confidence is None:
-        beyond = "more" if requirement.view.grounds.effect.sign > 0 else "less"
-        return (
-            f"brings {target.label} to {format_quantity(goal.value, target.unit)} or {beyond} half the time"
-        )
-    return f"keeps {goal.describe(target)} with {100 * goal.confidence:g}% confidence"
+    if goal.confidence is not None:
+        return {"goal": requirement.describe(), "confidence": goal.spell_confidence()}
+    value = format_quantity(goal.value, target.unit)
+    more, less = say("{value} or more", value=value), say("{value} or less", value=value)
+    return {"target": target.label, "aim": more if requirement.view.grounds.effect.sign > 0 else less}
 
 
-def _describe_failure(requirement: Requirement, dose: float) -> str:
+def _describe_success(setting: str, requirement: Requirement, *, just: bool) -> str:
+    """`just` says that the goal is what sets the dose."""
+    values = {"setting": setting, **_name_goal(requirement)}
+    if requirement.goal.confidence is None and just:
+        return say("{setting} is the least that brings {target} to {aim} half the time.", **values)
+    if requirement.goal.confidence is None:
+        return say("{setting} brings {target} to {aim} half the time.", **values)
+    if not just:
+        return say("{setting} keeps {goal} with {confidence} confidence.", **values)
+    if requirement.is_least:
+        return say("{setting} is the least that keeps {goal} with {confidence} confidence.", **values)
+    return say("{setting} is the most that keeps {goal} with {confidence} confidence.", **values)
+
+
+def _describe_failure(setting: str, requirement: Requirement, dose: float) -> str:
     goal, view = requirement.goal, requirement.view
-    wanted = goal.describe(view.record.target)
+    values = {"setting": setting, "goal": requirement.describe()}
     if goal.confidence is None:
-        return f"is not enough for {wanted}"
+        return say("{setting} is not enough for {goal}.", **values)
     if view.forecasts.is_blind:
-        return f"cannot be trusted to keep {wanted}, after so long without a result"
+        return say("{setting} cannot be trusted to keep {goal}, after so long without a result.", **values)
     if view.is_threatened(goal):
-        return f"cannot be trusted to keep {wanted}"
-    chance = min(int(100 * view.outlook.find_chance(goal, dose)), int(100 * goal.confidence) - 1)
-    return f"cannot be trusted to keep {wanted}: the chance is {chance}%, and not {100 * goal.confidence:g}%"
+        return say("{setting} cannot be trusted to keep {goal}.", **values)
+    return say(
+        "{setting} cannot be trusted to keep {goal}: the chance is {chance}%, and not {confidence}.",
+        chance=min(int(100 * view.outlook.find_chance(goal, dose)), int(100 * goal.confidence) - 1),
+        confidence=goal.spell_confidence(),
+        **values,
+    )
 
 
 def _compare_with_present(record: LeverRecord, dose: float) -> str:
-    saving = record.present - dose
+    saving, present = record.present - dose, format_number(record.present)
     if not saving:
-        return "That is the present dose."
-    share = f" ({abs(saving) / record.present:.0%})" if record.present > 0 else ""
-    return (
-        f"That is {format_quantity(abs(saving), record.lever.unit)}{share} "
-        f"{'less' if saving > 0 else 'more'} than the present {format_number(record.present)}."
-    )
+        return say("That is the present dose.")
+    change = format_quantity(abs(saving), record.lever.unit)
+    if record.present > 0:
+        change = say("{amount} ({share})", amount=change, share=format_percent(abs(saving) / record.present))
+    if saving > 0:
+        return say("That is {change} less than the present {present}.", change=change, present=present)
+    return say("That is {change} more than the present {present}.", change=change, present=present)
 
 
 def _describe_bound(decision: Decision) -> Iterator[str]:
     choice, lever = decision.choice, decision.own.record.lever
-    wanted = format_quantity(choice.wanted, lever.unit)
+    needs = [each for each in decision.requirements if each.is_least]
+    caps = [each for each in decision.requirements if not each.is_least]
     if choice.bound is Bound.CONFLICT:
-        need = max((each for each in decision.requirements if each.is_least), key=lambda each: each.lasting)
-        cap = min(
-            (each for each in decision.requirements if not each.is_least), key=lambda each: each.lasting
-        )
-        yield (
-            f"No dose does both: {need.goal.describe(need.view.record.target)} needs at least "
-            f"{format_number(need.lasting)}, and {cap.goal.describe(cap.view.record.target)} allows at most "
-            f"{format_number(cap.lasting)}."
+        need, cap = max(needs, key=lambda each: each.lasting), min(caps, key=lambda each: each.lasting)
+        yield say(
+            "No dose does both: {need} needs at least {least}, and {cap} allows at most {most}.",
+            need=need.describe(),
+            least=format_number(need.lasting),
+            cap=cap.describe(),
+            most=format_number(cap.lasting),
         )
     elif choice.bound is Bound.STEP:
-        yield f"That is as far as {lever.label} has ever been moved at once. Ask again after the hold."
-    elif choice.bound is Bound.RECORD and choice.wanted > choice.dose:
-        yield f"It would take about {wanted}, which is too far beyond the doses on record to advise."
-    elif choice.bound is Bound.RECORD:
-        yield "That is as low as the doses on record allow. Less may do, but they cannot show it."
-    elif choice.bound is Bound.DOUBT and not decision.unweighed:
-        yield "No lower dose is advised while a prediction is in doubt."
-    if not any(each.is_least for each in decision.requirements):
-        target = decision.binding.view.record.target
-        yield (
-            f"More {lever.label} takes {target.label} towards that limit, so it sets a most and no least. "
-            f"Check whatever else {lever.label} is there for, before you lower it."
+        yield say(
+            "That is as far as {lever} has ever been moved at once. Ask again after the hold.",
+            lever=lever.label,
         )
+    elif choice.bound is Bound.RECORD and choice.wanted > choice.dose:
+        yield say(
+            "It would take about {dose}, which is too far beyond the doses on record to advise.",
+            dose=format_quantity(choice.wanted, lever.unit),
+        )
+    elif choice.bound is Bound.RECORD:
+        yield say("That is as low as the doses on record allow. Less may do, but they cannot show it.")
+    elif choice.bound is Bound.DOUBT and not decision.unweighed:
+        yield say("No lower dose is advised while a prediction is in doubt.")
+    if not needs:
+        yield say(
+            "More {lever} takes {target} towards that limit, so it sets a most and no least. "
+            "Check whatever else {lever} is there for, before you lower it.",
+            lever=lever.label,
+            target=decision.binding.view.record.target.label,
+        )
+
+
+def _describe_others(decision: Decision) -> Iterator[str]:
+    for target, reason in decision.unweighed.items():
+        held = say("The limit of {target} could not be weighed, so no lower dose is advised.", target=target)
+        yield join_sentences(held, reason)
+    for view in dict.fromkeys(each.view for each in decision.requirements if each.view is not decision.own):
+        weighed = say("The limit of {target} was weighed too.", target=view.record.target.label)
+        doubt = "" if view.status.is_ok else say("Its status is: {status}.", status=view.status.describe())
+        yield join_sentences(weighed, doubt)
 
 
 def _warn_of_fault(requirement: Requirement) -> Iterator[str]:
-    view = requirement.view
-    record = view.record
+    view, record = requirement.view, requirement.view.record
     if view.is_threatened(requirement.goal):
-        yield (
-            f"The newest result, {view.suspect:g}, breaks the limit. It may be a slip or a fault of the "
-            "analyser, but assume that it is true: take a sample, and check the pump."
+        yield say(
+            "The newest result, {value}, breaks the limit. It may be a slip or a fault of the "
+            "analyser, but assume that it is true: take a sample, and check the pump.",
+            value=view.suspect,
         )
     count = max(_UNANSWERED_HOLDS * view.results_per_hold, _UNANSWERED_RESULTS)
     steps = np.flatnonzero(~np.isnan(record.results))[-count:]
     if requirement.goal.is_broken_by(record.results[steps]).all():
-        chemistry = (
-            " With ammonia in the water, more chlorine can lower the residual." if view.is_chlorine else ""
+        unanswered = say(
+            "The last {results} results all broke the limit. If {target} does not answer the "
+            "dose, check the pump, the chemical and the analyser.",
+            results=count,
+            target=record.target.label,
         )
-        yield (
-            f"The last {count} results all broke the limit. If {record.target.label} does not answer the "
-            f"dose, check the pump, the chemical and the analyser.{chemistry}"
-        )
+        breakpoint_warning = say("With ammonia in the water, more chlorine can lower the residual.")
+        yield join_sentences(unanswered, breakpoint_warning if view.is_chlorine else "")
 
 
 def _trace_demand(view: DoseView) -> tuple[float, str]:
@@ -208,6 +273,5 @@ def _trace_demand(view: DoseView) -> tuple[float, str]:
         s.label: part for s, part in zip(middle.view.task.inputs, parts, strict=True) if s != record.lever
     }
     leading = max(shares, key=shares.__getitem__, default="")
-    return -change / forecasts.action.effect, leading if shares.get(leading, 0) > _MAIN_PART * abs(
-        change
-    ) else ""
+    foretells = shares.get(leading, 0) > _MAIN_PART * abs(change)
+    return -change / forecasts.action.effect, leading if foretells else ""

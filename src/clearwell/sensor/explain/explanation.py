@@ -7,7 +7,11 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
-from clearwell.messages import describe_period, format_number, format_quantity
+from clearwell.language import join_sentences, say, say_as
+from clearwell.messages import (
+    format_number,
+    format_quantity,
+)
 from clearwell.records.column_names import distinct
 from clearwell.sensor.explain.causes import find_causes
 from clearwell.sensor.explain.shares import Shares
@@ -18,11 +22,11 @@ from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.output import tabulate_predictions
 from clearwell.sensor.online.status import InputState
-from clearwell.sensor.task import Task
+from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, EPOCH, NEVER, format_duration, format_time, parse_duration
 
-RECENT_RESULTS, CALENDAR = "recent results", "calendar"
-CAUTION = "A sign goes with the prediction, but moving it need not move the result."
+RECENT_RESULTS, CALENDAR = "recent results", "calendar"  # the keys of the shares that are no input's
+CAUTION = say("A sign goes with the prediction, but moving it need not move the result.")
 
 _MAX_NAMED = 3  # causes or signs in the sentence
 _MOSTLY = 0.5  # of the way from the usual value: if causes explain less, the signs are named too
@@ -49,8 +53,13 @@ class Explanation:
     @property
     def when(self) -> str:
         if isinstance(self.time, int):
-            return f"Row {self.time}"
+            return say("Row {row}", row=self.time)
         return format_time((self.time - EPOCH) // timedelta(microseconds=1))
+
+    def name_share(self, key: str) -> str:
+        if key in self.readings:
+            return key
+        return say_as("share", "calendar") if key.startswith(CALENDAR) else say_as("share", "recent results")
 
     def as_record(self) -> dict[str, object]:
         """As JSON can hold it."""
@@ -63,7 +72,13 @@ def choose_horizon(engine: Engine, horizon: str | None) -> HorizonModel:
         return engine.horizon_models[0]
     length, horizons = parse_duration(horizon, "--horizon"), engine.task.horizons
     if length not in horizons:
-        raise ClearwellError(f"--horizon {horizon}: this sensor is a {engine.task.describe()}.")
+        raise ClearwellError(
+            say(
+                "{--horizon} {horizon}: this sensor is a {kind}.",
+                horizon=horizon,
+                kind=engine.task.describe(),
+            )
+        )
     return engine.horizon_models[horizons.index(length)]
 
 
@@ -75,8 +90,13 @@ def explain_time(engine: Engine, horizon: int, time: int) -> Explanation:
     found = logged[(logged >= start) & (logged < start + max(task.grid.every, task.target.spacing))]
     if not len(found):
         raise ClearwellError(
-            f"There is no prediction for {format_time(time)}. This sensor has them "
-            f"{describe_period(logged[0], logged[-1])}, for the steps that have readings."
+            say(
+                "There is no prediction for {time}. This sensor has them from {first} to {last}, "
+                "for the steps that have readings.",
+                time=format_time(time),
+                first=format_time(logged[0]),
+                last=format_time(logged[-1]),
+            )
         )
     step = int(found[0]) - horizon
     if engine.earliest_revisable_step() <= step < engine.last_issued:
@@ -89,7 +109,13 @@ def explain_row(engine: Engine, batch: Batch, number: object) -> Explanation:
     count = len(batch.steps)
     text = str(count if number is None else number)
     if not (text.isdecimal() and 1 <= int(text) <= count):
-        raise ClearwellError(f"--at {text[:40]}: this sensor has no times, so give a row from 1 to {count}.")
+        raise ClearwellError(
+            say(
+                "{--at} {given}: this sensor has no times, so give a row from 1 to {rows}.",
+                given=text[:40],
+                rows=count,
+            )
+        )
     inputs = {name: column for name, column in batch.readings.items() if name != engine.task.target.name}
     step = int(batch.steps[int(text) - 1])
     engine = engine.with_readings(inputs).predict_steps(np.array([step]))
@@ -136,17 +162,34 @@ def _find_readings(model: HorizonModel, view: AsOfView, time: int) -> dict[str, 
 
 
 def _write_sentence(explanation: Explanation, task: Task, horizon: int) -> str:
-    target, gap = task.target, explanation.prediction - explanation.usual
-    verb = f"forecast {format_duration(horizon)} ahead" if horizon else "predicted"
-    side = "above" if gap >= 0 else "below"
-    opening = (
-        f"{target.label} is {verb} at {format_quantity(explanation.prediction, target.unit)}, "
-        f"{format_number(abs(gap), 2)} {side} its usual {format_number(explanation.usual)}."
-    )
+    gap = explanation.prediction - explanation.usual
     named = _choose_largest(explanation.causes)
     if abs(gap - sum(explanation.causes.values())) > _MOSTLY * abs(gap):
         named += _choose_largest(explanation.signs)[: max(_MAX_NAMED - len(named), 1)]
-    return " ".join([opening, *(_describe_share(explanation, task, *pair) for pair in named)])
+    opening = _describe_prediction(explanation, task.target, horizon)
+    return join_sentences(opening, *(_describe_share(explanation, task, *pair) for pair in named))
+
+
+def _describe_prediction(explanation: Explanation, target: Signal, horizon: int) -> str:
+    gap = explanation.prediction - explanation.usual
+    values = {
+        "target": target.label,
+        "horizon": format_duration(horizon),
+        "value": format_quantity(explanation.prediction, target.unit),
+        "gap": format_number(abs(gap), 2),
+        "usual": format_number(explanation.usual),
+    }
+    if horizon and gap >= 0:
+        return say(
+            "{target} is forecast {horizon} ahead at {value}, {gap} above its usual {usual}.", **values
+        )
+    if horizon:
+        return say(
+            "{target} is forecast {horizon} ahead at {value}, {gap} below its usual {usual}.", **values
+        )
+    if gap >= 0:
+        return say("{target} is predicted at {value}, {gap} above its usual {usual}.", **values)
+    return say("{target} is predicted at {value}, {gap} below its usual {usual}.", **values)
 
 
 def _choose_largest(shares: dict[str, float]) -> list[tuple[str, float]]:
@@ -155,18 +198,28 @@ def _choose_largest(shares: dict[str, float]) -> list[tuple[str, float]]:
 
 
 def _describe_share(explanation: Explanation, task: Task, name: str, share: float) -> str:
-    size = format_number(abs(share), 2)
+    values = {"subject": _name_subject(explanation, task, name), "size": format_number(abs(share), 2)}
+    if name in explanation.causes and share > 0:
+        return say("{subject} adds {size}.", **values)
     if name in explanation.causes:
-        effect = f"{'adds' if share > 0 else 'takes off'} {size}"
-    else:
-        effect = f"goes with {size} {'more' if share > 0 else 'less'}"
+        return say("{subject} takes off {size}.", **values)
+    if share > 0:
+        return say("{subject} goes with {size} more.", **values)
+    return say("{subject} goes with {size} less.", **values)
+
+
+def _name_subject(explanation: Explanation, task: Task, name: str) -> str:
     signal = next((signal for signal in task.inputs if signal.name == name), None)
+    if signal is None and name.startswith(CALENDAR):
+        return say("The time of day and week") if task.target.spacing < DAY else say("The day of the week")
     if signal is None:
-        when = "time of day and week" if task.target.spacing < DAY else "day of the week"
-        return f"The {when if name.startswith(CALENDAR) else 'level of recent results'} {effect}."
+        return say("The level of recent results")
     value, usual = explanation.readings[name], explanation.usual_readings[name]
     if value is None or usual is None:
-        return f"{signal.label} has no usable reading, and what stands in for it {effect}."
-    return (
-        f"{signal.label} at {format_quantity(value, signal.unit)} (usually {format_number(usual)}) {effect}."
+        return say("What stands in for {input}, which has no usable reading,", input=signal.label)
+    return say(
+        "{input} at {value} (usually {usual})",
+        input=signal.label,
+        value=format_quantity(value, signal.unit),
+        usual=format_number(usual),
     )

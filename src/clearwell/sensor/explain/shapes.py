@@ -6,6 +6,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.sensor.explain.usual import (
     average_inputs,
     mean_of_known,
@@ -26,11 +27,23 @@ class InputShape:
     name: str
     values: Floats  # rising, in the input's unit
     changes: Floats  # the prediction at each, less its mean over them
-    direction: str  # such as "rises", "falls, then rises" or "flat"
+    is_flat: bool
 
     @property
     def span(self) -> float:
         return float(np.ptp(self.changes))
+
+    @property
+    def direction(self) -> str:
+        """What the prediction does as the input rises, in words."""
+        ends, turn = self.changes[[0, -1]], _TURN * self.span
+        if self.is_flat:
+            return say("stays flat")
+        if self.changes.max() - ends.max() > turn:
+            return say("rises, then falls")
+        if ends.min() - self.changes.min() > turn:
+            return say("falls, then rises")
+        return say("rises") if ends[1] > ends[0] else say("falls")
 
 
 def trace_shapes(engine: Engine, horizon: int) -> list[InputShape]:
@@ -57,7 +70,7 @@ def trace_shapes(engine: Engine, horizon: int) -> list[InputShape]:
         shown = _choose_points(values, sample.inputs.now[:, i])
         if shown.sum() > 1:
             changes = predictions[i, shown] - predictions[i, shown].mean()
-            shapes.append(InputShape(signal.name, values[shown], changes, _name_direction(changes, flat)))
+            shapes.append(InputShape(signal.name, values[shown], changes, bool(np.ptp(changes) <= flat)))
     return sorted(shapes, key=lambda shape: -shape.span)
 
 
@@ -80,14 +93,3 @@ def _choose_points(means: Floats, readings: Floats) -> Bools:
         on_a_setting: Bools = chosen & np.isclose(means[:, None], settings).any(axis=1)
         return on_a_setting if on_a_setting.sum() > 1 else chosen
     return chosen
-
-
-def _name_direction(changes: Floats, flat: float) -> str:
-    span, ends = np.ptp(changes), changes[[0, -1]]
-    if span <= flat:
-        return "flat"
-    if changes.max() - ends.max() > _TURN * span:
-        return "rises, then falls"
-    if ends.min() - changes.min() > _TURN * span:
-        return "falls, then rises"
-    return "rises" if ends[1] > ends[0] else "falls"

@@ -1,12 +1,14 @@
 """Where the target is headed if the lever stays put."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Self
 
 import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.sensor.dosing import set_inputs
 from clearwell.sensor.evaluation.backtest import SCORED_SHARE
 from clearwell.sensor.evaluation.metrics import Scores
@@ -14,15 +16,24 @@ from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.response import Response
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.output import tabulate_predictions
-from clearwell.sensor.online.status import OK
+from clearwell.sensor.online.status import Status, parse_status
 from clearwell.timeutils import NEVER, format_time
-
-NO_SKILL = "no better than a constant"
-BELOW_RECORD = "baseline below any result on record"
 
 _MIN_R2 = 0.05  # as in the sensor's report
 _RHYTHM_DAYS = 28
 _MAX_AGE = 4  # spacings, for the lever's last reading to stand for its present setting
+
+
+class Weakness(StrEnum):
+    """Of a baseline. The values follow the prediction's status in an answer's `status`."""
+
+    NO_SKILL = "no better than a constant"
+    BELOW_RECORD = "baseline below any result on record"
+
+    def describe(self) -> str:
+        if self is Weakness.NO_SKILL:
+            return say("The sensor does no better than a constant, so this starts from the usual result.")
+        return say("Without the change, it is headed below any result on record.")
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,8 @@ class Baseline:
     """
 
     path: Floats  # at each step of the hold
-    status: str  # of that prediction
+    status: Status  # of that prediction
+    weakness: Weakness | None
     lowest: float  # that the target can be
 
     @classmethod
@@ -43,7 +55,7 @@ class Baseline:
         newest = tabulate_predictions(engine, record.times[-1:], NEVER).row(0, named=True)
         if newest["prediction"] is None:
             raise ClearwellError(
-                f"There is no prediction for {format_time(engine.last_issued)} to start from."
+                say("There is no prediction for {time} to start from.", time=format_time(engine.last_issued))
             )
         lead = round(model.horizon / record.step)
         ahead = max(steps, lead)
@@ -54,15 +66,15 @@ class Baseline:
         inside = (places >= 0) & (places < now)
         predicted[places[inside]] = model.log.prediction[inside]
         level = newest["prediction"] - known[now - 1 + lead]
-        path, doubts = level + known[now : now + steps], [newest["status"]]
+        path, weakness = level + known[now : now + steps], None
         if not _follows_results(predicted, record.results):
             usual = np.nanmedian(record.results - known[:now]) + known[now : now + steps]
             path = usual.clip(np.nanmin(record.results), np.nanmax(record.results))
-            doubts.append(NO_SKILL)
+            weakness = Weakness.NO_SKILL
         elif path.min() < np.nanmin(record.results):
-            doubts.append(BELOW_RECORD)
-        status = "; ".join(doubt for doubt in doubts if doubt != OK) or OK
-        return cls(path, status, model.ensemble.training.lowest)
+            weakness = Weakness.BELOW_RECORD
+        status = parse_status(newest["status"], tuple(signal.name for signal in engine.task.inputs))
+        return cls(path, status, weakness, model.ensemble.training.lowest)
 
 
 def with_present_setting(engine: Engine, record: LeverRecord) -> Engine:
@@ -71,7 +83,11 @@ def with_present_setting(engine: Engine, record: LeverRecord) -> Engine:
     last_read = int(record.times[~np.isnan(record.readings)][-1])
     if now - last_read > _MAX_AGE * lever.spacing + lever.delay:
         raise ClearwellError(
-            f'"{lever.name}" was last read at {format_time(last_read)}. Give a row with its present setting.'
+            say(
+                '"{lever}" was last read at {time}. Give a row with its present setting.',
+                lever=lever.name,
+                time=format_time(last_read),
+            )
         )
     if last_read == now or lever.delay or lever.ahead or now < engine.earliest_revisable_step():
         return engine

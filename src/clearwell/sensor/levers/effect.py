@@ -6,12 +6,13 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.sensor.levers.moves import CONVINCING, Moves, UnusableMovesError, find_moves
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.response import Response, allow_for_foresight, estimate_response
 from clearwell.sensor.levers.roles import is_known_to_remove
 from clearwell.sensor.levers.trial import choose_move, propose_trial
-from clearwell.timeutils import DAY, format_duration, parse_duration
+from clearwell.timeutils import DAY, parse_duration
 
 MAX_STEPS = 1000
 
@@ -23,8 +24,12 @@ def count_steps(record: LeverRecord, hold: str) -> int:
     steps = math.ceil(parse_duration(hold, "--for") / record.step)
     if not 1 <= steps <= MAX_STEPS:
         raise ClearwellError(
-            f"--for {hold}: this sensor's steps are {format_duration(record.step)} long, so give a time from "
-            f"{format_duration(record.step)} to {format_duration(MAX_STEPS * record.step)}."
+            say(
+                "{--for} {hold}: this sensor's steps are {step} long, so give a time from {step} to {most}.",
+                hold=hold,
+                step=record.spell_steps(1),
+                most=record.spell_steps(MAX_STEPS),
+            )
         )
     return steps
 
@@ -40,8 +45,11 @@ def measure_effect(record: LeverRecord, steps: int | None, size: float = 0.0) ->
             _check_direction(record, moves, response)
             return allow_for_foresight(record, moves, response)
     except UnusableMovesError as error:
-        reason = (
-            f'The records cannot show what "{record.lever.name}" does to "{record.target.name}": {error}.'
+        reason = say(
+            'The records cannot show what "{lever}" does to "{target}": {reason}.',
+            lever=record.lever.name,
+            target=record.target.name,
+            reason=str(error),
         )
         move = choose_move(record, size)
         raise propose_trial(record, reason, steps or longest, move, automatic=error.automatic) from None
@@ -53,9 +61,12 @@ def _check_direction(record: LeverRecord, moves: Moves, response: Response) -> N
     wrong = response.path * (1 if removes else moves.reaction)
     limits = np.append(np.full(len(wrong) - 1, max(CONVINCING, response.reach)), response.reach)
     if (wrong > limits * response.errors).any():
-        way = "higher" if removes or moves.reaction > 0 else "lower"
-        raise UnusableMovesError(
-            f"more of it was followed by {way} results, as happens where it is moved in answer to a load "
-            "that the records do not show",
-            automatic=True,
+        higher = say(
+            "more of it was followed by higher results, as happens where it is moved in answer to a load "
+            "that the records do not show"
         )
+        lower = say(
+            "more of it was followed by lower results, as happens where it is moved in answer to a load "
+            "that the records do not show"
+        )
+        raise UnusableMovesError(higher if removes or moves.reaction > 0 else lower, automatic=True)

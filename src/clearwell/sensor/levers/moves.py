@@ -11,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.messages import format_count
+from clearwell.language import say, say_count
+from clearwell.messages import list_names
 from clearwell.sensor.levers.record import LeverRecord, fill_forward, step_before, summarize_past
 from clearwell.sensor.levers.regression import correlate, partial_out, t_statistic
 from clearwell.sensor.levers.roles import is_incoming, is_resting
@@ -60,17 +61,23 @@ def find_moves(record: LeverRecord) -> Moves:
     read = np.flatnonzero(~np.isnan(record.readings))
     values = record.readings[read]
     if len(values) <= MIN_MOVES:
-        raise UnusableMovesError(f"it has only {format_count(len(values), 'reading')}")
+        raise UnusableMovesError(
+            say_count("it has only {count} reading", "it has only {count} readings", len(values))
+        )
     jumps = _find_jumps(values, record.typical)
     steps = _find_held_steps(values, jumps)
     if steps.sum() > _MIN_HELD_SHARE * jumps.sum():
         return _check_steps(record, read, steps)
     if values.std() <= _MIN_SCATTER * record.typical:
         raise UnusableMovesError(
-            f"it has hardly moved: it stayed between {values.min():g} and {values.max():g}"
+            say(
+                "it has hardly moved: it stayed between {low} and {high}", low=values.min(), high=values.max()
+            )
         )
     if is_resting(values):
-        raise UnusableMovesError("it is moved in bursts, as in answer to the water, and is not set and held")
+        raise UnusableMovesError(
+            say("it is moved in bursts, as in answer to the water, and is not set and held")
+        )
     return _check_random_settings(record, read)
 
 
@@ -101,14 +108,21 @@ def _check_steps(record: LeverRecord, read: Ints, steps: Bools) -> Moves:
     starts = np.flatnonzero(made & (np.sign(sizes) != np.sign(step_before(sizes))))
     if len(starts) < MIN_MOVES:
         raise UnusableMovesError(
-            f"it has hardly moved: the records hold {format_count(len(starts), 'clear move')}, "
-            f"and {MIN_MOVES} are needed"
+            say_count(
+                "it has hardly moved: the records hold {count} clear move, and {needed} are needed",
+                "it has hardly moved: the records hold {count} clear moves, and {needed} are needed",
+                len(starts),
+                needed=MIN_MOVES,
+            )
         )
     evidence = measure_reaction(record, sizes, read)
     moves = Moves(made, starts, _judge_reaction(evidence))
     if _follows_clock(record, sizes):
         raise UnusableMovesError(
-            "it moves at the same times each day or week, so its effect is mixed up with the plant's rhythm",
+            say(
+                "it moves at the same times each day or week, so its effect is mixed up with the "
+                "plant's rhythm"
+            ),
             automatic=True,
         )
     dictated = abs(correlate(sizes[starts], fill_forward(record.results)[starts - 1])) > _DICTATED
@@ -126,8 +140,11 @@ def _check_random_settings(record: LeverRecord, read: Ints) -> Moves:
     """A setting may answer earlier results and what comes in, so long as the rest of it is drawn afresh."""
     if len(read) < _MIN_RANDOM_SETTINGS:
         raise UnusableMovesError(
-            f"it changes at nearly every reading, and {len(read)} readings are too few to tell planned moves "
-            "from a controller's"
+            say(
+                "it changes at nearly every reading, and {readings} readings are too few to tell planned "
+                "moves from a controller's",
+                readings=len(read),
+            )
         )
     levels, rows = record.levels, read[1:]
     results = fill_forward(record.results)
@@ -189,21 +206,29 @@ def _is_sampled_drift(record: LeverRecord, moves: Moves) -> bool:
 
 
 def _check_own_share(record: LeverRecord, moves: Floats, read: Ints) -> None:
-    companions = {f'"{name}"': np.column_stack([x, step_before(x)]) for name, x in record.independent.items()}
-    for name, given in (companions | {"the clock": record.calendar()}).items():
+    companions = [
+        (list_names([n]), np.column_stack([x, step_before(x)])) for n, x in record.independent.items()
+    ]
+    for name, given in [*companions, (say("the clock"), record.calendar())]:
         if partial_out(moves[read], given[read]).var() < _MIN_OWN_SHARE * moves[read].var():
-            raise UnusableMovesError(f"it only moves with {name}, so their effects cannot be told apart")
+            raise UnusableMovesError(
+                say("it only moves with {other}, so their effects cannot be told apart", other=name)
+            )
 
 
 def _explain_drift(record: LeverRecord, read: Ints) -> UnusableMovesError:
     if is_incoming(record.lever.name):
-        return UnusableMovesError("nobody sets it, and it changes along with the weather and the load")
+        return UnusableMovesError(say("nobody sets it, and it changes along with the weather and the load"))
     signals = {record.target.name: fill_forward(record.results), **record.independent, **record.probes}
     closeness = {name: abs(correlate(record.levels[read], x[read])) for name, x in signals.items()}
     closest = max(closeness, key=closeness.__getitem__)
-    company = f'moves with "{closest}"' if closeness[closest] > _MARKED else "drifts"
-    return UnusableMovesError(
-        f"it {company}, as under a controller, and is not set and held on its own. What it did cannot be "
-        "told from what made it move",
-        automatic=True,
+    follows = say(
+        'it moves with "{other}", as under a controller, and is not set and held on its own. '
+        "What it did cannot be told from what made it move",
+        other=closest,
     )
+    drifts = say(
+        "it drifts, as under a controller, and is not set and held on its own. "
+        "What it did cannot be told from what made it move"
+    )
+    return UnusableMovesError(follows if closeness[closest] > _MARKED else drifts, automatic=True)

@@ -9,13 +9,14 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.lookback import fade
+from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records import Fault, find_name
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.levers.roles import is_incoming, is_lever, is_resting
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Signal, Task
-from clearwell.timeutils import DAY, WEEK
+from clearwell.timeutils import DAY, WEEK, format_duration
 
 _MAX_STEPS = 20_000
 _MAX_INPUTS = 6  # of each kind: those that go most closely with the target
@@ -45,6 +46,9 @@ class Record:
     def steps_per_day(self) -> int:
         return max(DAY // self.step, 1)
 
+    def spell_steps(self, count: int) -> str:
+        return format_duration(count * self.step)
+
     def calendar(self) -> Floats:
         """Columns for the rhythms of the week and the day, and a constant."""
         periods = [period for period in (WEEK, DAY, DAY // 2, DAY // 3) if period > 2 * self.step]
@@ -64,7 +68,7 @@ class LeverRecord(Record):
         steps = Steps.of(engine, min(lever.spacing, engine.task.target.spacing))
         readings = steps.place_settings(engine.series(lever))
         if np.isnan(readings).all():
-            raise ClearwellError(f'This sensor holds no usable reading of "{lever.name}".')
+            raise ClearwellError(say('This sensor holds no usable reading of "{lever}".', lever=lever.name))
         return cls(**vars(_gather(steps, engine, lever)), lever=lever, readings=readings)
 
     def until(self, step: int) -> Self:
@@ -162,15 +166,21 @@ def _find_lever(engine: Engine, name: str) -> Signal:
     task = engine.task
     if not task.timed:
         raise ClearwellError(
-            "This sensor was built from a table without times, which cannot show what followed a move. "
-            "Fit it on dated records."
+            say(
+                "This sensor was built from a table without times, which cannot show what followed a move. "
+                "Fit it on dated records."
+            )
         )
     names = [signal.name for signal in task.inputs]
     if found := find_name(name, names):
         return task.inputs[names.index(found)]
     raise ClearwellError(
-        f'"{name[:80]}" is not an input of this sensor, which has {list_names(names, most=20) or "none"}. '
-        "Fit it again with that column among --inputs. One that has never moved needs a trial first."
+        say(
+            '"{name}" is not an input of this sensor, which has {inputs}. '
+            "Fit it again with that column among {--inputs}. One that has never moved needs a trial first.",
+            name=name[:80],
+            inputs=list_names(names, most=20) or say("no inputs"),
+        )
     )
 
 

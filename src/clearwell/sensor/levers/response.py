@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say, say_count
 from clearwell.sensor.levers.curve import TRIED_BENDS, Curve
 from clearwell.sensor.levers.moves import MIN_MOVES, SUGGESTIVE, Moves, UnusableMovesError
 from clearwell.sensor.levers.record import LeverRecord, fill_forward, step_before, summarize_past
@@ -22,7 +23,7 @@ COVERAGE = 0.9
 _MIN_RESULTS = 40  # more than the controls that so few results are given
 _MIN_HOLDS = 8  # the records are at least this many times as long as the hold
 _KNOT_RATIO, _COARSE_KNOT_RATIO = 1.6, 3.0
-_MAX_BLOCKS = 30  # stretches of the records, left out in turn to measure the doubt
+_MAX_BLOCKS = 30  # stretches of the records, left out in turn to measure the error
 _MAX_CELLS = 200_000  # results × lags; beyond it, lags are thinned
 _SHORTEST_MEMORY, _MIN_LONGEST_MEMORY = 2, 24  # steps
 _MIN_FREEDOM = 2.0
@@ -41,8 +42,8 @@ class Response:
 
     def predict_change(self, present: float, proposed: Floats | float) -> tuple[Floats, Floats]:
         """The target's change and its standard error: at each step, or at one step for each of `proposed`."""
-        move, doubt = self.curve.move(present, proposed)
-        return move * self.path, np.hypot(move * self.errors, doubt * self.path)
+        move, deviation = self.curve.move(present, proposed)
+        return move * self.path, np.hypot(move * self.errors, deviation * self.path)
 
     @property
     def errors(self) -> Floats:
@@ -138,21 +139,34 @@ class _Projections:
     def _check_enough(self) -> None:
         name = self.record.target.name
         if len(self.record.times) < _MIN_HOLDS * self.steps:
-            raise UnusableMovesError(f"the records are not yet {_MIN_HOLDS} times as long as the hold")
+            raise UnusableMovesError(
+                say("the records are not yet {times} times as long as the hold", times=_MIN_HOLDS)
+            )
         if len(self.rows) < _MIN_RESULTS:
             raise UnusableMovesError(
-                f'{len(self.rows)} results of "{name}" can be set beside it, and {_MIN_RESULTS} are needed'
+                say_count(
+                    '{count} result of "{target}" can be set beside it, and {needed} are needed',
+                    '{count} results of "{target}" can be set beside it, and {needed} are needed',
+                    len(self.rows),
+                    target=name,
+                    needed=_MIN_RESULTS,
+                )
             )
         if len(self.starts) < MIN_MOVES:
             raise UnusableMovesError(
-                f'a result of "{name}" followed {len(self.starts)} of its moves, and {MIN_MOVES} are needed'
+                say(
+                    'a result of "{target}" followed {moves} of its moves, and {needed} are needed',
+                    target=name,
+                    moves=len(self.starts),
+                    needed=MIN_MOVES,
+                )
             )
 
 
 def allow_for_foresight(record: LeverRecord, moves: Moves, response: Response) -> Response:
     """Whoever answered the last result may have seen the move's own step too, which would hide some effect.
 
-    The records cannot tell, so the path lies halfway between the two cases, and its doubt reaches both.
+    The records cannot tell, so the path lies halfway between the two cases, and its interval reaches both.
     """
     starts, curved = moves.starts, response.curve(record.levels)
     ends = np.minimum(starts + 1, len(curved) - 1)

@@ -27,13 +27,19 @@ _LEVER = re.compile("|".join([_AIR, _CARBON, _PRECIPITANT, _SETTING]))
 # A lever's word in the name of something else, as in "PAA residual" or "RAS solids".
 _MEASURED = re.compile(r"\b(?:residual|[tv]?ss|mlv?ss|solids|level)\b|余|污泥浓度|液位")
 _SETPOINT = re.compile(r"\b(?:set ?points?|sp)\b|设定")
-_CHLORINE = re.compile(r"\b(?:residual|chlorine|cl2)\b|余氯")
+_CHLORINE = re.compile(r"\b(?:chlorine|chloramine|cl2|[ft]rc)\b|余氯|总氯|游离氯")
+_RESIDUAL = re.compile(r"\bresidual\b")
+_OTHER_RESIDUAL = re.compile(r"\b(?:paa|peracetic|ozone|o3|alum\w*|al|iron|fe|polymer)\b")
+_AMMONIA = re.compile(r"\b(?:ammoni\w+|nh[34x]n?)\b|氨氮")
+_NITRATE = re.compile(r"\b(?:nitrate|no[3x]n?)\b|硝")
+_TOTAL_NITROGEN = re.compile(r"\b(?:tn|tin|total (?:inorganic )?n(?:itrogen)?)\b|总氮")
+_PHOSPHORUS = re.compile(r"\b(?:\w*phosph\w+|tp|po4p?)\b|磷")
 
 # More of the first does not raise the second.
 _REMOVALS = (
-    (re.compile(f"{_AIR}|{_OXYGEN}"), re.compile(r"\b(?:ammoni\w+|nh[34x]n?)\b|氨氮")),
-    (re.compile(_CARBON), re.compile(r"\b(?:nitrate|no[3x]n?)\b|硝")),
-    (re.compile(_PRECIPITANT), re.compile(r"\b(?:\w*phosph\w+|tp|po4p?)\b|磷")),
+    (re.compile(f"{_AIR}|{_OXYGEN}"), _AMMONIA),
+    (re.compile(_CARBON), _NITRATE),
+    (re.compile(_PRECIPITANT), _PHOSPHORUS),
 )
 _NOT_A_CONCENTRATION = re.compile(r"remov|efficiency|reduction|\brate\b|去除")
 
@@ -61,10 +67,25 @@ def is_resting(readings: Floats) -> bool:
 
 
 def is_chlorine_residual(name: str) -> bool:
-    return name_matches(name, _CHLORINE)
+    """A residual that names no substance is taken to be of chlorine."""
+    of_another = name_matches(name, _OTHER_RESIDUAL) or find_quantity(name).analysed
+    return _is_concentration(name, _CHLORINE) or (_is_concentration(name, _RESIDUAL) and not of_another)
+
+
+def is_phosphorus(name: str) -> bool:
+    return _is_concentration(name, _PHOSPHORUS)
+
+
+def is_nitrate(name: str) -> bool:
+    """Or a total of nitrogen that holds it."""
+    return _is_concentration(name, _NITRATE) or _is_concentration(name, _TOTAL_NITROGEN)
 
 
 def is_known_to_remove(lever: str, target: str) -> bool:
-    if name_matches(target, _NOT_A_CONCENTRATION):
-        return False
-    return any(name_matches(lever, cause) and name_matches(target, effect) for cause, effect in _REMOVALS)
+    return any(
+        name_matches(lever, cause) and _is_concentration(target, effect) for cause, effect in _REMOVALS
+    )
+
+
+def _is_concentration(name: str, substance: re.Pattern[str]) -> bool:
+    return name_matches(name, substance) and not name_matches(name, _NOT_A_CONCENTRATION)

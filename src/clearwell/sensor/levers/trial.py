@@ -1,16 +1,18 @@
 """In place of an answer that the records cannot bear out: the reason, and a trial if one helps."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, join_with, say
 from clearwell.messages import format_quantity
 from clearwell.sensor.levers.moves import MIN_MOVES
 from clearwell.sensor.levers.record import LeverRecord, fill_forward
 from clearwell.sensor.levers.roles import is_incoming, is_settable
-from clearwell.timeutils import DAY, format_duration
+from clearwell.timeutils import DAY
 
 _MIN_MOVE, _MAX_MOVE = 0.1, 0.3  # of the lever's usual setting
 _FEWEST_MOVES, _MOST_MOVES = MIN_MOVES + 2, 30
@@ -37,7 +39,7 @@ class NoAnswerError(ClearwellError):
         self.reason, self.proposal, self.trial = reason, proposal, trial
 
     def __str__(self) -> str:
-        return f"{self.reason}\n{self.proposal}".rstrip()
+        return join_with("\n", (self.reason, self.proposal))
 
 
 def choose_move(record: LeverRecord, asked: float = 0.0) -> float:
@@ -58,31 +60,65 @@ def propose_trial(
     """The error that gives `reason`, with a trial of moves of `size` that are each held for about `steps`."""
     lever, target = record.lever, record.target
     if is_incoming(lever.name):
-        return NoAnswerError(reason, "Only a lever can be moved, so no trial would tell.")
+        return NoAnswerError(reason, say("Only a lever can be moved, so no trial would tell."))
     if not is_settable(lever.name, record.readings):
         return NoAnswerError(
             reason,
-            f'Only a lever can be moved. If you do set {lever.label}, put "dose" or "setpoint" in its name.',
+            say(
+                'Only a lever can be moved. If you do set {lever}, put "dose" or "setpoint" in its name.',
+                lever=lever.label,
+            ),
         )
     trial = _plan_trial(record, steps, size)
     if trial is None:
         return NoAnswerError(
             reason,
-            f"No trial of up to {_LONGEST // DAY} days would tell, since {target.label} varies too much by "
-            "itself. A jar test may.",
+            say(
+                "No trial of up to {days} days would tell, since {target} varies too much by itself. "
+                "A jar test may.",
+                days=_LONGEST // DAY,
+                target=target.label,
+            ),
         )
-    proposal = (
-        f"A trial would tell: {'raise' if trial.size > 0 else 'lower'} {lever.label} by "
-        f"{format_quantity(abs(trial.size), lever.unit, 2)}, hold it for {trial.hold}, then go back for as "
-        f"long, until you have made {trial.moves} moves. "
-        f"That should give the effect to about ±{format_quantity(trial.precision, target.unit, 2)}. "
-        "Fix the dates beforehand, vary the day and hour, and stop if a limit comes near."
-    )
-    if target.spacing > _fit_hold(record, steps) * record.step:
-        proposal += f" Sample {target.label} at the end of each hold."
+    sentences = list(_describe_trial(record, trial, steps))
     if automatic:
-        proposal += " Put its controller in manual meanwhile, or move the setpoint and give that as an input."
-    return NoAnswerError(reason, proposal, trial)
+        sentences.append(
+            say("Put its controller in manual meanwhile, or move the setpoint and give that as an input.")
+        )
+    return NoAnswerError(reason, join_sentences(*sentences), trial)
+
+
+def _describe_trial(record: LeverRecord, trial: Trial, steps: int) -> Iterator[str]:
+    lever, target, hold = record.lever, record.target, _fit_hold(record, steps)
+    size = format_quantity(abs(trial.size), lever.unit, 2)
+    plan = {"lever": lever.label, "size": size, "hold": trial.hold, "moves": trial.moves}
+    if trial.size > 0:
+        yield say(
+            "A trial would tell: raise {lever} by {size}, hold it for {hold}, then go back for as long, "
+            "until you have made {moves} moves.",
+            **plan,
+        )
+    else:
+        yield say(
+            "A trial would tell: lower {lever} by {size}, hold it for {hold}, then go back for as long, "
+            "until you have made {moves} moves.",
+            **plan,
+        )
+    yield say(
+        "That should give the effect to about ±{precision}. "
+        "Fix the dates beforehand, vary the day and hour, and stop if a limit comes near.",
+        precision=format_quantity(trial.precision, target.unit, 2),
+    )
+    if hold < steps:
+        yield say(
+            "It would show the effect after {hold}, and not after {asked}: a trial of such long holds would "
+            "take over {days} days.",
+            hold=trial.hold,
+            asked=record.spell_steps(steps),
+            days=_LONGEST // DAY,
+        )
+    if target.spacing > hold * record.step:
+        yield say("Sample {target} at the end of each hold.", target=target.label)
 
 
 def _fit_hold(record: LeverRecord, steps: int) -> int:
@@ -105,4 +141,4 @@ def _plan_trial(record: LeverRecord, steps: int, size: float) -> Trial | None:
     precision = noise / math.sqrt(moves)
     if precision > _WORST_PRECISION * scale:
         return None
-    return Trial(float(f"{size:.2g}"), format_duration(hold * record.step), moves, precision)
+    return Trial(float(f"{size:.2g}"), record.spell_steps(hold), moves, precision)

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.sensors.next_dose import ask_once, find_next_dose
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.api import Refusal
 from clearwell.live.web.context import ThisApp, ThisRunner
 from clearwell.live.web.forms import parse_number
-from clearwell.sensor.online.output import as_records
 
 router = APIRouter(prefix="/api/sensors/{name}", responses={"4XX": {"model": Refusal}})
 
@@ -42,10 +42,9 @@ def what_if(
     elif to is not None and by is None:
         change = to
     else:
-        raise ClearwellError('Give either "by", the size of the move, or "to", the new value.')
+        raise ClearwellError(say('Give either "by", the size of the move, or "to", the new value.'))
     runner.wait_until_applied()
-    answer = runner.sensor.what_if(None, lever, change, hold)
-    return vars(answer) | {"steps": as_records(answer.steps)}
+    return runner.sensor.what_if(None, lever, change, hold).as_record()
 
 
 @router.get("/advice")
@@ -68,7 +67,7 @@ def advice(
     wanted = None if input is None else parse_number(want or "", "want")
     if input is not None and wanted is not None and (dose, effect, confidence, hold) == (None,) * 4:
         return asdict(runner.sensor.advise(None, input, wanted))
-    raise ClearwellError('Give either "dose", with any of its options, or "input" with "want" alone.')
+    raise ClearwellError(say('Give either "dose", with any of its options, or "input" with "want" alone.'))
 
 
 @router.get("/dose")
@@ -77,4 +76,6 @@ def next_dose(app: ThisApp, runner: ThisRunner) -> dict[str, Any]:
     runner.wait_until_applied()
     if found := find_next_dose(app.service, runner):
         return found.as_record()
-    raise NotFoundError(f'"{runner.name}" advises no dose yet. Set that up on its Dose tab.')
+    raise NotFoundError(
+        say('"{sensor}" advises no dose yet. Set that up on its Dose tab.', sensor=runner.name)
+    )

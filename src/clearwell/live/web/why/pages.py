@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.sensors.next_dose import (
     ask_once,
     find_next_dose,
@@ -21,10 +22,11 @@ from clearwell.live.web.responses import redirect_to_sensor
 from clearwell.live.web.why.plan_form import read_plan_form
 from clearwell.messages import list_names
 from clearwell.sensor import NoAnswerError
-from clearwell.sensor.doses.effect_range import STARTING_RANGES
+from clearwell.sensor.doses.effect_range import CHEMICALS
 from clearwell.sensor.doses.savings import estimate_savings
 from clearwell.sensor.explain.explanation import CAUTION
 from clearwell.sensor.levers.roles import is_lever
+from clearwell.sensor.online.status import parse_status
 
 router = APIRouter(prefix="/sensors/{name}", include_in_schema=False)
 
@@ -59,7 +61,7 @@ def advice(
     residual: str = "",
 ) -> Response:
     def ask() -> object:
-        if residual and (wanted := parse_number(want, "Wanted value")) is not None:
+        if residual and (wanted := parse_number(want, say("Wanted value"))) is not None:
             return runner.sensor.advise(None, residual, wanted)
         if dose:
             return ask_once(app.service, runner, dose, want or None, confidence or None, None, effect or None)
@@ -74,7 +76,7 @@ def advice(
         imitates=is_lever(runner.sensor.task.target.name),
         next_dose=find_next_dose(app.service, runner),
         candidates=list_candidates(app.service, runner),
-        chemicals=STARTING_RANGES,
+        chemicals=CHEMICALS,
     )
 
 
@@ -95,11 +97,14 @@ def savings(app: ThisApp, runner: ThisRunner, request: Request) -> Response:
     def ask() -> object:
         plan = DosePlanStore(app.service.database).find(runner.queries.id)
         if plan is None:
-            raise ClearwellError("Set up the dose for the next shift first, on the Dose tab.")
+            raise ClearwellError(say("Set up the dose for the next shift first, on the Dose tab."))
         if affected := [other.name for other in list_affected(app.service, runner, plan)]:
             raise ClearwellError(
-                f"No estimate: the advice also keeps the limits of {list_names(affected)}, which the replay "
-                "cannot, so it would promise too much."
+                say(
+                    "No estimate: the advice also keeps the limits of {sensors}, which the replay "
+                    "cannot, so it would promise too much.",
+                    sensors=list_names(affected),
+                )
             )
         return estimate_savings(read_plan(runner, plan), flow=plan.flow, price=plan.price)
 
@@ -133,5 +138,6 @@ def _answer(
         answer=answer,
         problem=problem,
         trial=trial,
+        parse_status=parse_status,
         **values,
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.sensors.next_dose import list_candidates, read_plan
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
@@ -25,20 +26,20 @@ def read_plan_form(service: Service, runner: SensorRunner, form: FormData) -> Do
         effect="" if jars else typed.get("effect", ""),
         confidence=typed.get("confidence", DosePlan.confidence),
         hold=typed.get("hold", ""),
-        strength=parse_number(typed.get("strength", ""), "Strength"),
-        price=parse_number(typed.get("price", ""), "Price"),
+        strength=parse_number(typed.get("strength", ""), say("Strength")),
+        price=parse_number(typed.get("price", ""), say("Price")),
         flow=typed.get("flow") or None,
         followed_since=parse_time(since, runner.sensor.conventions.timezone) if since else None,
     )
     if plan.strength is not None and plan.strength <= 0:
-        raise ClearwellError("Strength: give the grams of chemical in one litre, such as 150.")
+        raise ClearwellError(say("Strength: give the grams of chemical in one litre, such as 150."))
     question = read_plan(runner, plan)
     record = question.record
     check_price(record, Meter.of(question.engine, record, flow=plan.flow), plan.price)
     if jars:
-        table = read(Loaded("The jar test", jars.encode()), time="none")
+        table = read(Loaded(say("The jar test"), jars.encode()), time="none")
         found = read_jar_test(table, record.lever, record.target, record.present)
-        plan = replace(plan, effect=f"{found.low:.3g}..{found.high:.3g}")
+        plan = replace(plan, effect=found.spell())
     others = {}
     for other in list_candidates(service, runner):
         if effect := typed.get(f"effect on {other.name}", "").lower():
