@@ -23,10 +23,10 @@ def withdraw(
     require_extra()
     from clearwell.cli.service_client import withdraw_result
     from clearwell.live.config import Config
-    from clearwell.messages import format_count
 
     settings = Config.load(config, data=data and data.absolute(), port=port)
     count = withdraw_result(settings, sensor, time)
     if not count:
         raise ClearwellError(f'"{sensor}" has no result for {time}. Check the time of sampling.')
-    tell(f"Withdrew {format_count(count, 'result')}. The sensor's page can undo this.")
+    results = "1 result" if count == 1 else f"{count:,} results"
+    tell(f"Withdrew {results}. The page's Changes can undo this.")

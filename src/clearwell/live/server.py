@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import uvicorn
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.alarms.monitor import make_monitor
 from clearwell.live.config import Config
 from clearwell.live.demo import BANNER, DemoPlayer, fit_laboratory
@@ -46,7 +47,9 @@ class Server(uvicorn.Server):
         try:
             settings.load()
         except ssl.SSLError as error:
-            raise ClearwellError(f"Cannot use {certificate} and its key. Give PEM files.") from error
+            raise ClearwellError(
+                say("Cannot use {file} and its key. Give PEM files.", file=certificate)
+            ) from error
         super().__init__(settings)
         self.service, self._listener = app.service, listener
         self.url = make_url(config, listener.getsockname()[1])
@@ -64,7 +67,9 @@ def serving(
     """A server that is ready to `run`. Its sensors and connections work until the block ends."""
     config.token()  # refuses a weak one before anything is opened
     if len({path.stem for path in models}) < len(models):
-        raise ClearwellError("Two model files have the same name, and so would their sensors. Rename one.")
+        raise ClearwellError(
+            say("Two model files have the same name, and so would their sensors. Rename one.")
+        )
     shared = SharedSettings(clock or time.time, config.grace, config.timezone)
     with ExitStack() as opened:
         listener = opened.enter_context(_listen(config.host, config.port))
@@ -108,8 +113,13 @@ def _listen(host: str, port: int) -> socket.socket:
         )
     except OSError as error:
         raise ClearwellError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. If Clearwell is not running there "
-            "already, choose another --port."
+            say(
+                "Cannot listen on {host}, port {port}: {reason}. If Clearwell is not running there "
+                "already, choose another {--port}.",
+                host=host,
+                port=port,
+                reason=error.strerror,
+            )
         ) from error
     # Connections inherit this. Without it, each answer's body would wait 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

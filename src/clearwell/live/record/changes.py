@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.language.stored import unpack_text
 from clearwell.live.record.edit import Edit, Step
 from clearwell.live.record.merging import overrule
 from clearwell.live.record.rows import (
@@ -83,7 +85,7 @@ def undo(edit: Edit, change: int) -> None:
     """Put back all that a change replaced, or nothing. One that is undone stays so."""
     query = "SELECT by_hand, EXISTS (SELECT 1 FROM changes WHERE undoes = ?1) FROM changes WHERE id = ?1"
     if not (found := edit.db.execute(query, [change]).fetchone()):
-        raise NotFoundError(f"There is no change number {change}.")
+        raise _make_missing_error(change)
     by_hand, undone = found
     if undone:
         return
@@ -94,7 +96,9 @@ def undo(edit: Edit, change: int) -> None:
         elif step.tag in edit.tags.by_id:
             _undo_values(edit, edit.tags[step.tag], step, by_hand=by_hand)
         else:
-            raise ClearwellError("That change cannot be undone: its tag has been joined or deleted since.")
+            raise ClearwellError(
+                say("That change cannot be undone: its tag has been joined or deleted since.")
+            )
 
 
 @dataclass(frozen=True)
@@ -112,14 +116,16 @@ class ChangeLog:
             for id, by, own, time, undoes, undone in db.execute(query, [before, by_hand, count]).fetchall():
                 steps = _read_steps(db, id)
                 tags, parts = frozenset(step.tag for step in steps), describe_steps(steps, self.tags)
-                changes.append(Change(id, by, bool(own), time, undoes, bool(undone), tags, parts))
+                changes.append(
+                    Change(id, unpack_text(by), bool(own), time, undoes, bool(undone), tags, parts)
+                )
         return changes
 
     def find(self, id: int) -> Change:
         for change in self.list_newest(1, before=id + 1):
             if change.id == id:
                 return change
-        raise NotFoundError(f"There is no change number {id}.")
+        raise _make_missing_error(id)
 
     def was_corrected(self, tags: Collection[int], since: int) -> bool:
         """Whether a person has replaced or taken back a value of `tags` after the version `since`."""
@@ -133,7 +139,7 @@ def describe_steps(steps: Collection[Step], tags: Tags) -> list[Part]:
     known = {tag.id: tag for step in steps for tag in (step.old_tag, step.new_tag) if tag} | tags.by_id
     parts = []
     for step in steps:
-        tag = known.get(step.tag) or Tag(0, "A tag that is gone", "", "UTC", "")
+        tag = known.get(step.tag) or Tag(0, say("A tag that is gone"), "", "UTC", "")
         old, new = keep_standing(step.old_rows), keep_standing(step.new_rows)
         both = join_rows(old, new)
         slots, firsts = np.unique(find_slots(both), return_index=True)
@@ -151,6 +157,10 @@ def describe_steps(steps: Collection[Step], tags: Tags) -> list[Part]:
         is_removal = step.old_tag and not step.new_tag  # its values go with it, or to another tag
         parts.append(Part(name, len(slots), [] if is_removal else values, step.old_tag, step.new_tag))
     return [part for part in parts if part.total or part.old_tag or part.new_tag]
+
+
+def _make_missing_error(change: int) -> NotFoundError:
+    return NotFoundError(say("There is no change number {number}.", number=change))
 
 
 def _read_steps(db: sqlite3.Connection, change: int) -> list[Step]:
@@ -172,13 +182,19 @@ def _undo_tag(edit: Edit, step: Step) -> None:
     present = edit.tags.by_id.get(step.tag)
     if present != step.new_tag:
         name = next(tag.name for tag in (present, step.new_tag, step.old_tag) if tag)
-        raise ClearwellError(f'That change cannot be undone: the tag "{name}" has changed again since.')
+        raise ClearwellError(
+            say('That change cannot be undone: the tag "{tag}" has changed again since.', tag=name)
+        )
     if step.old_tag:
         edit.put(edit.save_tag(step.old_tag), step.new_rows, step.old_rows)
     elif present and any(present.id in tag.parts for tag in edit.tags):
-        raise ClearwellError(f'That change cannot be undone: a formula now uses "{present.name}".')
+        raise ClearwellError(
+            say('That change cannot be undone: a formula now uses "{tag}".', tag=present.name)
+        )
     elif present and len(keep_standing(edit.read(present))):
-        raise ClearwellError(f'That change cannot be undone: "{present.name}" has had readings since.')
+        raise ClearwellError(
+            say('That change cannot be undone: "{tag}" has had readings since.', tag=present.name)
+        )
     elif present:
         edit.remove_tag(present)
 
@@ -188,7 +204,11 @@ def _undo_values(edit: Edit, tag: Tag, step: Step, *, by_hand: bool) -> None:
     standing, made = keep_standing(present), keep_standing(step.new_rows)
     if (time := _find_difference(standing, made, tag)) is not None:
         raise ClearwellError(
-            f'That change cannot be undone: "{tag.name}" of {format_time(time)} has changed again since.'
+            say(
+                'That change cannot be undone: "{tag}" of {time} has changed again since.',
+                tag=tag.name,
+                time=format_time(time),
+            )
         )
     restored = step.old_rows
     if not by_hand:  # it is now a person's word, which the program or file does not undo by repeating itself

@@ -9,6 +9,8 @@ import numpy as np
 
 from clearwell.arrays import Bools, Ints
 from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.language.stored import pack_text
 from clearwell.live.record import blocks
 from clearwell.live.record.merging import Sender, merge, overrule
 from clearwell.live.record.rows import (
@@ -29,6 +31,7 @@ from clearwell.live.record.rows import (
 )
 from clearwell.live.record.tags import MAX_TAGS, Kind, Tag, Tags
 from clearwell.live.record.times import CLOCK_SKEW, describe_future
+from clearwell.messages import format_whole
 from clearwell.records import Column
 from clearwell.sensor.data.held import LONGEST_POLL, find_held
 from clearwell.timeutils import DAY, FOREVER, NEVER, SECOND, plant_time
@@ -86,7 +89,7 @@ class Edit:
         return bool(np.isin(senders, [self.sender_id, *self.series]).any())
 
     def enrol(self, sender: Sender) -> int:
-        values = sender.name, sender.place, sender.by_hand
+        values = pack_text(sender.name), sender.place, sender.by_hand
         query = "SELECT id FROM senders WHERE (name, place, by_hand) = (?, ?, ?)"
         if found := self.db.execute(query, values).fetchone():
             return int(found[0])
@@ -95,7 +98,12 @@ class Edit:
     def add_tag(self, tag: Tag) -> Tag:
         """`tag` under a number of its own, and with an origin that tells it from its namesakes."""
         if len(self.tags) >= MAX_TAGS:
-            raise ClearwellError(f"The plant has {MAX_TAGS:,} tags, which is the limit. Delete unused ones.")
+            raise ClearwellError(
+                say(
+                    "The plant has {count} tags, which is the limit. Delete unused ones.",
+                    count=format_whole(MAX_TAGS),
+                )
+            )
         (id,) = self.db.execute("INSERT INTO tags (content) VALUES ('') RETURNING id").fetchone()
         origins = {match.tag.origin for match in self.tags.list_namesakes(tag.name)}
         return self.save_tag(
@@ -196,7 +204,7 @@ class Edit:
 
     def _prepare(self, tag: Tag, rows: Rows) -> Rows:
         if tag.formula:
-            raise ClearwellError(f'"{tag.name}" is calculated. Send its parts instead.')
+            raise ClearwellError(say('"{tag}" is calculated. Send its parts instead.', tag=tag.name))
         rows = as_tag_holds(tag, rows)
         rows["sender"] = self.sender_id
         early = are_early(tag, rows, self.now)

@@ -10,6 +10,7 @@ import numpy as np
 
 from clearwell.arrays import Bools
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say, say_count
 from clearwell.live.record.edit import Edit, as_tag_holds
 from clearwell.live.record.new_tags import take_tag
 from clearwell.live.record.rows import (
@@ -26,6 +27,7 @@ from clearwell.live.record.rows import (
 )
 from clearwell.live.record.tags import MAX_NAME_LENGTH, Clues, Match, Tag
 from clearwell.live.record.times import CLOCK_SKEW, has_offset, is_date, to_instants
+from clearwell.messages import format_whole, locate
 from clearwell.records import Flag, is_analyser_state, parse_time, parse_value
 from clearwell.records.column_names import split_unit, stem
 from clearwell.timeutils import SECOND
@@ -64,7 +66,9 @@ def parse_json(body: bytes) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise ClearwellError(f"This is not JSON ({error}). A reading looks like {_SHAPE}.") from None
+        raise ClearwellError(
+            say("This is not JSON ({error}). A reading looks like {shape}.", error=error, shape=_SHAPE)
+        ) from None
 
 
 def receive(edit: Edit, message: object, scope: Scope) -> list[str]:
@@ -86,7 +90,7 @@ def receive(edit: Edit, message: object, scope: Scope) -> list[str]:
                 amount, flag = _parse_value(name, value, match, scope.decimal)
                 by_tag[match.tag.id].append((number, when, float(convert_numbers(amount, conversion)), flag))
             except ClearwellError as error:
-                edit.faults.append(f"Reading {number}: {error}" if several else str(error))
+                edit.faults.append(_describe_fault(error, number, among_others=several))
     if scope.sensor and ignored and len(ignored) == len(by_name):
         edit.tags.refuse_name(ignored[0], scope.sensor)
     for id, values in by_tag.items():
@@ -100,17 +104,23 @@ def require_no_faults(faults: list[str]) -> None:
         return
     reasons = list(dict.fromkeys(faults))
     shown = reasons[:_MAX_REASONS]
-    if len(reasons) > _MAX_REASONS:
-        shown.append(f"{len(reasons) - _MAX_REASONS:,} more are at fault.")
-    raise ClearwellError(" ".join([*shown, "Nothing was stored."]))
+    if more := len(reasons) - len(shown):
+        shown.append(say_count("{count} more is at fault.", "{count} more are at fault.", more))
+    raise ClearwellError(join_sentences(*shown, say("Nothing was stored.")))
+
+
+def _describe_fault(error: ClearwellError, reading: int, *, among_others: bool) -> str:
+    return locate(say("Reading {number}", number=reading), str(error)) if among_others else str(error)
 
 
 def _check_shape(message: object) -> list[dict[str, Any]]:
     readings = [message] if isinstance(message, dict) else message
     if not isinstance(readings, list):
-        raise ClearwellError(f"Send a list of readings, each like {_SHAPE}.")
+        raise ClearwellError(say("Send a list of readings, each like {shape}.", shape=_SHAPE))
     misshapen = (number for number, reading in enumerate(readings, 1) if not _is_reading(reading))
-    require_no_faults([f"Reading {number} must look like {_SHAPE}." for number in misshapen])
+    require_no_faults(
+        [say("Reading {number} must look like {shape}.", number=number, shape=_SHAPE) for number in misshapen]
+    )
     return readings
 
 
@@ -125,13 +135,17 @@ def _list_cells(readings: list[dict[str, Any]], scope: Scope, faults: list[str])
         try:
             when = _When(parse_time(text, "UTC"), is_date(text), has_offset(text))
         except ClearwellError as error:
-            faults.append(f"Reading {number}: {error}" if len(readings) > 1 else str(error))
+            faults.append(_describe_fault(error, number, among_others=len(readings) > 1))
             continue
         for name, value in (reading["values"] or dict.fromkeys(scope.awaited)).items():
             by_name[name].append(_Cell(number, when, value))
     if len(by_name) > MAX_NAMES or any(len(name) > MAX_NAME_LENGTH for name in by_name):
         raise ClearwellError(
-            f"Send at most {MAX_NAMES:,} columns at once, with names of up to {MAX_NAME_LENGTH} letters."
+            say(
+                "Send at most {most} columns at once, with names of up to {length} letters.",
+                most=format_whole(MAX_NAMES),
+                length=MAX_NAME_LENGTH,
+            )
         )
     return by_name
 
@@ -170,10 +184,13 @@ def _parse_value(name: str, value: object, match: Match, decimal: str | None) ->
     elif value is None or isinstance(value, str):
         return _BLANK
     if not isinstance(number, int | float) or isinstance(number, bool):
-        raise ClearwellError(f'"{name}" must be a number, null, or text such as "<0.05".')
+        raise ClearwellError(say('"{name}" must be a number, null, or text such as "<0.05".', name=name))
     if not (abs(number) <= MAX_VALUE or flag == Flag.NOT_DETECTED):
         raise ClearwellError(
-            f'"{name}" is not a finite number of a sensible size. If it was not measured, leave it out.'
+            say(
+                '"{name}" is not a finite number of a sensible size. If it was not measured, leave it out.',
+                name=name,
+            )
         )
     return float(number), flag
 

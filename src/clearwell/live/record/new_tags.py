@@ -7,6 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.rows import Mark, keep_standing, to_reported
 from clearwell.live.record.tags import Clues, Kind, Match, Tag, check_tag_name
@@ -50,8 +51,12 @@ def take_tag(
     if found.unit and not found.tag.unit:
         if _differ_in_level(numbers, keep_standing(edit.read(found.tag))["number"], by=_OTHER_UNIT):
             raise ClearwellError(
-                f'"{found.tag.name}" has no unit, and its values so far cannot be in {found.unit}. '
-                "Under Tags, add their unit to its name."
+                say(
+                    '"{tag}" has no unit, and its values so far cannot be in {unit}. '
+                    "Under Tags, add their unit to its name.",
+                    tag=found.tag.name,
+                    unit=found.unit,
+                )
             )
         return Match(edit.save_tag(replace(found.tag, unit=found.unit)), found.unit)
     return found

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.record import blocks
 from clearwell.live.record.changes import ChangeLog, store_change
 from clearwell.live.record.edit import Edit
@@ -22,6 +23,7 @@ from clearwell.live.record.rows import (
 from clearwell.live.record.tags import Tag, Tags, read_tag
 from clearwell.live.record.times import to_instants
 from clearwell.live.storage.database import Database
+from clearwell.messages import add_unit
 from clearwell.records import Column, Reported, calculate, local_zone
 from clearwell.timeutils import DAY, FOREVER, NEVER, plant_time
 
@@ -63,7 +65,7 @@ class Record:
             with self.database.writing() as db:
                 yield (edit := Edit(db, self.tags, sender, self.clock(), self.version + 1))
                 if edit.steps:
-                    values = sender.name, self.now(), edit.undoes, sender.by_hand, edit.version
+                    values = pack_text(sender.name), self.now(), edit.undoes, sender.by_hand, edit.version
                     query = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
                     (change,) = db.execute(query, values).fetchone()
                     store_change(db, edit.steps, change)
@@ -142,4 +144,4 @@ class Record:
 
     def name_senders(self, *, places: bool = False) -> dict[int, str]:
         found = self.database.query("SELECT id, name, place FROM senders")
-        return {id: f"{name} ({place})" if places and place else name for id, name, place in found}
+        return {id: add_unit(unpack_text(name), place if places else "") for id, name, place in found}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record import blocks
 from clearwell.live.record.edit import Edit, as_tag_holds
 from clearwell.live.record.merging import find_open, merge
@@ -32,7 +33,7 @@ from clearwell.sensor.alarm_rule import Side
 def set_bounds(edit: Edit, tag: Tag, limit: float | None, floor: float | None) -> None:
     """In the tag's unit. One that a person leaves as it was does not become theirs."""
     if limit is not None and floor is not None and floor >= limit:
-        raise ClearwellError("The lower limit must be under the upper limit.")
+        raise ClearwellError(say("The lower limit must be under the upper limit."))
     for side, value in ((Side.LIMIT, limit), (Side.FLOOR, floor)):
         if value != tag.bound(side):
             tag = replace(tag, bounds=tag.with_bound(Bound(side, value)))
@@ -46,7 +47,12 @@ def add_name(edit: Edit, tag: Tag, name: str) -> Tag:
     if stem(name) == stem(tag.name):
         if not same_unit(unit, tag.unit):
             raise ClearwellError(
-                f'"{tag.label}" alone means {tag.unit}. Values that come with {unit} are converted already.'
+                say(
+                    '"{tag}" alone means {unit}. Values that come with {other} are converted already.',
+                    tag=tag.label,
+                    unit=tag.unit,
+                    other=unit,
+                )
             )
         return tag
     if not unit and stem(name) in map(stem, tag.names):
@@ -63,7 +69,14 @@ def rename(edit: Edit, tag: Tag, name: str) -> Tag:
     """Its unit stays. It keeps the old name as another, unless that could mean another tag too."""
     name = check_tag_name(name) if name.strip() == tag.name else _check_free_name(edit.tags, tag, name)
     if not same_unit(unit := split_unit(name)[1], tag.unit):
-        raise ClearwellError(f'"{tag.name}" is kept in {tag.unit}. Add "{name}" as another name instead.')
+        raise ClearwellError(
+            say(
+                '"{tag}" is kept in {unit}. Add "{name}" as another name instead.',
+                tag=tag.name,
+                unit=tag.unit,
+                name=name,
+            )
+        )
     others = [other for other in tag.other_names if key(other.name) != key(name)]
     rivals = [each for each, _ in edit.tags.list_namesakes(tag.name) if each.id != tag.id]
     is_its_own = edit.tags.title(tag) == tag.name or all(each.daily != tag.daily for each in rivals)
@@ -129,7 +142,7 @@ def split(
 ) -> Tag:
     """A new tag takes these sensors, these other names, and the readings of these senders."""
     if tag.formula or not (sensors or names or senders):
-        raise ClearwellError("Tick the sensors, names or readings that belong to the other measurement.")
+        raise ClearwellError(say("Tick the sensors, names or readings that belong to the other measurement."))
     rest = replace(
         tag,
         uses=tuple(use for use in tag.uses if use.sensor not in sensors),
@@ -141,7 +154,9 @@ def split(
     edit.save_tag(rest)
     name = _check_free_name(edit.tags, replace(tag, id=0), name)
     if not same_unit(split_unit(name)[1], tag.unit):
-        raise ClearwellError(f"Its readings are in {tag.unit}. Give a name in that unit, or without one.")
+        raise ClearwellError(
+            say("Its readings are in {unit}. Give a name in that unit, or without one.", unit=tag.unit)
+        )
     new = replace(
         tag,
         name=name,
@@ -174,9 +189,8 @@ def add_formula(edit: Edit, text: str, timezone: str) -> Tag:
     columns: dict[str, Column] = {
         n: empty.to_column(n, p.unit) for n, p in zip(formula.parts, parts, strict=True)
     }
-    return edit.add_tag(
-        replace(tag, unit=calculate(formula, columns).unit)
-    )  # which refuses units that do not fit
+    unit = calculate(formula, columns).unit  # which refuses units that do not fit
+    return edit.add_tag(replace(tag, unit=unit))
 
 
 def describe_formula(formula: Formula, parts: list[Tag], timezone: str, origin: str) -> Tag:
@@ -199,20 +213,33 @@ def describe_formula(formula: Formula, parts: list[Tag], timezone: str, origin: 
 def delete(edit: Edit, tag: Tag) -> None:
     users = [*tag.sensors, *(other.name for other in edit.tags if tag.id in other.parts)]
     if users:
-        raise ClearwellError(f'"{tag.name}" is used by {list_names(users)}, so it cannot be deleted.')
+        raise ClearwellError(
+            say('"{tag}" is used by {users}, so it cannot be deleted.', tag=tag.name, users=list_names(users))
+        )
     edit.remove_tag(tag)
 
 
 def _check_free_name(tags: Tags, tag: Tag, name: str) -> str:
     name = check_tag_name(name)
     if not find_conversion(unit := split_unit(name)[1], tag.unit):
-        raise ClearwellError(f'"{tag.name}" is in {tag.unit}, and {unit} cannot be converted to that.')
+        raise ClearwellError(
+            say(
+                '"{tag}" is in {unit}, and {other} cannot be converted to that.',
+                tag=tag.name,
+                unit=tag.unit,
+                other=unit,
+            )
+        )
     for other, _ in tags.list_namesakes(name):
         is_new_clash = stem(name) != stem(tag.name) or not tag.id
         if other.id != tag.id and is_new_clash and find_conversion(unit or tag.unit, other.unit):
             raise ClearwellError(
-                f'"{name}" already names the tag "{tags.title(other)}". Choose another name or, if they are '
-                "one measurement, join the two tags."
+                say(
+                    '"{name}" already names the tag "{tag}". Choose another name or, if they are '
+                    "one measurement, join the two tags.",
+                    name=name,
+                    tag=tags.title(other),
+                )
             )
     return name
 
@@ -220,13 +247,29 @@ def _check_free_name(tags: Tags, tag: Tag, name: str) -> str:
 def _check_joinable(kept: Tag, other: Tag) -> Conversion:
     conversion = find_conversion(other.unit, kept.unit)
     if kept.id == other.id or kept.formula or other.formula:
-        raise ClearwellError("Choose two different tags, neither of which is calculated.")
+        raise ClearwellError(say("Choose two different tags, neither of which is calculated."))
     if conversion is None:
-        raise ClearwellError(f'"{other.name}" is in {other.unit}, which cannot be converted to {kept.unit}.')
+        raise ClearwellError(
+            say(
+                '"{tag}" is in {unit}, which cannot be converted to {other}.',
+                tag=other.name,
+                unit=other.unit,
+                other=kept.unit,
+            )
+        )
     if not have_same_clocks(kept.timezone, other.timezone):
-        raise ClearwellError(f"One keeps its times in {kept.timezone}, and the other in {other.timezone}.")
+        raise ClearwellError(
+            say(
+                "One keeps its times in {zone}, and the other in {other}.",
+                zone=kept.timezone,
+                other=other.timezone,
+            )
+        )
     if both := sorted({*kept.sensors} & {*other.sensors}):
         raise ClearwellError(
-            f"{list_names(both)} takes them as two measurements. Rebuild it without one first."
+            say(
+                "{sensors} takes them as two measurements. Rebuild it without one first.",
+                sensors=list_names(both),
+            )
         )
     return conversion

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.language import as_number, say_as
 from clearwell.live.record.times import to_instants, to_wall_clock
 from clearwell.records import Conversion, Flag, Reported
 from clearwell.timeutils import DAY, MINUTE
@@ -43,6 +44,11 @@ SLOTS_PER_TIME = 8
 
 _SAME_NUMBER = 1e-9  # relative: a conversion of units must not make a stored value look new
 _DIGITS = 14  # that a converted number keeps
+_SIGNS: dict[int, str] = {Flag.BELOW: "<", Flag.ABOVE: ">"}
+_WORDS: dict[int, str] = {
+    Flag.NOT_DETECTED: say_as("value", "ND"),
+    Flag.UNREADABLE: say_as("value", "unreadable"),
+}
 
 
 def make_rows(times: Ints, numbers: Floats | float, flags: Any = Flag.MEASURED, marks: Any = 0) -> Rows:
@@ -177,9 +183,7 @@ def to_reported(rows: Rows, timezone: str) -> Reported:
 
 def spell_value(number: float, flag: int) -> str:
     """As a laboratory writes it."""
-    if flag in (Flag.NOT_DETECTED, Flag.UNREADABLE):
-        return "ND" if flag == Flag.NOT_DETECTED else "unreadable"
-    return {Flag.BELOW: "<", Flag.ABOVE: ">"}.get(Flag(flag), "") + f"{number:.7g}"
+    return _WORDS.get(flag) or as_number(f"{_SIGNS.get(flag, '')}{number:.7g}")
 
 
 def spell_values(rows: Rows) -> list[str]:

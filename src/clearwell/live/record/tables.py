@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record import blocks
 from clearwell.live.record.edit import Edit, as_tag_holds
 from clearwell.live.record.messages import Scope
@@ -29,6 +30,7 @@ from clearwell.live.record.rows import (
 )
 from clearwell.live.record.strays import store_strays
 from clearwell.live.record.tags import Clues, Match, Tag
+from clearwell.messages import format_whole
 from clearwell.records import Column, Flag, Reported, Table, find_conversion
 from clearwell.records.column_names import distinct, stem
 from clearwell.timeutils import FOREVER, NEVER
@@ -61,7 +63,7 @@ def match_columns(
     """Each column's tag. In the plant's scope, a column that is no tag yet becomes one."""
     if not table.timed:
         raise ClearwellError(
-            f"{table.source} has no dates. Include the row of names, and the column of dates."
+            say("{file} has no dates. Include the row of names, and the column of dates.", file=table.source)
         )
     matches: dict[Column, Match] = {}
     taken: set[tuple[int, str]] = set()
@@ -144,9 +146,12 @@ def _check_against_stored(edit: Edit, results: Reported, match: Match) -> Match 
         ours = replace(results, numbers=match.conversion.apply(results.numbers))
         if len(theirs) and contradict(ours, to_reported(theirs, tag.timezone)):
             raise ClearwellError(
-                f'Most of its "{tag.label}" differs from what the plant has for those times, so it is not '
-                "taken. If it corrects that, drop the file under Enter. If it is another measurement, give "
-                f'it another name, as with same = "{tag.label}=Inlet {tag.label}".'
+                say(
+                    'Most of its "{tag}" differs from what the plant has for those times, so it is not '
+                    "taken. If it corrects that, drop the file under Enter. If it is another measurement, "
+                    'give it another name, as with same = "{tag}=Inlet {tag}".',
+                    tag=tag.label,
+                )
             )
     return match
 
@@ -174,12 +179,16 @@ def _spare_lost_column(edit: Edit, tag: Tag, rows: Rows) -> Rows:
     if not blank.any():
         return rows
     stored = keep_results(edit.read_slots(tag, find_slots(join_rows(as_tag_holds(tag, rows[blank])))))
-    lost = np.count_nonzero(stored["sender"] == edit.sender_id)
+    lost = int(np.count_nonzero(stored["sender"] == edit.sender_id))
     if lost <= _MOST_EMPTIED or lost <= np.count_nonzero(~blank):
         return rows
     edit.faults.append(
-        f'Most cells of "{tag.label}" have become empty. Their {lost:,} values stay until they are withdrawn '
-        "under Tags."
+        say(
+            'Most cells of "{tag}" have become empty. Their {count} values stay until they are withdrawn '
+            "under Tags.",
+            tag=tag.label,
+            count=format_whole(lost),
+        )
     )
     return rows[~blank]
 

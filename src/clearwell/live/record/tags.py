@@ -12,6 +12,7 @@ from typing import NamedTuple, NoReturn
 from pydantic import TypeAdapter
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as
 from clearwell.live.storage.database import NotFoundError
 from clearwell.messages import list_names
 from clearwell.records import Conversion, Formula, find_conversion, match_name
@@ -28,6 +29,19 @@ class Kind(StrEnum):
     COMPOSITE = "composite"
     LEVER = "lever"
     CALCULATED = "calculated"
+
+    @property
+    def label(self) -> str:
+        return _KINDS[self]
+
+
+_KINDS = {
+    Kind.PROBE: say_as("kind of tag", "Probe"),
+    Kind.LABORATORY: say_as("kind of tag", "Laboratory"),
+    Kind.COMPOSITE: say_as("kind of tag", "Composite"),
+    Kind.LEVER: say_as("kind of tag", "Lever"),
+    Kind.CALCULATED: say_as("kind of tag", "Calculated"),
+}
 
 
 @dataclass(frozen=True)
@@ -175,7 +189,7 @@ class Tags:
 
     def __getitem__(self, id: int) -> Tag:
         if id not in self.by_id:
-            raise NotFoundError("There is no such tag. It may have been joined to another, or deleted.")
+            raise NotFoundError(say("There is no such tag. It may have been joined to another, or deleted."))
         return self.by_id[id]
 
     def with_tag(self, tag: Tag) -> "Tags":
@@ -218,7 +232,9 @@ class Tags:
             found = [match for match in found if clues.is_fed(match.tag)] or found
         if len(found) > 1:
             choices = list_names([self.title(match.tag) for match in found], "or")
-            raise AmbiguousNameError(f'"{name}" names measurements that differ. Write {choices}.')
+            raise AmbiguousNameError(
+                say('"{name}" names measurements that differ. Write {choices}.', name=name, choices=choices)
+            )
         return found[0] if found else None
 
     def require(self, name: str, sensor: str = "", clues: Clues | None = None) -> Match:
@@ -227,12 +243,17 @@ class Tags:
     def refuse_name(self, name: str, sensor: str = "") -> NoReturn:
         """Say why no tag fits `name`."""
         for match in self.list_namesakes(name, sensor):
-            owner = "the sensor learned it" if sensor else "the plant has it"
-            raise ClearwellError(f'"{name}" is in {split_unit(name)[1]}, but {owner} in {match.unit}.')
+            facts = {"name": name, "unit": split_unit(name)[1], "other": match.unit}
+            if sensor:
+                raise ClearwellError(
+                    say('"{name}" is in {unit}, but the sensor learned it in {other}.', **facts)
+                )
+            raise ClearwellError(say('"{name}" is in {unit}, but the plant has it in {other}.', **facts))
         if not (names := list(self.of_sensor(sensor)) if sensor else [self.title(tag) for tag in self]):
-            raise ClearwellError(f'"{name[:80]}" is not a tag: the plant has no readings yet.')
-        match_name(name, names, "This sensor" if sensor else "The plant")  # raises, with a suggestion
-        raise ClearwellError(f'"{name[:80]}" is in a unit that cannot be converted.')
+            raise ClearwellError(say('"{name}" is not a tag: the plant has no readings yet.', name=name[:80]))
+        owner = say("This sensor") if sensor else say("The plant")
+        match_name(name, names, owner)  # raises, with a suggestion
+        raise ClearwellError(say('"{name}" is in a unit that cannot be converted.', name=name[:80]))
 
     def list_namesakes(self, name: str, sensor: str = "") -> list[Match]:
         """The tags that have this name, whatever their units."""
@@ -304,7 +325,11 @@ def check_tag_name(name: str) -> str:
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise ClearwellError(
-            f'"{name[:80]}" cannot name a tag. Give from 1 to {MAX_NAME_LENGTH} letters, on one line.'
+            say(
+                '"{name}" cannot name a tag. Give from 1 to {length} letters, on one line.',
+                name=name[:80],
+                length=MAX_NAME_LENGTH,
+            )
         )
     return name
 

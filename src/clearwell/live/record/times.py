@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from clearwell.arrays import Ints
+from clearwell.language import say
 from clearwell.timeutils import (
     DAY,
     FOREVER,
@@ -68,9 +69,12 @@ def parse_range(since: str | None, until: str | None, timezone: str) -> tuple[in
 
 
 def describe_future(time: int, now: float, timezone: str) -> str:
-    return (
-        f"{format_time(time)} is in the future: it is now {format_time(plant_time(now, timezone))} in "
-        f"{timezone}. Check the date, and the sender's clock and time zone."
+    return say(
+        "{time} is in the future: it is now {now} in {zone}. Check the date, and the sender's clock and "
+        "time zone.",
+        time=format_time(time),
+        now=format_time(plant_time(now, timezone)),
+        zone=timezone,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.messages import Scope, receive, require_no_faults
 from clearwell.live.record.rows import Mark, keep_standing
@@ -17,6 +18,7 @@ from clearwell.sensor.online.readiness import awaited_signals
 from clearwell.timeutils import DAY
 
 UPLOADED = "uploaded"  # the origin of a tag that came with a dropped file
+UPLOADER = Sender(say("An uploaded file"))
 
 _AGREED = ("day_first", "year_first", "decimal")
 
@@ -89,7 +91,7 @@ class Intake:
     ) -> tuple[int, tuple[str, ...]]:
         """Store files, all or none. Gives the number of values in them, and how they were read."""
         table = read(*files, conventions=self.conventions, day_first=day_first)
-        with self.service.record.editing(Sender("An uploaded file")) as edit:
+        with self.service.record.editing(UPLOADER) as edit:
             tags = store_table(edit, table, self.scope, origin=UPLOADED)
             require_no_faults(edit.faults)
         return sum(len(rows) for tag in tags for rows in edit.heard.get(tag.id, ())), table.decisions
@@ -98,7 +100,9 @@ class Intake:
         """Take back the sensor's results of that time or, if they are daily, of that date. Counts them."""
         record, (tag, _) = self.service.record, self.service.find_runner(self.sensor).target
         if tag.formula:
-            raise ClearwellError(f'"{tag.name}" is calculated. Withdraw one of its parts under Tags.')
+            raise ClearwellError(
+                say('"{tag}" is calculated. Withdraw one of its parts under Tags.', tag=tag.name)
+            )
         first = parse_time(when, tag.timezone)
         first -= first % DAY * (tag.kind is Kind.COMPOSITE)
         last = first + (DAY - 1) * (tag.daily and first % DAY == 0)

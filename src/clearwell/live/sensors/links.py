@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.new_tags import choose_tag, describe_tag, is_running
@@ -184,7 +185,7 @@ def _store_recalled(edit: Edit, match: Match, rows: Rows, signal: Signal, sensor
     times, known = (find_local_times(each, tag.timezone) for each in (rows, edit.read(tag)))
     new = ~np.isin(find_steps(times, signal, task), find_steps(known, signal, task))
     rows = convert_rows(rows[new & (times <= plant_time(edit.now, tag.timezone))], match.conversion)
-    rows["sender"] = edit.enrol(Sender(f"The model file of {name}"))
+    rows["sender"] = edit.enrol(Sender(say("The model file of {sensor}", sensor=name)))
     add_copy(edit, tag, rows, traced=False)
 
 
@@ -195,13 +196,24 @@ def _check_target(name: str, earlier: Mapping[str, Match], target: Match, signal
             continue
         if tag.id != target.tag.id:
             raise ClearwellError(
-                f'"{name}" has a history of "{old}", and the new model predicts "{signal.name}". '
-                "Give the new sensor another name."
+                say(
+                    '"{sensor}" has a history of "{old}", and the new model predicts "{new}". '
+                    "Give the new sensor another name.",
+                    sensor=name,
+                    old=old,
+                    new=signal.name,
+                )
             )
         if not same_unit(unit, signal.unit):
             raise ClearwellError(
-                f'"{name}" has predicted "{old}" in {unit}, and the new model does so in {signal.unit}. '
-                "Build it from files in the stored unit, or give it another name."
+                say(
+                    '"{sensor}" has predicted "{target}" in {old}, and the new model does so in {new}. '
+                    "Build it from files in the stored unit, or give it another name.",
+                    sensor=name,
+                    target=old,
+                    old=unit,
+                    new=signal.unit,
+                )
             )
 
 

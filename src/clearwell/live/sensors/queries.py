@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from clearwell.language import say
+from clearwell.language.stored import StoredText
 from clearwell.live.storage.database import Database, NotFoundError
 from clearwell.sensor import Sensor
 from clearwell.sensor.distribution import QUANTILES, Distribution
@@ -34,6 +36,7 @@ class ModelSummary(BaseModel):
     """What tells one of a sensor's models from another."""
 
     method: str
+    source: StoredText  # the files that it was fitted on
     horizons: tuple[int, ...]
     delay: int
     every: int
@@ -63,6 +66,7 @@ def summarize_model(sensor: Sensor, restores: int | None = None) -> ModelSummary
     task = sensor.task
     return ModelSummary(
         method=sensor.model.name,
+        source=sensor.provenance.source,
         horizons=task.horizons,
         delay=task.target.delay,
         every=task.grid.every,
@@ -148,7 +152,7 @@ class SensorQueries:
 
     def model_file(self, number: int) -> bytes:
         if number not in [model.number for model in self.models()]:
-            raise NotFoundError(f"This sensor has no model number {number}.")
+            raise NotFoundError(say("This sensor has no model number {number}.", number=number))
         query = "SELECT content FROM models WHERE sensor = ? AND number = ?"
         return bytes(self.database.query(query, self.id, number)[0][0])
 

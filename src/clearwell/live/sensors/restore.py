@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, Json, StrictBytes, StrictInt, ValidationError
 
 from clearwell.errors import ClearwellError, ClearwellWarning
+from clearwell.language import say
 from clearwell.live.record.record import Record
 from clearwell.live.record.times import EARLIEST, LATEST
 from clearwell.live.sensors.queries import SensorQueries
@@ -52,30 +53,30 @@ def open_model(load: Callable[[], Sensor]) -> tuple[Sensor, bool]:
 def parse_checkpoint(row: tuple[object, ...] | None, name: str, model: int) -> tuple[RunnerState, bool]:
     """The state, and whether its model had to be learned again."""
     if row is None:
-        raise _make_damage_error(name, "its checkpoint is missing")
+        raise _make_damage_error(name, say("its checkpoint is missing"))
     try:
         stored = _Checkpoint.model_validate(dict(zip(_Checkpoint.model_fields, row, strict=True)))
     except ValidationError as error:
-        raise _make_damage_error(name, "its checkpoint cannot be read") from error
-    sensor, relearned = open_model(lambda: Sensor.from_bytes(stored.content, f'The stored sensor "{name}"'))
+        raise _make_damage_error(name, say("its checkpoint cannot be read")) from error
+    place = say('The stored sensor "{sensor}"', sensor=name)
+    sensor, relearned = open_model(lambda: Sensor.from_bytes(stored.content, place))
     steps = stored.steps
-    return RunnerState(
-        sensor, model, steps.links, stored.cursor, steps.open, steps.begun, steps.reached
-    ), relearned
+    state = RunnerState(sensor, model, steps.links, stored.cursor, steps.open, steps.begun, steps.reached)
+    return state, relearned
 
 
 def read_state(record: Record, id: int, name: str) -> RunnerState:
     """The state at a sensor's checkpoint. It is an error if anything that it needs is lost."""
     database, writer = record.database, SensorWriter(record.database, id)
     if not (models := SensorQueries(database, id).models()):
-        raise _make_damage_error(name, "its list of models is missing")
+        raise _make_damage_error(name, say("its list of models is missing"))
     rows = database.query("SELECT event, steps, content FROM checkpoints WHERE sensor = ?", id)
     state, relearned = parse_checkpoint(rows[0] if rows else None, name, models[0].number)
     task, links = state.sensor.task, record.tags.list_links(name)
     if any(signal.name not in links for signal in (*task.signals, *task.sources)):
-        raise _make_damage_error(name, "one of its tags is missing")
+        raise _make_damage_error(name, say("one of its tags is missing"))
     if state.cursor > record.version:
-        raise _make_damage_error(name, "it has read readings that the database lacks")
+        raise _make_damage_error(name, say("it has read readings that the database lacks"))
     if relearned:
         try:
             writer.save_checkpoint(state)
@@ -98,11 +99,16 @@ def restore_state(record: Record, id: int, name: str) -> RunnerState:
 def open_stored_model(queries: SensorQueries, name: str, number: int) -> Sensor:
     """As it was put live."""
     content = queries.model_file(number)
-    return open_model(lambda: Sensor.from_bytes(content, f'Model {number} of "{name}"'))[0]
+    place = say('Model {number} of "{sensor}"', number=number, sensor=name)
+    return open_model(lambda: Sensor.from_bytes(content, place))[0]
 
 
 def _make_damage_error(name: str, reason: str) -> ClearwellError:
     return ClearwellError(
-        f'The stored sensor "{name}" is damaged: {reason}. Restore a backup, or put a model live under '
-        "this name: it learns from the stored readings."
+        say(
+            'The stored sensor "{sensor}" is damaged: {reason}. Restore a backup, or put a model live '
+            "under this name: it learns from the stored readings.",
+            sensor=name,
+            reason=reason,
+        )
     )

@@ -14,6 +14,7 @@ import numpy as np
 
 from clearwell import progress
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.live.record import blocks
 from clearwell.live.record.record import Record, Touched
 from clearwell.live.record.tags import Match
@@ -215,9 +216,10 @@ class SensorRunner:
             try:
                 self._apply(due)
             except Exception as error:  # it stays due, and is tried again
-                if str(error) not in self.problem and not self._stopped:
+                problem = join_sentences(say("Predictions are held up."), str(error))
+                if problem != self.problem and not self._stopped:
                     log.error("%s: %s", self.name, error, exc_info=not isinstance(error, ClearwellError))
-                self.problem = f"Predictions are held up. {error}"
+                self.problem = problem
                 self._refit_since, self._retry_at = None, time.monotonic() + RETRY_AFTER
 
     def _apply(self, due: list[_Due]) -> None:
@@ -279,7 +281,7 @@ class SensorRunner:
 
         def advance(done: float) -> None:
             if self._stopped:
-                raise ClearwellError("It is stopped.")
+                raise ClearwellError(say("It is stopped."))
             if self.refitting and description == "Predicting":
                 self._refit_since = time.monotonic()
 

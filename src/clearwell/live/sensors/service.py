@@ -13,6 +13,7 @@ from typing import Self
 
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import join_sentences, say
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.record import Record, Touched
@@ -25,7 +26,7 @@ from clearwell.live.sensors.runner import SensorRunner, SharedSettings
 from clearwell.live.sensors.state import RunnerState
 from clearwell.live.sensors.upgrade import CONVERSIONS
 from clearwell.live.storage.database import Database, NotFoundError, StorageError
-from clearwell.messages import list_names
+from clearwell.messages import list_names, locate
 from clearwell.sensor import Sensor, load
 from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import DAY, plant_time
@@ -88,10 +89,9 @@ class Service:
             return runner
         if name in self.damaged:
             raise StorageError(self.damaged[name])
-        others = (
-            f"The sensors are {list_names(sorted(self.runners))}." if self.runners else "None is running yet."
-        )
-        raise NotFoundError(f'There is no sensor "{name[:80]}". {others}')
+        names = list_names(sorted(self.runners))
+        others = say("The sensors are {names}.", names=names) if names else say("None is running yet.")
+        raise NotFoundError(join_sentences(say('There is no sensor "{name}".', name=name[:80]), others))
 
     def install_file(self, path: Path) -> None:
         """Run a model file under its stem. A file that was given last time too changes nothing."""
@@ -153,15 +153,24 @@ class Service:
         """Refuse a model that cannot run live, or cannot go on with the history of `name`."""
         if not sensor.task.timed:
             raise ClearwellError(
-                f'"{name}" was built from a table without times, so it cannot run live. Fit it on dated rows.'
+                say(
+                    '"{sensor}" was built from a table without times, so it cannot run live. '
+                    "Fit it on dated rows.",
+                    sensor=name,
+                )
             )
         if not (links := self.record.tags.of_sensor(name)):
             return
         ours, theirs = next(iter(links.values())).tag.timezone, sensor.conventions.timezone
         if not have_same_clocks(ours, theirs):
             raise ClearwellError(
-                f'"{name}" keeps its times in {ours}, and the new model in {theirs}. '
-                f"Fit it with --timezone {ours}, or give it another name."
+                say(
+                    '"{sensor}" keeps its times in {old}, and the new model in {new}. '
+                    "Fit it with {--timezone} {old}, or give it another name.",
+                    sensor=name,
+                    old=ours,
+                    new=theirs,
+                )
             )
         with self.record.trying(_CLEARWELL) as edit:
             link_sensor(edit, name, sensor, tags or {})
@@ -200,7 +209,9 @@ class Service:
         """Remove a stopped or damaged sensor, with its models and predictions. No reading goes with it."""
         with self._changing:
             if name not in self.damaged and name not in self.stopped():
-                raise ClearwellError(f'"{self.find_runner(name).name}" is running. Stop it first.')
+                raise ClearwellError(
+                    say('"{sensor}" is running. Stop it first.', sensor=self.find_runner(name).name)
+                )
             with self.record.editing(_CLEARWELL) as edit:
                 unlink_sensor(edit, name)
                 writer.delete_sensor(edit.db, name)
@@ -208,11 +219,14 @@ class Service:
 
     def problems(self) -> list[str]:
         """What keeps readings from being stored, or a sensor from predicting."""
-        held = [f"{name}: {runner.problem}" for name, runner in self.runners.items() if runner.problem]
+        held = [locate(name, runner.problem) for name, runner in self.runners.items() if runner.problem]
         failures = [self.database.failure] if self.database.failure else []
         ahead = [
-            f"{name}: it was fitted on rows dated in the future, and predicts nothing before them. Correct "
-            "the dates or this computer's clock."
+            say(
+                "{sensor}: it was fitted on rows dated in the future, and predicts nothing before them. "
+                "Correct the dates or this computer's clock.",
+                sensor=name,
+            )
             for name, runner in self.runners.items()
             if runner.sensor.engine.last_issued > runner.now() + DAY
         ]
@@ -283,7 +297,10 @@ def check_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name).strip()
     if not _NAME.fullmatch(name):
         raise ClearwellError(
-            f'"{name[:80]}" cannot name a sensor. Use up to 64 letters, digits, spaces, dots, brackets, '
-            "- or _, starting with a letter or digit. A model file's name is its sensor's."
+            say(
+                '"{name}" cannot name a sensor. Use up to 64 letters, digits, spaces, dots, brackets, '
+                "- or _, starting with a letter or digit. A model file's name is its sensor's.",
+                name=name[:80],
+            )
         )
     return name

@@ -14,6 +14,7 @@ import numpy as np
 
 from clearwell.arrays import Bools
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.changes import store_change
 from clearwell.live.record.edit import Edit, Step, are_early, as_tag_holds
 from clearwell.live.record.merging import Sender, name_file, overrule
@@ -57,7 +58,7 @@ from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import DAY, SECOND
 
 _VERSION = 1  # of the record, once it is made
-_EARLIER = Sender("Release 0.2", by_hand=True)
+_EARLIER = Sender(say("Release 0.2"), by_hand=True)
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,10 @@ class _OldSensor:
     model: Sensor | None = None  # that of its checkpoint or, if that is damaged, as it was put live
     timezone: str = ""
     signals: dict[int, Match] = field(default_factory=dict)
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(say("Stored with {sensor}", sensor=self.name))
 
 
 def gather_copies(db: sqlite3.Connection) -> None:
@@ -188,7 +193,7 @@ def _read_signal(edit: Edit, sensor: _OldSensor, id: int, name: str, *, daily: b
     query = """SELECT time, iif(fold ISNULL, r.value, h.value), coalesce(h.flag, r.flag), fold
                FROM readings AS r LEFT JOIN repeated_hour AS h USING (signal, time) WHERE signal = ?"""
     rows = join_rows(_convert_rows(edit.db.execute(query, [id]).fetchall(), sensor.timezone, daily=daily))
-    rows["sender"] = edit.enrol(Sender(f"Stored with {sensor.name}"))
+    rows["sender"] = edit.enrol(sensor.sender)
     rows["marks"][are_blank(rows)] |= np.uint8(Mark.OVERRULED)
     query = "SELECT time, value, flag, 0 FROM file_readings WHERE sensor = ? AND signal = ? AND file = ?"
     overruled = []
@@ -210,7 +215,7 @@ def _move_uploads(edit: Edit, timezone: str) -> None:
         found = edit.db.execute(query, [id]).fetchall()
         midnights = sum(row[0] % DAY == 0 for row in found)
         rows = _convert_rows(found, timezone, daily=(daily := 2 * midnights > len(found)))
-        rows["sender"] = edit.enrol(Sender("An uploaded file"))
+        rows["sender"] = edit.enrol(Sender(say("An uploaded file")))
         guess = describe_tag(name, unit, timezone, "uploaded", daily=daily)
         taken = {tag.id for tag in edit.tags if tag.origin == guess.origin}
         tag = choose_tag(edit, guess, to_reported(rows, timezone), taken, _were_merged)
@@ -283,9 +288,7 @@ def _move_parked(edit: Edit, sensor: _OldSensor) -> None:
     """The messages that waited for a damaged sensor."""
     query = "SELECT content, old FROM parked WHERE sensor = ? ORDER BY id"
     for content, old in edit.db.execute(query, [sensor.id]).fetchall():
-        sent = Edit(
-            edit.db, edit.tags, Sender(f"Stored with {sensor.name}", old=bool(old)), edit.now, _VERSION
-        )
+        sent = Edit(edit.db, edit.tags, replace(sensor.sender, old=bool(old)), edit.now, _VERSION)
         try:
             receive(sent, json.loads(content), Scope(sensor.name, sensor.timezone))
         except ClearwellError as error:

@@ -10,6 +10,7 @@ from typing import Any
 from clearwell import __version__
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder, replacing
+from clearwell.language import say
 from clearwell.live.storage import migrations
 from clearwell.messages import list_names
 
@@ -41,7 +42,7 @@ class Database:
             if not self.path.exists():
                 self._create()
             if not self.path.stat().st_size:  # before connecting, which would delete its write-ahead log
-                raise self._make_damage_error("it is empty")
+                raise self._make_damage_error(say("it is empty"))
             self._writer = opened.enter_context(closing(self._connect()))
             version = self._check()
             for setting in _SETTINGS:
@@ -110,7 +111,9 @@ class Database:
         """The file appears whole or not at all, so an empty one is always a sign of damage."""
         log = self.path.with_name(f"{FILE}-wal")
         if log.exists() and log.stat().st_size:
-            raise self._make_damage_error(f"it is missing, although {log.name} shows that it was in use")
+            raise self._make_damage_error(
+                say("it is missing, although {file} shows that it was in use", file=log.name)
+            )
         with (
             closing(sqlite3.connect(":memory:", isolation_level=None)) as new,
             replacing(self.path) as stream,
@@ -123,26 +126,37 @@ class Database:
         (version,) = self._writer.execute("PRAGMA user_version").fetchone()
         (application,) = self._writer.execute("PRAGMA application_id").fetchone()
         if not self._writer.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise self._make_damage_error("it is empty")
+            raise self._make_damage_error(say("it is empty"))
         if application != migrations.APPLICATION_ID:
-            raise ClearwellError(f"{self.path} is another program's database. Choose another --data folder.")
+            raise ClearwellError(
+                say("{file} is another program's database. Choose another {--data} folder.", file=self.path)
+            )
         if version > len(migrations.MIGRATIONS):
             raise ClearwellError(
-                f"{self.path} has schema version {version}, from a newer Clearwell than this one "
-                f"({__version__}). Upgrade Clearwell to open it. Nothing was changed."
+                say(
+                    "{file} has schema version {version}, from a newer Clearwell than this one "
+                    "({release}). Upgrade Clearwell to open it. Nothing was changed.",
+                    file=self.path,
+                    version=version,
+                    release=__version__,
+                )
             )
         if version < 1:
-            raise self._make_damage_error("it has lost its schema's version")
+            raise self._make_damage_error(say("it has lost its schema's version"))
         if missing := migrations.find_missing_columns(self._writer, version):
-            raise self._make_damage_error(f"it lacks {list_names(missing)}")
+            raise self._make_damage_error(say("it lacks {columns}", columns=list_names(missing)))
         if self._writer.execute("PRAGMA foreign_key_check(models)").fetchone():
-            raise self._make_damage_error("it has lost a sensor whose model it holds")
+            raise self._make_damage_error(say("it has lost a sensor whose model it holds"))
         return int(version)
 
     def _make_damage_error(self, reason: str) -> ClearwellError:
         return ClearwellError(
-            f"{self.path} is damaged: {reason}. Restore a backup into an empty folder. "
-            "To start again with no sensors, choose a new --data folder."
+            say(
+                "{file} is damaged: {reason}. Restore a backup into an empty folder. "
+                "To start again with no sensors, choose a new {--data} folder.",
+                file=self.path,
+                reason=reason,
+            )
         )
 
     @contextmanager
@@ -151,8 +165,12 @@ class Database:
             yield
         except sqlite3.Error as error:
             raise StorageError(
-                f"Cannot use {self.path}: {error}. Nothing new was stored. Check that the disk has room and "
-                "allows writing. If the file is damaged, restore a backup."
+                say(
+                    "Cannot use {file}: {error}. Nothing new was stored. Check that the disk has room and "
+                    "allows writing. If the file is damaged, restore a backup.",
+                    file=self.path,
+                    error=error,
+                )
             ) from error
 
 
@@ -167,6 +185,9 @@ def _lock_folder(folder: Path) -> sqlite3.Connection:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise ClearwellError(
-            f"Another Clearwell is already serving {folder}. Stop it, or choose another --data folder."
+            say(
+                "Another Clearwell is already serving {folder}. Stop it, or choose another {--data} folder.",
+                folder=folder,
+            )
         ) from error
     return lock

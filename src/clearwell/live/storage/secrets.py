@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder, write_file
+from clearwell.language import say
 
 FILE = "secrets.json"
 HIDDEN = "[hidden]"
@@ -50,10 +51,12 @@ class Secrets:
         except FileNotFoundError:
             return {}
         except OSError as error:
-            raise ClearwellError(f"Cannot read {self._path}: {error.strerror}.") from error
+            raise ClearwellError(
+                say("Cannot read {file}: {reason}.", file=self._path, reason=error.strerror)
+            ) from error
         except ValidationError:  # whose text would quote the file
             raise ClearwellError(
-                f"{self._path} is damaged. Delete it, and give the passwords and keys again."
+                say("{file} is damaged. Delete it, and give the passwords and keys again.", file=self._path)
             ) from None
 
     def _write(self, secrets: dict[str, str]) -> None:

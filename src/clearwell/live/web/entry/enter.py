@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, UploadFile
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.messages import MAX_BODY
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.intake import Intake
@@ -112,7 +113,7 @@ def enter_typed(page: ThisPage, form: ThisForm) -> Response:
 @router.post("/pasted")
 def enter_pasted(page: ThisPage, form: ThisForm) -> Response:
     page.typed.update({name: str(form.get(name, "")) for name in ("pasted", "order")})
-    return _review_sheets(page, [Loaded("What was pasted", page.typed["pasted"].encode())])
+    return _review_sheets(page, [Loaded(say("What was pasted"), page.typed["pasted"].encode())])
 
 
 @router.post("/files")

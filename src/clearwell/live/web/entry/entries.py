@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.messages import MAX_VALUE, parse_reported
 from clearwell.live.record.rows import ROW, Mark, are_marked, make_rows
 from clearwell.live.record.tags import Tag, check_tag_name
 from clearwell.live.record.times import EARLIEST, LATEST
 from clearwell.live.sensors.intake import Intake
+from clearwell.messages import format_whole, locate
 from clearwell.records import (
     Column,
     FileConventions,
@@ -63,7 +65,7 @@ class EnteredColumn(BaseModel, frozen=True):
         if not (len(rows) and in_order and flags.max() < len(Flag) and 0 <= self.period <= DAY):
             raise ClearwellError(_GARBLED)
         if (np.abs(numbers) > MAX_VALUE).any():
-            raise ClearwellError(f'"{self.name}" has a value that is not of a sensible size.')
+            raise ClearwellError(say('"{name}" has a value that is not of a sensible size.', name=self.name))
         return Reported(times, numbers, flags, are_marked(rows, Mark.DATED), self.period)
 
 
@@ -85,13 +87,13 @@ class Entry(BaseModel, frozen=True):
             raise ClearwellError(_GARBLED) from None
 
 
-_GARBLED = "The values did not arrive whole. Enter them again."
+_GARBLED = say("The values did not arrive whole. Enter them again.")
 
 
 def read_typed(day: str, time: str, texts: Mapping[Tag | str, str], *, second: bool = False) -> Entry:
     """`texts` are by tag, or by the name of a new one. A value may bring its own unit."""
     if not day:
-        raise ClearwellError("Say when the sample was taken.")
+        raise ClearwellError(say("Say when the sample was taken."))
     times, dated = np.array([parse_time(f"{day}T{time}" if time else day, "UTC")]), np.array([not time])
     columns = []
     for tag, text in texts.items():
@@ -105,13 +107,19 @@ def read_typed(day: str, time: str, texts: Mapping[Tag | str, str], *, second: b
         try:
             number, flag = parse_reported(text, None, unit)
         except ClearwellError as error:
-            raise ClearwellError(f"{name}: {error}") from None
+            raise ClearwellError(locate(name, str(error))) from None
         if (np.isnan(number) and flag == Flag.MEASURED) or is_analyser_state(text, name, unit):
-            raise ClearwellError(f'{name}: "{text}" is no value. If there is none, leave the field empty.')
+            raise ClearwellError(
+                say(
+                    '{name}: "{text}" is no value. If there is none, leave the field empty.',
+                    name=name,
+                    text=text,
+                )
+            )
         results = Reported(times, np.array([number]), np.array([flag], np.uint8), dated)
         columns.append(EnteredColumn.of(name, unit, results, id))
     if not columns:
-        raise ClearwellError("Type at least one value.")
+        raise ClearwellError(say("Type at least one value."))
     return Entry(columns=columns, second=second)
 
 
@@ -127,11 +135,14 @@ def read_sheets(files: Sequence[Loaded], intake: Intake, day_first: bool | None)
     """The table says how the files were read."""
     table = read(*files, day_first=day_first, conventions=find_conventions(intake))
     if not table.timed:
-        raise ClearwellError("No dates were found. Include the row of names, and the column of dates.")
+        raise ClearwellError(say("No dates were found. Include the row of names, and the column of dates."))
     results = {column: column.reported() for column in table.columns}
     if sum(len(each.times) for each in results.values()) > MAX_VALUES:
         raise ClearwellError(
-            f"These are over {MAX_VALUES:,} values. Enter them in parts, or under New sensor."
+            say(
+                "These are over {count} values. Enter them in parts, or under New sensor.",
+                count=format_whole(MAX_VALUES),
+            )
         )
     columns = [
         EnteredColumn.of(c.name, c.unit, each, strays=c.strays)
@@ -139,5 +150,5 @@ def read_sheets(files: Sequence[Loaded], intake: Intake, day_first: bool | None)
         if len(each.times)
     ]
     if not columns:
-        raise ClearwellError("No values were found. Include the row of names, and the column of dates.")
+        raise ClearwellError(say("No values were found. Include the row of names, and the column of dates."))
     return Entry(columns=columns, file=files[0].name if len(files) == 1 else ""), table

@@ -9,6 +9,7 @@ import numpy as np
 
 from clearwell.arrays import Bools
 from clearwell.errors import ClearwellError
+from clearwell.language import join_with, say
 from clearwell.live.record import blocks
 from clearwell.live.record.edit import Edit, are_early
 from clearwell.live.record.merging import Sender, group_samples, merge
@@ -31,7 +32,7 @@ from clearwell.live.record.tags import Match, Tag
 from clearwell.live.sensors.intake import UPLOADED, Intake
 from clearwell.live.web.entry.doubts import doubt_times, doubt_values
 from clearwell.live.web.entry.entries import Entry
-from clearwell.messages import list_names
+from clearwell.messages import list_names, list_words
 from clearwell.records import Table
 from clearwell.timeutils import plant_time
 
@@ -85,7 +86,12 @@ class Plan:
         if not matches:
             own = list_names(list(edit.tags.of_sensor(intake.sensor)), most=20)
             raise ClearwellError(
-                f"None of {list_names(self.ignored, 'or')} is taken. {intake.sensor} takes {own}."
+                say(
+                    "None of {names} is taken. {sensor} takes {own}.",
+                    names=list_names(self.ignored, "or"),
+                    sensor=intake.sensor,
+                    own=own,
+                )
             )
         self.new_tags = [edit.tags.title(tag) for tag, _ in matches.values() if tag.id not in known]
         self._parts = [
@@ -138,7 +144,7 @@ class Plan:
             rivals = _find_rivals(rows, before, after, tag)
             doubts += _doubt_beside_stored(rows, stored, tag)
         future = are_early(tag, rows, edit.now) & (not tag.takes_plans)
-        doubts.append((future, "It is in the future, so it cannot be saved. Correct its date."))
+        doubts.append((future, say("It is in the future, so it cannot be saved. Correct its date.")))
         doubts += doubt_times(rows, times, tag, plant_time(edit.now, tag.timezone))
         doubts += doubt_values(rows, tag, self._record.read_newest(tag, _PAST_VALUES).numbers)
         name, places = edit.tags.title(tag), np.flatnonzero(is_new)
@@ -154,7 +160,8 @@ class Plan:
         }
         for place in rivals.keys() & items.keys():
             items[place].has_rivals = True
-            items[place].doubts.append(f"It replaces {' and '.join(rivals[place])} {tag.unit}".rstrip() + ".")
+            replaced = join_with(" ", (list_words(rivals[place]), tag.unit))
+            items[place].doubts.append(say("It replaces {values}.", values=replaced))
         for which, reason in doubts:
             for place in np.flatnonzero(which & is_new).tolist():
                 items[place].doubts.append(reason)
@@ -189,8 +196,8 @@ def _doubt_beside_stored(rows: Rows, stored: Rows, tag: Tag) -> Iterator[tuple[B
     returning = np.zeros(len(rows), bool)
     for place in np.flatnonzero(np.isin(own_groups, groups)).tolist():
         returning[place] = have_same_values(refused[groups == own_groups[place]], rows[place]).any()
-    yield returning, "Someone has withdrawn or corrected this value. Saving brings it back."
+    yield returning, say("Someone has withdrawn or corrected this value. Saving brings it back.")
     _, places, counts = np.unique(
         group_samples(rows[:0], rows, tag)[1], return_inverse=True, return_counts=True
     )
-    yield counts[places] > 1, "Another row has the same date. Each that is saved counts as a sample."
+    yield counts[places] > 1, say("Another row has the same date. Each that is saved counts as a sample.")

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_count
 from clearwell.live.record import regroup
 from clearwell.live.record.changes import describe_steps
 from clearwell.live.record.edit import Edit
@@ -20,7 +21,6 @@ from clearwell.live.web.forms import parse_number
 from clearwell.live.web.responses import redirect
 from clearwell.live.web.roles import Person
 from clearwell.live.web.tags.pages import ThisTag, name_rows
-from clearwell.messages import format_count
 from clearwell.records.calculation.templates import TEMPLATES
 from clearwell.timeutils import FOREVER, parse_duration
 
@@ -50,8 +50,8 @@ def change_settings(
     limit: Text = "",
     floor: Text = "",
 ) -> Response:
-    wait = parse_duration(result_time, "A result takes") if result_time.strip() else 0
-    bounds = parse_number(limit, "Upper limit"), parse_number(floor, "Lower limit")
+    wait = parse_duration(result_time, say("A result takes")) if result_time.strip() else 0
+    bounds = parse_number(limit, say("Upper limit")), parse_number(floor, say("Lower limit"))
     with app.service.editing(_sign(person)) as edit:
         tag = regroup.rename(edit, edit.tags[tag.id], name)
         if not tag.formula and kind not in (None, Kind.CALCULATED):
@@ -108,7 +108,15 @@ def split_form(app: ThisApp, _: Engineer, tag: ThisTag) -> Response:
         sensors=[(name, name) for name in tag.sensors],
         names=[(other.name, other.name) for other in tag.other_names],
         senders=[
-            (id, f"{format_count(count, 'value')} from {names.get(id, '')}")
+            (
+                id,
+                say_count(
+                    "{count} value from {sender}",
+                    "{count} values from {sender}",
+                    count,
+                    sender=names.get(id, ""),
+                ),
+            )
             for id, count in zip(ids.tolist(), counts.tolist(), strict=True)
         ],
     )
@@ -135,7 +143,9 @@ def split(
 def delete(app: ThisApp, person: Engineer, tag: ThisTag, form: ThisForm) -> Response:
     if limits := app.permit.list_limits().get(tag.id):
         raise ClearwellError(
-            f'The permit\'s limit "{limits[0].name}" reads this tag, so it cannot be deleted.'
+            say(
+                'The permit\'s limit "{limit}" reads this tag, so it cannot be deleted.', limit=limits[0].name
+            )
         )
     return _preview_or_make(
         app, person, tag, form, "delete", lambda edit: regroup.delete(edit, edit.tags[tag.id])
@@ -172,7 +182,7 @@ def _find_reading(edit: Edit, tag: Tag, key: str) -> Rows:
     is_slot = slot.removeprefix("-").isdecimal() and abs(int(slot[:30])) < FOREVER
     rows = keep_standing(edit.read_slots(tag, np.array([int(slot)] if is_slot else [], np.int64)))
     if key not in (keys := name_rows(rows)):
-        raise ClearwellError("That value has been changed or withdrawn meanwhile.")
+        raise ClearwellError(say("That value has been changed or withdrawn meanwhile."))
     return rows[[keys.index(key)]]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse, Response
 
+from clearwell.language import join_items, say
 from clearwell.live.record.merging import find_open
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import (
@@ -23,6 +24,7 @@ from clearwell.live.record.times import parse_range
 from clearwell.live.web.context import ThisApp
 from clearwell.live.web.series import results_to_points
 from clearwell.live.web.watch.view import PERIODS
+from clearwell.messages import add_unit
 from clearwell.records import Reported
 from clearwell.records.calculation.templates import TEMPLATES
 from clearwell.sensor.alarm_rule import Side
@@ -68,6 +70,9 @@ class Summary:
         source = senders.get(int(rows["sender"][-1]), "") if len(rows) else ""
         return cls(tag, record.read_newest(tag, _SKETCHED), source, len(find_open(rows, tag)))
 
+    def name_users(self, in_permit: bool) -> str:
+        return join_items([*self.tag.sensors, say("the permit") if in_permit else ""])
+
     @property
     def sketch(self) -> str:
         """The points of a small trend."""
@@ -89,6 +94,7 @@ def list_tags(app: ThisApp) -> Response:
         "tags/list.html",
         summaries=summaries,
         templates=TEMPLATES,
+        name_formula=add_unit,
         limits=app.permit.list_limits(),
     )
 
@@ -105,7 +111,6 @@ def show_tag(app: ThisApp, tag: ThisTag, until: str = "", period: str = "", save
         until=until,
         saved=saved,
         period=period if period in PERIODS else _choose_period(record, tag),
-        periods=list(PERIODS),
         readings=readings[:_PAGE],
         older=readings[_PAGE].time if len(readings) > _PAGE else None,
         questions=[describe_rows(rows, tag, senders) for rows in questions[::-1][:_PAGE]],
