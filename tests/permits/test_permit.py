@@ -1,6 +1,8 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.stats import binom
 
 from clearwell import ClearwellError
 from clearwell.permits import read_permit
@@ -44,3 +46,11 @@ def test_a_permit_is_written_as_it_is_read(tmp_path):
     permit = read_permit(table | {"limit": [*table["limit"], LIMIT | {"name": '总氮 "a"\\\nb'}]})
     (tmp_path / "permit.toml").write_text(permit.to_toml(), "utf-8")
     assert read_permit(tmp_path / "permit.toml") == permit
+
+
+def test_the_european_allowance_is_what_a_plant_that_fails_one_sample_in_twenty_seldom_passes():
+    """The table is the 95th percentile of the binomial distribution, at a chance of 5%, up to its last row."""
+    limit = {"name": "a", "column": "a", "period": "year", "statistic": "max", "at_most": 1, "may_fail": "eu"}
+    counts = np.arange(4, 351)
+    allowed = read_permit({"limit": limit}).limits[0].allowed_failures(counts)
+    assert allowed.tolist() == binom.ppf(0.95, counts, 0.05).tolist()

@@ -6,14 +6,15 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from clearwell.permits.standing import State
-from clearwell.records import Flag, Reported, Table
+from clearwell.records import Flag, Reported, Table, read
 from clearwell.timeutils import DAY
-from tests.permits.rig import FLOW, HOUR, TN, find_period, sheet, wander
+from tests.permits.rig import FLOW, HOUR, TN, find_period, sheet, text, wander
 
 KEPT, CANNOT_TELL, BREACHED = State.KEPT, State.UNKNOWN, State.BREACHED
 APRIL = 91  # days of 2024 before it
 MAX, LOAD = {"statistic": "max"}, {"flow": "Flow", "unit": "kg/d"}
 TOTAL = {"flow": "Flow", "statistic": "total", "unit": "kg"}
+STOPS = {"permit": {"intermittent": True}}
 FLOOR = {"statistic": "min", "at_most": None, "at_least": 2}
 
 
@@ -150,20 +151,62 @@ def test_a_missing_flow_may_have_been_any(result, limit, state):
         (daily(days=[0]), [9, 10, 11, 12], TOTAL | {"at_most": 200}, CANNOT_TELL),
         (daily(days=[0]), [9, 10, 11, 12], TOTAL | {"at_most": 220}, KEPT),
         (daily(days=[0]), [9, 10, 11, 12], TOTAL | {"at_most": 180}, BREACHED),
-        (daily(days=[0]), [7, 14, 21, 28], TOTAL | {"at_most": 200}, KEPT),  # it is shut on Sundays
+        (daily(days=[0]), [7, 14, 21, 28], TOTAL | {"at_most": 200}, CANNOT_TELL),  # the meter often fails
+        (daily(days=[0]), [7, 14, 21, 28], TOTAL | {"at_most": 200} | STOPS, KEPT),  # it is shut on Sundays
+        (daily({9: "200"}), [2, 9, 16, 23], LOAD | STOPS, CANNOT_TELL),
         (daily({15: None}, days=[0]), range(12, 20), TOTAL | {"at_most": 170}, KEPT),
     ],
 )
 def test_a_flow_of_zero_is_believed_only_where_the_sampling_bears_it_out(cells, dry, limit, state):
     flows = [0 if day - APRIL + 1 in dry else 1000 for day in range(152)]
-    assert find_period(sheet({TN: cells, FLOW: flows}), "Apr 2024", **limit).state is state
+    period = find_period(sheet({TN: cells, FLOW: flows}), "Apr 2024", **limit)
+    assert period.state is state
+    assert ("correct the flow" in period.note) == (state is CANNOT_TELL)
 
 
-@pytest.mark.parametrize(("dry", "state"), [([19], CANNOT_TELL), ([5, 12, 19, 26], KEPT)])
-def test_a_probe_stands_in_still_water_only_where_the_flow_often_stops(dry, state):
+@pytest.mark.parametrize("dry", [[19], [5, 12, 19, 26], range(2, 30)])
+def test_a_probe_stands_in_still_water_only_where_the_plant_is_said_to_stop(dry):
     flows = [0 if hour // 24 in dry else 1000 for hour in range(744)]
     data = sheet({TN: wander(744, 0.5, 0.1, 7), FLOW: flows}, step=HOUR)
-    assert find_period(data, "Jan 2024", **LOAD).state is state
+    assert [find_period(data, "Jan 2024", **LOAD, **said).state for said in ({}, STOPS)] == [
+        CANNOT_TELL,
+        KEPT,
+    ]
+
+
+def test_a_logger_that_writes_zeros_for_four_weeks_shows_no_pause():
+    values = wander(1440, 0.5, 0.1, 7)
+    values[750:1430] = 0
+    data = sheet({TN: values, FLOW: np.where(values, 1000, 0)}, step=HOUR)
+    assert find_period(data, "Feb 2024", **TOTAL, at_most=100).state is CANNOT_TELL
+
+
+@pytest.mark.parametrize(
+    ("frozen", "thawed", "state"), [(7.123, 7, KEPT), (31.23, 40, CANNOT_TELL), (7.123, 40, CANNOT_TELL)]
+)
+def test_a_frozen_probe_hides_no_upset_that_it_showed_before_or_after(frozen, thawed, state):
+    """Five days of 31 or more among 26 of 7 make over 10."""
+    values = wander(744, 0.5, 0.1, 7)
+    values[480:600], values[600] = frozen, thawed
+    period = find_period(sheet({TN: values}, step=HOUR), "Jan 2024")
+    assert (period.state, "frozen" in period.note, period.value < 8) == (state, True, True)
+
+
+@pytest.mark.parametrize(
+    ("day", "hours", "timezone", "mass"),
+    [
+        ("2024-10-27", [0, 1, 2, *range(2, 24)], "Europe/Madrid", 25),
+        ("2024-10-27", [0, 1, 2, *range(2, 24)], None, 25),
+        ("2024-10-27", range(24), "Europe/Madrid", 25),
+        ("2024-03-31", [0, 1, *range(3, 24)], "Europe/Madrid", 23),
+        ("2024-10-26", [*range(24)] * 2, None, 24),
+    ],
+)
+def test_a_load_counts_the_hours_that_its_day_had(day, hours, timezone, mass):
+    """10 mg/L in 100 m3/h is a kilogram an hour."""
+    rows = text("Time,TN (mg/L),Flow (m3/h)", *(f"{day} {hour:02}:00,10,100" for hour in sorted(hours)))
+    period = find_period(read(rows, timezone=timezone), day, period="day", **LOAD)
+    assert period.value == pytest.approx(mass)
 
 
 @pytest.mark.parametrize(
@@ -183,13 +226,15 @@ def test_an_analyser_at_the_top_of_its_range_read_at_least_that(top, ceiling, st
         ([19], 3, 16, CANNOT_TELL),  # 14.7 kg were measured, and it may have been 16.8
         ([19], 3, 17, KEPT),
         ([19], 3, 14, BREACHED),
-        (range(31), 21, 3, KEPT),  # it discharges in batches
+        (range(31), 21, 3, CANNOT_TELL),
     ],
 )
-def test_a_flow_that_seldom_stops_may_have_run_on_while_its_meter_read_zero(days, hours, ceiling, state):
+def test_a_flow_that_should_not_stop_may_have_run_on_while_its_meter_read_zero(days, hours, ceiling, state):
     flows = [0 if hour // 24 in days and hour % 24 < hours else 100 for hour in range(744)]
     data = sheet({TN: wander(744, 0.5, 0.01, 7), "Flow (m3/h)": flows}, step=HOUR)
     assert find_period(data, "2024-01-20", period="day", at_most=ceiling, **LOAD).state is state
+    if state is CANNOT_TELL:
+        assert find_period(data, "2024-01-20", period="day", at_most=ceiling, **LOAD, **STOPS).state is KEPT
 
 
 @pytest.mark.parametrize(("cell", "state"), [("200", CANNOT_TELL), ("0", KEPT), (None, KEPT)])
@@ -205,10 +250,10 @@ def test_a_calculated_load_is_unknown_where_a_sample_was_taken_of_no_flow(cell, 
         ([9, 10, 11], 950, CANNOT_TELL),
         ([9, 10, 11], 1010, KEPT),
         ([9, 10, 11], 890, BREACHED),
-        ([7, 14, 21], 950, KEPT),
+        ([7, 14, 21], 950, CANNOT_TELL),
     ],
 )
-def test_a_meters_rare_zeros_keep_no_limit_on_the_flow(dry, ceiling, state):
+def test_a_meters_zeros_keep_no_limit_on_the_flow(dry, ceiling, state):
     flows = [0 if day - APRIL + 1 in dry else 1000 + day % 3 for day in range(152)]
     assert find_period(sheet({FLOW: flows}), "Apr 2024", column="Flow", at_most=ceiling).state is state
 

@@ -139,7 +139,7 @@ def is_settled_breach(limit: Limit) -> pl.Expr:
 
 
 def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int) -> LimitAssessment:
-    evidence = gather_evidence(limit, records, permit.non_detects, now)
+    evidence = gather_evidence(limit, records, permit, now)
     estimates = records.estimates and _select_pending(records.estimates, evidence, now)
     return assess_periods(evidence, list_limit_periods(evidence, permit, now), now, estimates)
 

@@ -2,18 +2,16 @@
 
 import os
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clearwell.errors import ClearwellError, ClearwellWarning
+from clearwell.errors import ClearwellError
 from clearwell.language import join_sentences, say
 from clearwell.permits.assessment import Assessment, assess_permit
 from clearwell.permits.page import write_documents
 from clearwell.permits.permit import Limit, Permit, PermitSource, read_permit
-from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.projection.sampling import usual_gap
 from clearwell.permits.records import LimitRecords, cut_table
 from clearwell.permits.returns.documents import RETURN_PAGE, RETURN_WORKBOOK, render_return, write_workbook
@@ -98,7 +96,11 @@ def _open_files(
     table = read(table, calc=permit.calc) if permit.calc else table
     now = _find_end(table) if on is None else _read_end(str(on), table)
     table = cut_table(table, now)
-    return _FileRecords(permit, table, now, _consult_sensors(loaded, table, permit))
+    if not loaded:
+        return _FileRecords(permit, table, now, {})
+    from clearwell.permits.sensors import consult_sensors
+
+    return _FileRecords(permit, table, now, consult_sensors(loaded, table, permit))
 
 
 def _list_omissions(table: Table) -> tuple[str, ...]:
@@ -125,45 +127,6 @@ def load_sensor(sensor: "Sensor | str | os.PathLike[str]") -> "Sensor":
 def find_conventions(sensors: Sequence["Sensor"]) -> FileConventions | None:
     """How the first sensor's files were written, but not what it left out: a permit counts every result."""
     return replace(sensors[0].conventions, exclude=()) if sensors else None
-
-
-def _consult_sensors(sensors: Sequence["Sensor"], table: Table, permit: Permit) -> dict[Column, LimitRecords]:
-    """The records of each limited column that has a sensor. Of two, the first with estimates counts."""
-    found: dict[Column, LimitRecords] = {}
-    for sensor in sensors:
-        column = table.find(sensor.task.target.name)
-        if not sensor.task.timed:
-            _warn_unused(sensor, "it was built without times")
-        elif not column or all(table.find(limit.column) is not column for limit in permit.limits):
-            _warn_unused(sensor, "no limit is on it")
-        elif column not in found or not found[column].estimates:
-            records = found[column] = _run_sensor(sensor, table)
-            if not records.estimates:
-                last = format_time(sensor.provenance.last)
-                _warn_unused(sensor, f"it was trained up to {last}, and has no later row")
-    return found
-
-
-def _run_sensor(sensor: "Sensor", table: Table) -> LimitRecords:
-    from clearwell.permits.doubts import Doubts
-    from clearwell.sensor.online.batch import Batch
-    from clearwell.sensor.online.output import tabulate_predictions
-    from clearwell.sensor.online.tables import apply_table
-
-    own, task = sensor.read(table), sensor.task
-    batch = Batch.from_table(own, sensor.engine)
-    if task.inputs and not task.forecasts and set(batch.readings) == {task.target.name}:
-        own.column(task.inputs[0].name)  # raises, with a suggestion
-    _, engine, steps = apply_table(sensor.engine, batch, sensor.reported)
-    estimates = Estimates.of(
-        sensor, tabulate_predictions(engine, steps, sensor.provenance.last, quantiles=True)
-    )
-    return LimitRecords(table, estimates if len(estimates.rows) else None, Doubts.of(engine))
-
-
-def _warn_unused(sensor: "Sensor", reason: str) -> None:
-    message = f'The sensor of "{sensor.task.target.name}" is not used: {reason}.'
-    warnings.warn(message, ClearwellWarning, stacklevel=5)
 
 
 def _read_end(text: str, table: Table) -> int:

@@ -4,20 +4,25 @@ It is the day's average measurement or, for a limit on mass, the total mass over
 hours is made of hours in the same way.
 """
 
+from dataclasses import replace
+from typing import NamedTuple, Self
+
 import numpy as np
+import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.permits.judging import Statistic, Weighted
-from clearwell.permits.periods import Periods
+from clearwell.permits.completeness import Coverage
+from clearwell.permits.periods import Periods, are_within
 from clearwell.permits.ranges import Range
-from clearwell.permits.results import Results
-from clearwell.permits.series import Series
+from clearwell.permits.results import Kind, Results
+from clearwell.permits.series import Series, Statistic, Weighted
 from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, HOUR
 
 _QUARTER = DAY // 4  # a probe has readings in each quarter of the day, and samples taken by hand do not
 _BRIDGED = 3 * HOUR  # a probe's reading stands until the next one, if that comes so soon
 _NEIGHBOURS = 2  # days to either side, which show that a day with few readings is a probe's
+_NIGHT = 4 * HOUR  # clocks are changed before then
 
 
 def find_durations(results: Results) -> Ints:
@@ -68,6 +73,72 @@ def look_up(other: Results, results: Results) -> Range:
         if lacking.any():
             found[:, lacking] = find_means(other, results.times[lacking], length)
     return Range(*found).where(np.isnan(Range(*found).low), Range.unknown(len(results)))
+
+
+def find_day_lengths(flow: Results, days: Ints, timezone: str) -> Floats:
+    """In days of 24 hours. Without the plant's time zone, only a repeated hour shows that clocks changed."""
+    starts, ends = (
+        pl.Series(times, dtype=pl.Datetime("us"))
+        .dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
+        .to_physical()
+        for times in (days, days + DAY)
+    )
+    lengths = ((ends - starts) / DAY).fill_null(1).to_numpy()
+    again = np.diff(flow.times, prepend=flow.times[:1] - 1) == 0
+    if not again.any():
+        return lengths
+    repeated = np.append(0, np.cumsum(find_durations(flow) * again))
+    first, dawn, last = (repeated[np.searchsorted(flow.times, days + end)] for end in (0, _NIGHT, DAY))
+    return np.where((dawn - first == HOUR) & (last == dawn), 1 + HOUR / DAY, lengths)
+
+
+class Discharge(NamedTuple):
+    """What a flow's zeros mean. Nothing was discharged then, or else the meter failed."""
+
+    dry_days: Ints
+    doubtful_days: Ints  # whose flow was zero throughout, perhaps because the meter failed
+    doubtful_stops: Ints  # the days on which that is so of some hours
+    unbroken: Results | None  # the flow, with the zeros of those hours as dead readings
+
+    @classmethod
+    def find(cls, flow: Results | None, results: Results, *, intermittent: bool) -> Self:
+        none = results.times[:0]
+        if flow is None or not (zero := flow.values.high <= 0).any():
+            return cls(none, none, none, flow)
+        days = Coverage.of(flow, DAY).starts
+        is_dry = find_means(flow, days, DAY).high <= 0
+        firsts, ends = np.flatnonzero(np.diff(is_dry, prepend=False, append=False)).reshape(-1, 2).T
+        spells = Periods(days[firsts], days[ends - 1] + DAY)
+        believed = _are_believed(spells, results, intermittent=intermittent)
+        sure = np.repeat(believed, ends - firsts)
+        stops = np.setdiff1d(Periods.around(flow.times[zero], DAY).starts, days[is_dry])
+        edges = np.append(spells.starts[believed] - DAY, spells.ends[believed])
+        doubtful = none if intermittent else np.setdiff1d(stops, edges)
+        dead = zero & are_within(flow.times, doubtful, DAY)
+        unbroken = replace(flow, kinds=np.where(dead, Kind.DEAD.value, flow.kinds)) if dead.any() else flow
+        return cls(days[is_dry][sure], days[is_dry][~sure], doubtful, unbroken)
+
+
+def doubt_zeros(flow: Results) -> Results:
+    """For a limit on a flow that should not stop. A zero may have been any flow that it has had."""
+    if not (zero := flow.values.high <= 0).any():
+        return flow
+    values = flow.values._replace(high=np.where(zero, np.nanmax(flow.values.best), flow.values.high))
+    return replace(flow, values=values, kinds=np.where(zero, Kind.STOPPED.value, flow.kinds))
+
+
+def _are_believed(spells: Periods, results: Results, *, intermittent: bool) -> Bools:
+    """Dry spells in which no sample was taken, if sampling paused or the plant is known to stop.
+
+    A probe goes on reading in still water, and may fail along with the meter, so it shows nothing.
+    """
+    found = results.select(~results.lost & (results.values.high > 0))  # a sheet may say 0 for no sample
+    samples = found.times[find_durations(found) == 0]
+    days = Periods.around(samples, DAY).starts
+    usual_gap = np.median(np.diff(days)) if len(days) > 1 else np.inf
+    return np.asarray(
+        (spells.count(samples) == 0) & ((spells.ends - spells.starts >= usual_gap) | intermittent)
+    )
 
 
 def _to_series(results: Results) -> Series:

@@ -7,16 +7,22 @@ import numpy as np
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.permits import remarks
 from clearwell.permits.completeness import Coverage
-from clearwell.permits.days import average, find_means, look_up, weigh_by_time
-from clearwell.permits.discharge import Discharge, doubt_zeros
-from clearwell.permits.judging import Weighted, find_removal
+from clearwell.permits.days import (
+    Discharge,
+    average,
+    doubt_zeros,
+    find_day_lengths,
+    find_means,
+    look_up,
+    weigh_by_time,
+)
 from clearwell.permits.periods import SAMPLE, Periods, are_within, has_whole_days, in_months
-from clearwell.permits.permit import GEOMETRIC, TOTAL, WEIGHTED, Limit, NonDetects
+from clearwell.permits.permit import GEOMETRIC, TOTAL, WEIGHTED, Limit, NonDetects, Permit
 from clearwell.permits.ranges import Range
 from clearwell.permits.records import LimitColumns, LimitRecords
 from clearwell.permits.remarks import NON_DETECTS, REASONS_BY_KIND, Reason, Remark
 from clearwell.permits.results import Kind, Results
-from clearwell.permits.series import Series
+from clearwell.permits.series import Series, Weighted, find_removal
 from clearwell.records.quantities import is_flow
 from clearwell.timeutils import DAY, HOUR
 
@@ -33,6 +39,7 @@ class Evidence:
     readings: Series  # of the limit's column, in and out of season, weighted as in their day's mean
     counted: Series
     counted_influent: Series | None
+    bridged: Series | None  # `counted`, had each lost reading lain between its neighbours
     samples: Ints  # the times of the results behind `counted`
     idle_days: Ints  # on which the limit's condition did not hold, or nothing was discharged
     doubtful_days: Ints  # whose flow was zero, perhaps because the meter failed
@@ -53,22 +60,30 @@ class Evidence:
         return in_months(times, self.limit.months) & ~are_within(times, self.idle_days, DAY)
 
 
-def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects, now: int) -> Evidence:
+def gather_evidence(limit: Limit, records: LimitRecords, permit: Permit, now: int) -> Evidence:
     """Raises if the table lacks a column, or if the units do not fit."""
     columns = LimitColumns.read(limit, records)
-    if limit.at_most is not None and is_flow(columns.results.name, columns.results.unit):
+    is_on_flow = is_flow(columns.results.name, columns.results.unit)
+    if is_on_flow and limit.at_most is not None and not permit.intermittent:
         columns = replace(columns, results=doubt_zeros(columns.results))
     length = DAY if limit.period == SAMPLE or has_whole_days(limit.period) else HOUR
-    discharge = Discharge.find(columns.flow, columns.results)
-    counter = _Counter(limit, columns, limit.non_detects or non_detects, length, now, discharge)
+    discharge = Discharge.find(columns.flow, columns.results, intermittent=permit.intermittent)
+    non_detects, timezone = limit.non_detects or permit.non_detects, records.table.conventions.timezone
+    counter = _Counter(limit, columns, non_detects, length, now, timezone, discharge)
     readings, samples, counted = counter.count(columns.results)
-    influent = None
+    influent = bridged = None
+    if columns.results.lost.any() and not limit.extreme:
+        _, _, bridged = replace(counter, remarks=[]).count(columns.results.bridge())
     if columns.influent is not None and not limit.extreme:
         _, _, influent = counter.count(columns.influent)
     if records.doubts:
         period = columns.results.period
         for reason, times in records.doubts.select(samples + period).items():
             counter.note(reason, columns.results, times - period)
+    if limit.statistic == TOTAL and columns.flow is not None:
+        counter.note(
+            REASONS_BY_KIND[Kind.STOPPED], columns.flow, np.setdiff1d(discharge.doubtful_days, counted.times)
+        )
     idle_days = counter.find_idle_days()
     idle_days = idle_days[Periods(idle_days, idle_days + DAY).count(samples) == 0]
     return Evidence(
@@ -78,6 +93,7 @@ def gather_evidence(limit: Limit, records: LimitRecords, non_detects: NonDetects
         readings,
         counted,
         influent,
+        bridged,
         samples,
         idle_days,
         discharge.doubtful_days,
@@ -94,6 +110,7 @@ class _Counter:
     non_detects: NonDetects
     length: int
     now: int
+    timezone: str
     discharge: Discharge
     remarks: list[Remark] = field(default_factory=list)
 
@@ -197,7 +214,10 @@ class _Counter:
                 low=np.where(flows.is_exact, weights.low, np.fmax(weights.low, _TRICKLE))
             )
             return replace(days, weights=days.weights.multiply(weights))
-        loads = days.values.multiply(flows).apply(lambda each: each * self.columns.load_factor)
+        factors = np.full(len(days.times), self.columns.load_factor)
+        if self.length == DAY and not flow.dated.all():
+            factors *= find_day_lengths(flow, days.times, self.timezone)
+        loads = days.values.multiply(flows).apply(lambda each: each * factors)
         if self.limit.extreme and not flow.dated.all():  # only the mass so far is sure on a day that goes on
             loads = loads._replace(low=loads.low * self._find_passed(days.times, self.length))
         return replace(days, values=loads)

@@ -4,6 +4,7 @@ A week's or a month's average is the sum of its daily discharges over their numb
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from clearwell.language import say, say_count
 from clearwell.messages import format_percent, format_whole
 from clearwell.permits.completeness import Completeness, Coverage, round_share
 from clearwell.permits.evidence import Evidence
-from clearwell.permits.judging import Weighted, choose_statistic, complete_figure
 from clearwell.permits.periods import SAMPLE, Periods
 from clearwell.permits.ranges import ROUNDING, Range, Verdict
 from clearwell.permits.remarks import ZERO, Notes
+from clearwell.permits.series import Weighted, choose_statistic, complete_figure
 from clearwell.permits.strays import admit_strays, find_stray_times
 from clearwell.timeutils import DAY
 
@@ -25,9 +26,11 @@ _DIGITS = 7  # of a range's ends, so that the end of "<5" is 5
 _ADD_RESULTS = say("To settle this, add the missing results, or say in the limit how many it needs.")
 _NO_RESULTS = say("No results.")
 _LOST = say(
-    "A result of about this time is lost, and could change the verdict. Its row could not be read or dated, "
-    "or it was queried and not confirmed, or its formula lacks a part or has a flow of zero."
+    "A result that may be of this time is lost, and could change the verdict. Its row could not be "
+    "read or dated, or it was queried and not confirmed, or its formula lacks a part "
+    "or has a flow of zero."
 )
+_LEFT_OUT = say("If the readings left out were like those just before or after them, it is beyond the limit.")
 _MEND_ROW = say("To settle this, correct that row and give its file again.")
 
 
@@ -58,9 +61,9 @@ def judge_periods(
     figures = find_figures(evidence, periods, now)
     verdicts, failures = _judge(evidence, periods, figures)
     completeness = _measure_completeness(evidence, periods, awaited)
-    upset = _find_upset_by_strays(evidence, periods, now, verdicts)
-    due = (completeness.due > 0) | (results > 0) | upset.rows
-    lacks = [upset, *_find_lacks(evidence, periods, awaited, completeness, failures)]
+    upsets = list(_find_upsets(evidence, periods, now, verdicts))
+    due = np.any([completeness.due > 0, results > 0, *(upset.rows for upset in upsets)], axis=0)
+    lacks = [*upsets, *_find_lacks(evidence, periods, awaited, completeness, failures)]
     partial = due & np.any([lack.rows for lack in lacks], axis=0)
     undecided = verdicts == Verdict.CANNOT_TELL.value
     unsettled = (undecided | partial) & (verdicts != Verdict.BREACHED.value) & (not limit.is_reported_only)
@@ -128,15 +131,22 @@ def _judge(evidence: Evidence, periods: Periods, figures: Range) -> tuple[Codes,
     return verdicts.astype(np.uint8), failures
 
 
-def _find_upset_by_strays(evidence: Evidence, periods: Periods, now: int, verdicts: Codes) -> _Lack:
-    """The periods that would not be kept, if the strays around them were theirs."""
-    strays = periods.count(find_stray_times(evidence))
-    rows = (strays > 0) & (not evidence.limit.is_reported_only)
-    if rows.any():
-        admitted = admit_strays(evidence)
-        worst, _ = _judge(admitted, periods[rows], find_figures(admitted, periods[rows], now))
-        rows[rows] = (worst != Verdict.KEPT.value) & (verdicts[rows] != Verdict.BREACHED.value)
-    return _Lack(rows, lambda _: _LOST, _MEND_ROW)
+def _find_upsets(evidence: Evidence, periods: Periods, now: int, verdicts: Codes) -> Iterator[_Lack]:
+    """The periods that would not be kept, if the results that were lost in or around them counted."""
+    if evidence.limit.is_reported_only:
+        return
+
+    def are_upset(supposed: Evidence, rows: Bools) -> Bools:
+        worst, _ = _judge(supposed, periods[rows], find_figures(supposed, periods[rows], now))
+        rows[rows] = worst != Verdict.KEPT.value
+        return rows
+
+    if (rows := (periods.count(find_stray_times(evidence)) > 0) & (verdicts != Verdict.BREACHED.value)).any():
+        yield _Lack(are_upset(admit_strays(evidence, periods), rows), lambda _: _LOST, _MEND_ROW)
+    results = evidence.columns.results
+    rows = (periods.count(results.times[results.lost]) > 0) & (verdicts == Verdict.KEPT.value)
+    if evidence.bridged and rows.any():
+        yield _Lack(are_upset(replace(evidence, counted=evidence.bridged), rows), lambda _: _LEFT_OUT, "")
 
 
 def _measure_completeness(evidence: Evidence, periods: Periods, awaited: Ints) -> Completeness:

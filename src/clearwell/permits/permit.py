@@ -276,6 +276,7 @@ class Permit(Settings):
     name: Text | None = None
     week_starts: Annotated[Weekday, BeforeValidator(lambda day: str(day).lower())] = "monday"
     non_detects: NonDetects = "half"
+    intermittent: bool = False  # the discharge stops at times, so a flow of zero is no failed meter
     calc: Annotated[OneOrMore[str], AfterValidator(_check_formulas)] = Field(default=[])
     limits: Annotated[OneOrMore[Limit], Field(alias="limit", max_length=MAX_LIMITS)]
 

@@ -18,7 +18,7 @@ from clearwell.records.merge import convert_column
 from clearwell.records.units import find_conversion, find_load_factor
 
 if TYPE_CHECKING:  # a permit without sensors starts in half the time without their libraries
-    from clearwell.permits.doubts import Doubts
+    from clearwell.permits.sensors import Doubts
 
 _RESULTS = WeakKeyDictionary[Column, dict[str, Results]]()  # by unit: limits share their columns
 
@@ -47,7 +47,7 @@ class LimitColumns:
     flow: Results | None
     condition: Results | None
     influent: Results | None
-    load_factor: float  # from a concentration times a flow to a day's mass
+    load_factor: float  # from a concentration times a flow to the mass of 24 hours
 
     @classmethod
     def read(cls, limit: Limit, records: LimitRecords) -> Self:

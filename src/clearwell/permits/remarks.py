@@ -22,6 +22,10 @@ class Reason:
 
 
 _CORRECT = say("To settle this, correct or withdraw them.")
+_CORRECT_FLOW = say(
+    "To settle this, correct the flow. If the plant discharges only at times, say so in the permit, "
+    "and withdraw any samples of days with no discharge."
+)
 
 REASONS_BY_KIND = {
     Kind.BELOW: Reason(
@@ -38,7 +42,7 @@ REASONS_BY_KIND = {
     ),
     Kind.UNREADABLE: Reason(say("unreadable"), say("To settle this, correct the unreadable cells.")),
     Kind.PEGGED: Reason(say("stuck at the top of the instrument's range, so perhaps higher"), _CORRECT),
-    Kind.STOPPED: Reason(say("of zero, perhaps because the meter failed"), _CORRECT),
+    Kind.STOPPED: Reason(say("of zero, perhaps because the meter failed"), _CORRECT_FLOW),
     Kind.DEAD: Reason(say("left out, as the instrument read a false zero"), _CORRECT),
     Kind.FROZEN: Reason(say("left out, as the instrument was frozen"), _CORRECT),
     Kind.IMPOSSIBLE: Reason(say("left out as impossible"), _CORRECT),
@@ -72,7 +76,7 @@ def no_discharge(flow: str) -> Reason:
 def sampled_while_dry(flow: str) -> Reason:
     return Reason(
         say("on a day whose {flow} fell to zero, perhaps because the meter failed", flow=flow),
-        say("To settle this, give that day's flow or, if nothing was discharged, withdraw its results."),
+        _CORRECT_FLOW,
     )
 
 

@@ -86,6 +86,17 @@ class Results:
         unknown = np.isnan(self.values.best)
         return self.select(~unknown) if unknown.any() else self
 
+    def bridge(self) -> Self:
+        """With each lost reading anywhere between the last one before it and the first one after."""
+        lost, sound = self.lost, np.flatnonzero(~self.lost)
+        if not len(sound):
+            return self
+        following = np.searchsorted(sound, np.arange(len(self)))
+        before, after = (self.values.select(sound.take(following - k, mode="clip")) for k in (1, 0))
+        between = Range(before.best, np.minimum(before.low, after.low), np.maximum(before.high, after.high))
+        kinds = np.where(lost, Kind.MEASURED.value, self.kinds)
+        return replace(self, kinds=kinds, values=self.values.where(lost, between))
+
     def convert(self, conversion: Conversion, unit: str) -> Self:
         if unit == self.unit:
             return self

@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from clearwell.arrays import Ints
 from clearwell.permits.days import find_durations
 from clearwell.permits.evidence import Evidence
-from clearwell.permits.judging import find_removal
-from clearwell.permits.periods import in_months
+from clearwell.permits.periods import Periods, in_months
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Results
-from clearwell.permits.series import Series
+from clearwell.permits.series import Series, find_removal
+from clearwell.timeutils import DAY
+
+_MAX_COPIES = 2  # of one figure in one period: more are one row, which may be of any of those days
 
 
 def find_stray_times(evidence: Evidence) -> Ints:
@@ -21,13 +24,13 @@ def find_stray_times(evidence: Evidence) -> Ints:
     return np.sort(np.concatenate([evidence.samples[:0], *found]))
 
 
-def admit_strays(evidence: Evidence) -> Evidence:
+def admit_strays(evidence: Evidence, periods: Periods) -> Evidence:
     """Each may count, or not. A lost influent leaves a sample's removal unknown already."""
     counted, influent = evidence.counted, evidence.counted_influent
     if strays := _select_strays(evidence, evidence.columns.results):
-        counted = _admit(evidence, counted, strays)
+        counted = _admit(evidence, counted, _drop_copies(strays, periods))
     if influent and (strays := _select_strays(evidence, evidence.columns.influent)):
-        influent = _admit(evidence, influent, strays)
+        influent = _admit(evidence, influent, _drop_copies(strays, periods))
     return replace(evidence, counted=counted, counted_influent=influent)
 
 
@@ -39,6 +42,13 @@ def _select_strays(evidence: Evidence, results: Results | None) -> Results | Non
     if not evidence.limit.extreme and 2 * np.count_nonzero(find_durations(results)) > len(results):
         rows &= ~np.isnan(strays.values.best)
     return strays.select(rows)
+
+
+def _drop_copies(strays: Results, periods: Periods) -> Results:
+    period = np.searchsorted(periods.starts, strays.times, "right")
+    frame = pl.DataFrame({"period": period, "day": strays.times // DAY, "figure": strays.values.best})
+    day = frame.select(pl.col("day").rank("dense").over("period", "figure")).to_series().to_numpy()
+    return strays.select((day <= _MAX_COPIES) | np.isnan(strays.values.best))
 
 
 def _admit(evidence: Evidence, counted: Series, strays: Results) -> Series:

@@ -175,3 +175,14 @@ def test_two_samples_of_one_date_are_each_judged(tmp_path):
     with judging(tmp_path, statistic="max", at_most=10) as (service, watch):
         Intake(service).upload([Loaded("lab.csv", f"Date,{BOD}\n2025-06-02,4\n2025-06-02,14".encode())])
         assert june(watch)[:2] == (2, 14)
+
+
+def test_a_limit_from_before_there_were_tags_is_judged_on_each_tag_that_its_name_became(tmp_path):
+    limit = {"name": "a", "column": "NH4", "period": "day", "statistic": "max", "at_most": 5}
+    with watching(tmp_path) as plant:
+        plant.measure(*[2.0] * 8)
+        Intake(plant.service).upload([Loaded("lab.csv", b"Date,NH4 (mg/L)\n2025-06-01,30")])
+        plant.monitor.permit.store.save(read_permit({"limit": limit}), 0, "Ana")
+        assessment = PermitWatch(plant.service, None).assess()
+    breached = {each.limit.name: each.periods["breached"][0] for each in assessment.limits}
+    assert (breached, assessment.mistakes) == ({"a (NH4)": False, "a (uploaded)": True}, ())

@@ -10,11 +10,11 @@ from clearwell.live.record.times import CLOCK_SKEW
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.permits import Limit, Permit
-from clearwell.permits.doubts import Doubts
 from clearwell.permits.periods import is_rolling, list_periods
 from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.records import LimitRecords
-from clearwell.records import Column, Formula, Table, calculate, find_name, same_unit
+from clearwell.permits.sensors import Doubts
+from clearwell.records import Column, FileConventions, Formula, Table, calculate, find_name, same_unit
 from clearwell.records.column_names import split_unit, stem
 from clearwell.timeutils import DAY, parse_duration
 
@@ -45,7 +45,11 @@ class RecordReader:
 
     def gather(self, limit: Limit) -> LimitRecords:
         columns = {name: self.read(name) for name in limit.columns}
-        table = Table(tuple(dict.fromkeys(columns.values())), source=SOURCE)
+        table = Table(
+            tuple(dict.fromkeys(columns.values())),
+            source=SOURCE,
+            conventions=FileConventions(timezone=self._record.timezone),
+        )
         records = LimitRecords(table, meanings=columns)
         for runner in self._service.runners.values():
             if self._columns.get(runner.target.tag.id) is columns[limit.column]:

@@ -2,17 +2,18 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.record.tags import Match, Tags
+from clearwell.live.record.tags import AmbiguousNameError, Match, Tags
 from clearwell.live.storage.database import Database, StorageError
-from clearwell.permits import Permit, read_permit
+from clearwell.permits import Limit, Permit, read_permit
 from clearwell.records import Formula
-from clearwell.records.column_names import stem
+from clearwell.records.column_names import split_unit, stem
 
 NO_LIMITS = say("The permit has no limits yet. Add them on its page.")
 
@@ -65,12 +66,39 @@ class PermitStore:
                 db.execute("REPLACE INTO permit_tags VALUES (?, ?, ?)", [name, match.tag.id, match.unit])
         return match
 
+    def spread_limits(self, tags: Tags, now: float) -> None:
+        """Schema 2 merged the columns of one name. Where those became several tags, each gets the limit."""
+        if self.database.query("SELECT 1 FROM permit_tags LIMIT 1"):  # it has been judged on tags before
+            return
+        permit = self.latest().permit
+        limits = [each for limit in permit.limits for each in _spread(limit, tags)]
+        if len(limits) > len(permit.limits):
+            with suppress(ClearwellError):  # such limits then say which tags they might mean
+                self.save(read_permit(permit.to_table() | {"limit": limits}), now, "Clearwell")
+
     def save_from_file(self, permit: Permit, now: float) -> None:
         """An unchanged file changes nothing, so what was set on the page since then stays."""
         query = "SELECT content FROM permits WHERE person ISNULL ORDER BY number DESC LIMIT 1"
         with self.database.writing() as db:
             if db.execute(query).fetchone() != (_to_json(permit),):
                 _add_version(db, permit, now, None)
+
+
+def _spread(limit: Limit, tags: Tags) -> Iterator[Limit]:
+    """A copy for each tag that one of its names may mean. A bare name must mean one unit in all of them."""
+    for key in ("column", "flow", "removal_from", "when"):
+        name = limit.condition.column if key == "when" and limit.condition else getattr(limit, key)
+        try:
+            tags.find(name or limit.column)
+        except AmbiguousNameError:
+            matches = {match.tag.origin: match.unit for match in tags.list_namesakes(name)}
+            if len(matches) > 1 and (split_unit(name)[1] or len(set(matches.values())) == 1):
+                for origin in matches:
+                    changes = {"name": f"{limit.name} ({origin})", key: f"{origin}: {getattr(limit, key)}"}
+                    yield from _spread(limit.model_copy(update=changes), tags)
+                return
+            break
+    yield limit
 
 
 def _add_version(db: sqlite3.Connection, permit: Permit, now: float, person: str | None) -> None:

@@ -25,6 +25,7 @@ class PermitWatch:
         self._assessing = threading.Lock()
         self._changes = 0
         self._assessed: tuple[object, Assessment | None] = None, None
+        self.store.spread_limits(self._record.tags, service.shared.clock())
         if file:
             self.store.save_from_file(read_permit(file), service.shared.clock())
 

@@ -10,7 +10,6 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.language import say
 from clearwell.permits.evidence import Evidence
-from clearwell.permits.judging import Weighted, find_removal, judge_endings
 from clearwell.permits.measured import count_days
 from clearwell.permits.periods import Periods, in_months
 from clearwell.permits.permit import GEOMETRIC, MAX, TOTAL, WEIGHTED, Limit
@@ -19,7 +18,7 @@ from clearwell.permits.projection.process import PATHS, Draws, Process
 from clearwell.permits.projection.sampling import Pattern, Slots
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Results
-from clearwell.permits.series import Series
+from clearwell.permits.series import Series, Weighted, find_removal, judge_endings
 from clearwell.timegrid import bin_means, find_starts
 from clearwell.timeutils import DAY, format_time
 

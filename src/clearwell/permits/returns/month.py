@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -81,7 +80,10 @@ def make_return(permit: Permit, gather: Gather, now: int, month: Periods, origin
                 moment=describe_moment(now),
             )
         )
-    examine = partial(_examine, permit, gather, now)
+
+    def examine(limit: Limit) -> Evidence:
+        return gather_evidence(limit, gather(limit), permit, now)
+
     limits, mistakes = [], []
     for limit in permit.limits:
         try:
@@ -128,10 +130,6 @@ def make_return(permit: Permit, gather: Gather, now: int, month: Periods, origin
         now,
         first_times,
     )
-
-
-def _examine(permit: Permit, gather: Gather, now: int, limit: Limit) -> Evidence:
-    return gather_evidence(limit, gather(limit), permit.non_detects, now)
 
 
 def _tabulate_remarks(

@@ -11,7 +11,6 @@ from clearwell.language import say, say_as
 from clearwell.messages import add_unit
 from clearwell.permits.completeness import Coverage
 from clearwell.permits.evidence import Evidence
-from clearwell.permits.judging import Weighted
 from clearwell.permits.measured import count_days, find_figures, judge_periods
 from clearwell.permits.periods import Periods
 from clearwell.permits.permit import GEOMETRIC, MAX, MEAN, Limit
@@ -27,6 +26,7 @@ from clearwell.permits.returns.tables import (
     show_range,
     show_share,
 )
+from clearwell.permits.series import Weighted
 from clearwell.records.column_names import split_unit
 from clearwell.timeutils import DAY
 

@@ -37,9 +37,20 @@ def limits_page(app: ThisApp) -> Response:
 
 @router.post("/settings")
 def change_settings(
-    app: ThisApp, person: Engineer, version: Version, week_starts: Text, non_detects: Text, name: Text = ""
+    app: ThisApp,
+    person: Engineer,
+    version: Version,
+    week_starts: Text,
+    non_detects: Text,
+    name: Text = "",
+    intermittent: Annotated[bool, Form()] = False,
 ) -> Response:
-    changes = {"name": name.strip() or None, "week_starts": week_starts, "non_detects": non_detects}
+    changes = {
+        "name": name.strip() or None,
+        "week_starts": week_starts,
+        "non_detects": non_detects,
+        "intermittent": intermittent,
+    }
     app.permit.change(_amend(app.permit.store.latest().permit, **changes), person.name, version)
     return redirect("/permit/limits")
 
