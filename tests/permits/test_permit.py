@@ -49,7 +49,7 @@ def test_a_permit_is_written_as_it_is_read(tmp_path):
 
 
 def test_the_european_allowance_is_what_a_plant_that_fails_one_sample_in_twenty_seldom_passes():
-    """The table is the 95th percentile of the binomial distribution, at a chance of 5%, up to its last row."""
+    """Up to its last row, the table is the 95th percentile of the binomial distribution."""
     limit = {"name": "a", "column": "a", "period": "year", "statistic": "max", "at_most": 1, "may_fail": "eu"}
     counts = np.arange(4, 351)
     allowed = read_permit({"limit": limit}).limits[0].allowed_failures(counts)

@@ -23,11 +23,20 @@ def log(extra, after="2024-04-09"):
 
 
 @pytest.mark.parametrize("day", ["2024-04-99", "2042-04-09", "2024-09-09", "", "resample"])
-def test_a_lost_breach_is_in_doubt_only_where_its_neighbours_are(day):
-    data = text(HEADER, *log(f"{day},14,1000"))
+def test_a_lost_breach_that_fills_a_gap_is_in_doubt_only_there(day):
+    data = text(HEADER, *(row for row in log(f"{day},14,1000") if not row.startswith("2024-04-09")))
     march, april = (find_period(data, month, **MAX) for month in ("Mar 2024", "Apr 2024"))
-    assert (march.state, april.state, april.results) == (KEPT, CANNOT_TELL, 30)
+    assert (march.state, april.state, april.results) == (KEPT, CANNOT_TELL, 29)
     assert "correct that row" in april.note
+
+
+@pytest.mark.parametrize(
+    ("cell", "limit", "state"),
+    [("14", MAX, CANNOT_TELL), ("14", {}, KEPT), ("140", {}, CANNOT_TELL), ("?", MAX, KEPT)],
+)
+def test_a_row_that_fills_no_gap_may_be_a_late_entry_of_any_earlier_period(cell, limit, state):
+    data = text(HEADER, *log(f"resample,{cell},1000"))
+    assert [find_period(data, f"{m} 2024", **limit).state for m in ("Feb", "May")] == [state, KEPT]
 
 
 @pytest.mark.parametrize(
@@ -55,8 +64,8 @@ def test_a_lost_result_matters_only_if_it_could_change_the_verdict(cells, limit,
 
 def test_a_row_between_two_months_may_be_of_either():
     data = text(HEADER, *log("?,14,1000", after="2024-03-31"))
-    states = [find_period(data, f"{month} 2024", **MAX).state for month in ("Feb", "Mar", "Apr")]
-    assert states == [KEPT, CANNOT_TELL, CANNOT_TELL]
+    states = [find_period(data, f"{month} 2024", **MAX).state for month in ("Mar", "Apr", "May")]
+    assert states == [CANNOT_TELL, CANNOT_TELL, KEPT]
     assert find_period(data, "2024-04-01", period="sample", statistic=None).state is CANNOT_TELL
 
 
@@ -115,4 +124,4 @@ def test_a_part_that_is_still_in_the_laboratory_raises_no_doubt():
 def test_a_table_with_its_dates_along_a_row_loses_a_column():
     cells = [row.split(",") for row in [HEADER, *log("2024-04-99,14,1000")]]
     data = text(*map(",".join, zip(*cells, strict=True)))
-    assert [find_period(data, f"{m} 2024", **MAX).state for m in ("Mar", "Apr")] == [KEPT, CANNOT_TELL]
+    assert [find_period(data, f"{m} 2024", **MAX).state for m in ("Apr", "May")] == [CANNOT_TELL, KEPT]

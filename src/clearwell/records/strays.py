@@ -1,4 +1,4 @@
-"""Strays: the results of rows that were left out, each at the times of the rows around it in its file.
+"""Strays: the results of rows that were left out, each at the times that it may belong to.
 
 They are no readings. A permit looks at them only to see whether they could change a verdict.
 """
@@ -19,6 +19,7 @@ from clearwell.records.timestamps.parse_column import NO_TIME
 from clearwell.timeutils import DAY
 
 _MAX_DISORDER = 0.25  # the share of dates that step backwards, beyond which a row's place tells nothing
+_LONG_STEP = 0.9  # the quantile of the steps between rows, beyond which one is missing
 
 
 def add_strays(
@@ -39,7 +40,10 @@ def add_strays(
         own = own.joined_with(Reported.unknown(unread))
         if not len(own.times):
             return column
-        strays = _place_beside(own, rows, times) if in_order else _place_anywhere(own, times)
+        if in_order:
+            strays = _place_beside(own, rows, times).joined_with(_place_earlier(own, rows, times))
+        else:
+            strays = _place_anywhere(own, times)
         return replace(column, strays=replace(strays, period=column.period))
 
     return tuple(map(add, columns))
@@ -70,12 +74,29 @@ def _read_undated(
     return found
 
 
+def _find_neighbours(lost: Reported, rows: Ints, times: Ints) -> tuple[Ints, Ints]:
+    """The times of the rows above and below."""
+    following = np.searchsorted(rows, lost.times)
+    return times.take(following - 1, mode="clip"), times.take(following, mode="clip")
+
+
 def _place_beside(lost: Reported, rows: Ints, times: Ints) -> Reported:
     """At the time of the row above, and at that of the row below if it is of another day."""
-    following = np.searchsorted(rows, lost.times)
-    above, below = times[(following - 1).clip(min=0)], times[following.clip(max=len(rows) - 1)]
+    above, below = _find_neighbours(lost, rows, times)
     again = replace(lost, times=below).select(above // DAY != below // DAY)
     return replace(lost, times=above).joined_with(again)
+
+
+def _place_earlier(lost: Reported, rows: Ints, times: Ints) -> Reported:
+    """A figure that fills no gap between its neighbours may be a late entry, of any day before them."""
+    above, below = _find_neighbours(lost, rows, times)
+    steps = np.diff(np.unique(times))
+    long_step = np.quantile(steps, _LONG_STEP) if len(steps) else 0
+    late = (np.abs(below - above) <= long_step) & ~np.isnan(lost.numbers)
+    if not late.any():
+        return lost.select(late)
+    written = np.minimum(above, below)[late].max()
+    return _place_anywhere(lost.select(late), times[times < written - written % DAY])
 
 
 def _place_anywhere(lost: Reported, times: Ints) -> Reported:
