@@ -16,13 +16,14 @@ LARGEST = 1e100  # a number beyond it stands for infinity, and its square would 
 
 # A row of # is none of these: it hides a number that was too wide for its column.
 _MISSING = re.compile(
-    r"[-–—−_/\\?*.x×]*|##?|#[\w/ ]+[!?]|#n/?[av]|err:\d+|n\.?[/ ]?[ams]\.?|nat"
-    r"|[+-]?(?:nan|inf|infinity|∞)|null|none|<na>|\(null\)"
+    r"[-–—−_/\\?*.x×]*|##?|#n/?[av]|n\.?[/ ]?[ams]\.?|nat|[+-]?nan|null|none|<na>|\(null\)"
     r"|missing|no (?:(?:good )?data|sample|result|value|flow)"
     r"|not (?:measured|sampled|tested|analy[sz]ed|available)"
     r"|bad(?: \w+)?|error|pending|i/o timeout|comm fail|calc failed|scan off|shutdown|pt created|not connect"
     r"|intf shut|configure|k\.?a\.?|未检测?|未测|未监测|未取样|未采样|缺测|缺失|无|无数据|停产|停运|故障"
 )
+# What a calculation gives when it fails. The result that it stands for may have been anything.
+FAILED = re.compile(r"#[\w/ ]+[!?]|err:\d+|[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _NOT_DETECTED = re.compile(
     r"n\.?d\.?|n\.n\.?|b[dqr]l|[ub]mr|not detected|non-?detect|未检出|低于检出限"
     r"|(?:below|under) ?(?:the )?(?:detection(?: limit)?|measuring range)"

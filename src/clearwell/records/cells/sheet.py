@@ -14,7 +14,7 @@ import polars as pl
 from clearwell.arrays import Bools, Ints
 from clearwell.records.account import Axis
 from clearwell.records.cells.date import is_time
-from clearwell.records.cells.number import read_value
+from clearwell.records.cells.number import FAILED, read_value
 
 HEAD_ROWS = 150  # the header is looked for in these
 _SAMPLE = 100
@@ -23,7 +23,7 @@ _SAMPLE = 100
 class CellType(Enum):
     BLANK = auto()
     NUMBER = auto()
-    MARK = auto()  # missing, or not detected
+    MARK = auto()  # missing, failed, or not detected
     TIME = auto()
     TEXT = auto()
 
@@ -38,7 +38,7 @@ def classify_cell(cell: str | None) -> CellType:
     if (value is None or value.unit) and is_time(cell):  # 5日 is a date, and 1,001.00 is none
         return CellType.TIME
     if value is None:
-        return CellType.TEXT
+        return CellType.MARK if FAILED.fullmatch(cell.strip()) else CellType.TEXT
     return CellType.NUMBER if re.search(r"\d", cell) and not value.blank else CellType.MARK
 
 

@@ -1,7 +1,9 @@
 """A workbook's sheets as sheets."""
 
 import io
+import math
 import re
+import struct
 import warnings
 import zipfile
 import zlib
@@ -33,6 +35,12 @@ _CHUNK = 1 << 24  # bytes
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*+><f\b[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
+# The reader takes an error such as #REF! for an empty cell, so each format's errors are respelled for it.
+_XLSX_ERROR = re.compile(rb"""( t=["'])e(?=["'][^<>]*>)""")
+_ODS_ERROR = re.compile(rb' office:string-value=""(?=[^<>]*value-type="error")')
+_XLS_ERROR = re.compile(rb"(?s)(\x06\0.{8})\x02.([\0\x07\x0f\x17\x1d\x24\x2a]).{3}\xff\xff")  # of a formula
+_XLS_NOT_AVAILABLE = b"\x2a"
+_SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml|content\.xml")
 
 
 def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
@@ -41,8 +49,11 @@ def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
         from_1904 = False
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                _check_sheets(archive, context)
                 from_1904 = _counts_from_1904(archive)
+                if _check_sheets(archive, context):
+                    data = _spell_out_errors(archive)
+        else:
+            data = _XLS_ERROR.sub(_replace_xls_error, data)
         book = fastexcel.read_excel(data)
         chosen = _choose_sheet(book.sheet_names, context)
         for name in [chosen] if chosen else book.sheet_names:
@@ -94,8 +105,8 @@ def _choose_sheet(sheets: list[str], context: Context) -> str | None:
     return chosen
 
 
-def _check_sheets(archive: zipfile.ZipFile, context: Context) -> None:
-    """Refuse sheets that are too large, and name the formulas that have no stored value.
+def _check_sheets(archive: zipfile.ZipFile, context: Context) -> bool:
+    """Refuse sheets that are too large, name the formulas with no stored value, and tell if any cell failed.
 
     A sheet takes memory for the whole rectangle up to its farthest cell, however few are filled.
     """
@@ -103,12 +114,12 @@ def _check_sheets(archive: zipfile.ZipFile, context: Context) -> None:
         sum(member.file_size for member in archive.infolist()), MAX_BYTES, say_as("counted", "bytes unpacked")
     )
     uncalculated: list[bytes] = []
-    for name in archive.namelist():
-        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            continue
+    has_errors = False
+    for name in filter(_SHEET_PART.fullmatch, archive.namelist()):
         height, letters = 0, {b"Z"}
         with archive.open(name) as stream:
             while part := stream.read(_CHUNK):
+                has_errors = has_errors or bool(_XLSX_ERROR.search(part) or _ODS_ERROR.search(part))
                 letters.update(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^/>]*>', part))
                 last = part.rfind(b'<c r="', 0, max(part.rfind(b"</c>"), 0))
                 found = re.match(rb'<c r="[A-Z]+(\d{1,9})', part[last : last + 24])
@@ -121,15 +132,34 @@ def _check_sheets(archive: zipfile.ZipFile, context: Context) -> None:
         )
     if uncalculated:
         warning = say_count(
-            "{count} formula, first in cell {cell}, came without a stored value, and read as blank. "
+            "{count} formula, first in cell {cell}, came without a stored value, and cannot be read. "
             "Open the workbook in your spreadsheet program, and save it.",
-            "{count} formulas, first in cell {cell}, came without a stored value, and read as blank. "
+            "{count} formulas, first in cell {cell}, came without a stored value, and cannot be read. "
             "Open the workbook in your spreadsheet program, and save it.",
             len(uncalculated),
             cell=uncalculated[0].decode(),
         )
         warnings.warn(locate(context.place, warning), ClearwellWarning, stacklevel=1)
         context.note(warning)
+    return has_errors or bool(uncalculated)
+
+
+def _spell_out_errors(archive: zipfile.ZipFile) -> bytes:
+    """The workbook with text in place of its errors, and of the values that were never calculated."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as spelled:
+        for name in archive.namelist():
+            part = archive.read(name)
+            if _SHEET_PART.fullmatch(name):
+                part = _UNCALCULATED.sub(rb'<c r="\1" t="str"><v>#UNCALCULATED!</v></c>', part)
+                part = _ODS_ERROR.sub(b"", _XLSX_ERROR.sub(rb"\1str", part))
+            spelled.writestr(name, part)
+    return copy.getvalue()
+
+
+def _replace_xls_error(formula: re.Match[bytes]) -> bytes:
+    """Only a number fits in its place."""
+    return formula[1] + struct.pack("<d", math.nan if formula[2] == _XLS_NOT_AVAILABLE else math.inf)
 
 
 def _counts_from_1904(archive: zipfile.ZipFile) -> bool:

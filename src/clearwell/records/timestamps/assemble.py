@@ -83,7 +83,7 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
         context.note(
             say("times marked {zones} are taken as they stand, as the plant's own.", zones=list_names(names))
         )
-    mistyped = find_mistyped_dates(times, context)
+    mistyped = find_mistyped_dates(times, context, has_blocks=_divides_rows(key))
     times[mistyped] = NO_TIME
     if times.max() > NO_TIME:
         year, month, _ = split_days(np.array([times.max() // DAY], float))

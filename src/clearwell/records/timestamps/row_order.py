@@ -11,6 +11,9 @@ from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, WEEK, format_time
 
 _STRAY_JUMP = 20  # days, away and back again: a wrong month or year
+_YEAR = 365.25  # days
+_LONGEST_SLIP = 62  # days for which someone may go on typing the wrong year
+_LONG_WEEKEND = 4  # days from one row to the next
 _MIN_DATES = 5  # to show an order
 _MAX_OUT_OF_ORDER = 0.1  # the share of steps, beyond the one that a stray date takes
 
@@ -47,21 +50,26 @@ def _runs_through_midnight(clock: Floats) -> bool:
     return bool(steps.min() + DAY <= forward.max() and clock[-1] <= clock[0])
 
 
-def find_mistyped_dates(times: Ints, context: Context) -> Bools:
-    """In rows that are in order, dates far from their neighbours that another month or year would mend."""
+def find_mistyped_dates(times: Ints, context: Context, *, has_blocks: bool) -> Bools:
+    """In rows that are in order, dates far from their neighbours that another month or year would mend.
+
+    A table that `has_blocks`, one for each place or tag, may start its dates again.
+    """
     rows = np.flatnonzero(times != NO_TIME)
     starts = find_starts(days := times[rows] // DAY)
     days, mistyped = days[starts], np.zeros(len(times), bool)
     steps = np.diff(days)
     if len(days) < _MIN_DATES or count_against_trend(steps) > 1 + _MAX_OUT_OF_ORDER * len(steps):
         return mistyped
-    # Beyond an end, the neighbour is where the next row would be.
     usual = int(np.median(steps))
+    wrong = _find_runs_in_wrong_year(days, usual, at_ends=not has_blocks)
+    # Beyond an end, the neighbour is where the next row would be.
     around = np.concatenate([[days[1] - 2 * usual], days, [days[-2] + 2 * usual]])
     low, high = np.minimum(around[:-2], around[2:]), np.maximum(around[:-2], around[2:])
     away = np.maximum(low - days, days - high)
     far = np.pad((away > _STRAY_JUMP) & (2 * (high - low) < away), 1, constant_values=True)
-    for k in np.flatnonzero(far[1:-1] & ~(far[:-2] & far[2:])).tolist():  # beside strays, any date seems one
+    alone = far[1:-1] & ~(far[:-2] & far[2:])  # beside strays, any date seems one
+    for k in np.flatnonzero(alone & ~wrong).tolist():
         inner = 0 < k < len(days) - 1
         parts = split_days(np.append(days[k], np.arange(low[k], high[k] + 1)))
         year, month, day = (part[1:] == part[0] for part in parts)
@@ -73,7 +81,7 @@ def find_mistyped_dates(times: Ints, context: Context) -> Bools:
             or wrong_month
             or (inner and away[k] > ROUGH_YEAR and days[k] in (days.min(), days.max()))
         ):
-            mistyped[rows[slice(*np.append(starts, len(rows))[k : k + 2])]] = True
+            wrong[k] = True
         elif inner:  # it may be a late entry
             context.note(
                 say(
@@ -81,4 +89,24 @@ def find_mistyped_dates(times: Ints, context: Context) -> Bools:
                     date=format_time(days[k] * DAY),
                 )
             )
+    if wrong.any():
+        mistyped[rows] = np.repeat(wrong, np.diff(starts, append=len(rows)))
     return mistyped
+
+
+def _find_runs_in_wrong_year(days: Ints, usual: int, *, at_ends: bool) -> Bools:
+    """Short runs of dates that would go on from the others without a gap, but for their year."""
+    wrong = np.zeros(len(days), bool)
+    steps = np.diff(days) * np.sign(usual)
+    years = np.round(steps / _YEAR)
+    if abs(usual) * DAY > WEEK or not years.any():
+        return wrong
+    # A leap ahead may be a true gap, so it must fit more closely than one that breaks the order.
+    rest, most = steps - years * _YEAR, np.where(years < 0, _STRAY_JUMP, max(2 * abs(usual), _LONG_WEEKEND))
+    shifts = np.append(0, np.cumsum(years * ((rest > -1) & (rest < most + 1))))
+    shifted = shifts != np.median(shifts)
+    runs = np.flatnonzero(np.diff(shifted, prepend=False, append=False)).reshape(-1, 2)
+    for start, stop in runs.tolist() if 2 * shifted.sum() < len(days) else ():
+        is_inner = start > 0 and stop < len(days)
+        wrong[start:stop] = (is_inner or at_ends) and np.ptp(days[start:stop]) <= _LONGEST_SLIP
+    return wrong

@@ -69,9 +69,8 @@ def _is_text(column: RawColumn) -> bool:
 
 def read_numbers(column: RawColumn, decimal: str | None, separator: str, context: Context) -> Numbers:
     """The column's numbers. `decimal` is the mark of the table around it, for a column that proves none."""
-    flags = np.zeros(len(column.cells), np.uint8)
     if column.cells.dtype.is_numeric():
-        return Numbers(_finite(column.cells.cast(pl.Float64)), flags, column.unit)
+        return Numbers(*_flag_infinite(column.cells.cast(pl.Float64)), column.unit)
     cells = column.cells.cast(pl.String)
     if any(cell != cell.strip() for cell in cells.head(20) if cell):
         cells = cells.str.strip_chars()
@@ -83,7 +82,7 @@ def read_numbers(column: RawColumn, decimal: str | None, separator: str, context
         quick = (quick.str.replace(",", ".", literal=True) if decimal else quick).cast(
             pl.Float64, strict=False
         )
-    values = _finite(quick)
+    values, flags = _flag_infinite(quick)
     if quick.null_count() == cells.null_count():
         return Numbers(values, flags, column.unit)
 
@@ -121,10 +120,11 @@ def _typed_unit(read: list[Value | None], counts: list[int], total: int) -> str:
     return "" if len(unit) == 1 and unit.isalpha() and 2 * units[unit] <= total else unit
 
 
-def _finite(numbers: pl.Series) -> Floats:
-    values = numbers.to_numpy(writable=True)
-    values[np.abs(values) > LARGEST] = np.nan
-    return values
+def _flag_infinite(numbers: pl.Series) -> tuple[Floats, Codes]:
+    values, flags = numbers.to_numpy(writable=True), np.zeros(len(numbers), np.uint8)
+    infinite = np.flatnonzero(np.abs(values) > LARGEST)
+    values[infinite], flags[infinite] = np.nan, Flag.UNREADABLE
+    return values, flags
 
 
 def _fits(text: str, value: Value | None, decimal: str, proofs: Counter[str], unit: str) -> bool:
