@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import say
 from clearwell.timeutils import DAY, MINUTE, format_duration
 
@@ -50,6 +50,11 @@ DAYS = TimeGrid.of_days()
 def find_starts(stamps: Ints) -> Ints:
     """The row at which each run of equal stamps starts."""
     return np.flatnonzero(np.diff(stamps, prepend=stamps[:1] - 1))
+
+
+def find_runs(marked: Bools) -> Ints:
+    """A row for each run of marks: where it starts, and where it stops."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 
 
 def find_spacing(times: Ints) -> int:

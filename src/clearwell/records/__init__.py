@@ -4,6 +4,7 @@ from clearwell.records.account import Account, Omission
 from clearwell.records.amendments import amend
 from clearwell.records.calculation.calculate import calculate
 from clearwell.records.calculation.timing import Pace
+from clearwell.records.cells.date import read_unix_seconds
 from clearwell.records.cells.number import is_analyser_state, parse_value
 from clearwell.records.cells.quality_flag import (
     FLAG_CONVENTIONS,
@@ -11,7 +12,6 @@ from clearwell.records.cells.quality_flag import (
     QualityReader,
     read_quality_flag,
 )
-from clearwell.records.cells.unix_time import read_unix_seconds
 from clearwell.records.checks.base import Finding
 from clearwell.records.checks.findings import findings
 from clearwell.records.checks.leakage import find_leakage
@@ -29,11 +29,10 @@ from clearwell.records.conventions import (
     Renaming,
     Renamings,
 )
-from clearwell.records.csv_export import write_csv
+from clearwell.records.export import summarize, write_csv
 from clearwell.records.formula import Formula
 from clearwell.records.reader import local_zone, read
 from clearwell.records.sources import Loaded, Source, load
-from clearwell.records.summary import summarize
 from clearwell.records.table import Column, DetectionLimit, Flag, Reported, Table, resolve_non_detects
 from clearwell.records.units import Conversion, convert_unit, find_conversion, find_load_factor, same_unit
 from clearwell.timeutils import parse_time

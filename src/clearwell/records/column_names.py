@@ -81,6 +81,10 @@ def shares_most(names: Sequence[str], others: Sequence[str]) -> bool:
     return 2 * len(stems & set(map(stem, others))) > len(stems)
 
 
+def is_same_header(names: Sequence[str], others: Sequence[str]) -> bool:
+    return shares_most(names, others) and shares_most(others, names)
+
+
 def find_name(name: str, names: Sequence[str], source: str = THE_TABLE) -> str | None:
     """The one of `names` that `name` means, regardless of case, spacing or unit. Two are an error."""
     name = str(name)  # a frame's columns may be named by numbers

@@ -38,7 +38,7 @@ _SHOWN = 20  # characters from the place of a mistake
 
 
 @dataclass(frozen=True)
-class Number:
+class Constant:
     place: int  # in the formula's text
     value: float
     unit: str = ""
@@ -65,7 +65,7 @@ class LookBack:
     length: int
 
 
-Node = Number | Part | Operation | LookBack
+Node = Constant | Part | Operation | LookBack
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Formula:
         return self.text
 
 
-class _Use(NamedTuple):
+class _PartUse(NamedTuple):
     """A part, and how far back its readings are taken."""
 
     part: Part
@@ -164,17 +164,17 @@ class _Use(NamedTuple):
     furthest: int = 0
 
 
-def _list_uses(node: Node) -> Iterator[_Use]:
+def _list_uses(node: Node) -> Iterator[_PartUse]:
     match node:
         case Part():
-            yield _Use(node)
+            yield _PartUse(node)
         case Operation():
             for operand in node.operands:
                 yield from _list_uses(operand)
         case LookBack():
             shift = node.length if node.function == "before" else 0
             for part, nearest, furthest in _list_uses(node.operand):
-                yield _Use(part, nearest + shift, furthest + node.length)
+                yield _PartUse(part, nearest + shift, furthest + node.length)
 
 
 def has_parts(node: Node) -> bool:
@@ -249,7 +249,7 @@ class _Parser:
         self._check_depth(self.tokens[-1], self.depth)
         self.depth += 1
         if sign := self._take("+", "-"):
-            factor = Number(sign.place, -1.0 if sign.text == "-" else 1.0)
+            factor = Constant(sign.place, -1.0 if sign.text == "-" else 1.0)
             node = self._join(sign._replace(text="*"), factor, self._read_power())
         else:
             node = self._read_operand()
@@ -268,7 +268,7 @@ class _Parser:
                     raise self._error(
                         token, say("One of + - * / ^ is needed between the number and the bracket.")
                     )
-                return Number(token.place, float(text), (token.unit or "").strip())
+                return Constant(token.place, float(text), (token.unit or "").strip())
             case "number", _:
                 raise self._error(token, say("This number is too large."))
             case "comma_number", _:

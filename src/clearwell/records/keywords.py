@@ -127,5 +127,6 @@ OF_THE_RESULT = re.compile(
 
 
 @lru_cache(maxsize=16384)
-def name_matches(name: str, pattern: re.Pattern[str]) -> bool:
-    return bool(pattern.search(words(name)))
+def name_matches(name: str, *patterns: re.Pattern[str]) -> bool:
+    """Whether any of them does."""
+    return any(pattern.search(words(name)) for pattern in patterns)

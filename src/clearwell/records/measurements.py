@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Floats, Ints
 from clearwell.language import join_sentences, say
-from clearwell.messages import list_names
+from clearwell.messages import format_whole, list_names
 from clearwell.records.account import Reason
 from clearwell.records.cells.quality_flag import QualityFlag
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable, classify_cell
@@ -17,15 +18,19 @@ from clearwell.records.context import Context
 from clearwell.records.keywords import CODED, COUNTER, IDENTIFIER, REMARK, TIME, name_matches
 from clearwell.records.layout.long_form import split_long_form
 from clearwell.records.merge import average_repeats, pool_samples, share_times, sort_by_time
-from clearwell.records.plausibility import check_crowds
 from clearwell.records.table import Column, Flag
 from clearwell.records.timestamps.dates_alone import Midnights
 from clearwell.records.values.parse_column import Numbers, find_decimal_mark, find_lists, read_numbers
 from clearwell.records.values.status_columns import StatusColumn, apply_flags, match_statuses
-from clearwell.timeutils import DAY
+from clearwell.timegrid import find_starts
+from clearwell.timeutils import DAY, format_time
 
 _FIRST_ROWS = 10
 _LIKE_A_RESULT = r"(?i)^\s*(?:[-<>]?\s*[\d.,]*\d|present|positive|detected)\s*$"
+
+_MAX_ROWS_AT_A_TIME = 120  # above the 96 quarter hours under one date, and the 60 seconds under one minute
+_MIN_CROWD = 10  # rows; fewer may be odd by chance
+_NEARLY_ALL = 0.8
 
 
 def read_columns(
@@ -42,7 +47,7 @@ def read_columns(
         context.note(say("its decimal mark is a comma."))
     pieces = [(raw, np.arange(len(raw.rows)))] if times is None else split_long_form(raw, times, context)
     parts = [part for piece in pieces if (part := _read_measurements(*piece, midnights, decimal, context))]
-    check_crowds(parts, context)
+    _check_crowds(parts, context)
     by_name: dict[str, list[Column]] = defaultdict(list)  # a tag has a part for each of its units
     while parts:
         for column in average_repeats(parts.pop(0), context):
@@ -96,9 +101,8 @@ def _find_excused(column: RawColumn, values: Floats) -> Ints:
 def _leave_out_text(raw: RawTable, context: Context) -> None:
     """Leave out a column of words or times. A number among words may be a result, as Present is."""
     (column,) = raw.columns
-    if column.kind is CellType.TEXT and not any(name_matches(column.name, n) for n in (CODED, REMARK)):
-        numbers = column.cells.cast(pl.String).str.contains(_LIKE_A_RESULT).fill_null(False)
-        context.mark(raw, Reason.MISPLACED, np.flatnonzero(numbers))
+    if column.kind is CellType.TEXT and not name_matches(column.name, CODED, REMARK):
+        context.mark(raw, Reason.MISPLACED, np.flatnonzero(column.contains(_LIKE_A_RESULT)))
     context.mark(raw, Reason.TEXT)
 
 
@@ -153,3 +157,34 @@ def _apply_status(
         )
         kept = say("Numbers marked {marks} are kept.", marks=list_names(unknown, "or")) if unknown else ""
         context.note(join_sentences(meaning, kept))
+
+
+def _check_crowds(parts: Sequence[Sequence[Column]], context: Context) -> None:
+    """Refuse more rows at one time than there could be samples. The columns of a part share their times."""
+    rows = sum(len(columns[0].times) for columns in parts)
+    repeating = [columns for columns in parts if (columns[0].times[1:] == columns[0].times[:-1]).any()]
+    crowds = [_find_crowd(columns) for columns in repeating]
+    count, time = max(crowds, default=(0, 0))
+    crowded = sum(size for size, _ in crowds if size >= _MIN_CROWD)
+    if count > _MAX_ROWS_AT_A_TIME or crowded > _NEARLY_ALL * rows:
+        raise context.implausible(
+            say(
+                "{count} rows have the one time {time}, and would be averaged. Name the column that tells "
+                "them apart with {--time}, or use {--time} none for a table without times.",
+                count=format_whole(count),
+                time=format_time(time),
+            )
+        )
+
+
+def _find_crowd(columns: Sequence[Column]) -> tuple[int, int]:
+    """The most rows with values that share a time, and that time."""
+    filled = np.zeros(len(columns[0].times), bool)
+    for column in columns:
+        filled |= ~np.isnan(column.values)
+    times = columns[0].times[filled]
+    if not len(times):
+        return 0, 0
+    starts = find_starts(times)
+    sizes = np.diff(starts, append=len(times))
+    return int(sizes.max()), int(times[starts[sizes.argmax()]])

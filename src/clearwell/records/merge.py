@@ -127,6 +127,13 @@ def convert_column(column: Column, unit: str, context: Context) -> Column:
     return replace(column, values=values, unit=unit, rescaled=rescaled, originals=originals, strays=strays)
 
 
+def _to_one_unit(group: list[Column], context: Context) -> tuple[list[Column], str, bool]:
+    """The columns in the first unit that any gives, that unit, and whether any was rescaled."""
+    unit = next((column.unit for column in group if column.unit), "")
+    group = [convert_column(column, unit, context) for column in group]
+    return group, unit, any(column.rescaled for column in group)
+
+
 def _renumber_rows(tables: Sequence[Table], context: Context) -> list[Table]:
     """Tables without times go end to end, but one that repeats earlier rows adds none of them again."""
     shared = sorted(set.intersection(*(set(map(stem, table.names)) for table in tables)))
@@ -172,8 +179,7 @@ def pool_samples(group: list[Column], context: Context) -> Column:
     times = unite_times(column.times for column in group) if len(group) > 1 else group[0].times
     if len(times) == sum(len(column.times) for column in group):
         return stack_columns(group, context)
-    name, unit = group[0].name, next((column.unit for column in group if column.unit), "")
-    group = [convert_column(column, unit, context) for column in group]
+    group, unit, rescaled = _to_one_unit(group, context)
     results = [column.reported() for column in group]
     every = results[0].joined_with(*results[1:])
     order = np.argsort(np.concatenate([each.times for each in results]), kind="stable")
@@ -182,17 +188,15 @@ def pool_samples(group: list[Column], context: Context) -> Column:
     first = pl.DataFrame(alike | {"part": parts}).select(pl.first("part").over(*alike)).to_series()
     every = every.select(first.to_numpy() == parts)  # the same result in two sheets or units is one
     _note_repeats(every.times, context)
-    rescaled = any(column.rescaled for column in group)
-    return replace(every.to_column(name, unit).spread(times), rescaled=rescaled, strays=join_strays(group))
+    pooled = every.to_column(group[0].name, unit).spread(times)
+    return replace(pooled, rescaled=rescaled, strays=join_strays(group))
 
 
 def stack_columns(group: list[Column], context: Context) -> Column:
     """One column from several. Where they share a time, the last that has a value gives it."""
     if len(group) == 1:
         return group[0]
-    unit = next((column.unit for column in group if column.unit), "")
-    group = [convert_column(column, unit, context) for column in group]
-    rescaled = any(column.rescaled for column in group)
+    group, unit, rescaled = _to_one_unit(group, context)
     whole = replace(group[0].followed_by(*group[1:]), unit=unit, rescaled=rescaled)
     if (whole.times[1:] > whole.times[:-1]).all():
         return whole

@@ -26,7 +26,7 @@ _MIN_READINGS = 3  # to tell daily results from timed readings
 _LONGEST_CORRECTION = 2 * WEEK  # a later file that changes most values for longer is dated wrongly
 
 
-class _Entry(NamedTuple):
+class _Namesake(NamedTuple):
     """A column without its blanks, and which of the tables has it."""
 
     table: int
@@ -39,10 +39,10 @@ def prefix_clashing_names(tables: Sequence[Table], context: Context) -> list[Tab
     sources = [table.source for table in tables]
     labels = places if len(set(places)) > 1 and all(places) else sources
     labels = labels if len(set(labels)) > 1 else distinct(labels)
-    by_name: dict[str, list[_Entry]] = defaultdict(list)
+    by_name: dict[str, list[_Namesake]] = defaultdict(list)
     for k, table in enumerate(tables):
         for column in table.columns:
-            by_name[stem(column.name)].append(_Entry(k, column.present()))
+            by_name[stem(column.name)].append(_Namesake(k, column.present()))
     prefixes: dict[str, dict[int, str]] = {}
     for name, entries in by_name.items():
         # Places decide whatever the values, so that one day's files get the same names as a year's.
@@ -67,7 +67,7 @@ def prefix_clashing_names(tables: Sequence[Table], context: Context) -> list[Tab
     return [replace(t, columns=tuple(rename(c, k) for c in t.columns)) for k, t in enumerate(tables)]
 
 
-def _tell_apart(entries: list[_Entry], sources: list[str], context: Context) -> dict[int, int]:
+def _tell_apart(entries: list[_Namesake], sources: list[str], context: Context) -> dict[int, int]:
     """For columns of one name that are several measurements, the table that each table's is named for."""
     filled = sorted((e for e in entries if len(e.column.times)), key=lambda e: int(e.column.times[0]))
     if len({entry.table for entry in filled}) < 2:
@@ -86,7 +86,7 @@ def _measure_overlap(a: Column, b: Column) -> int:
     return int(min(a.times[-1], b.times[-1]) - max(a.times[0], b.times[0]))
 
 
-def _find_rivals(entries: list[_Entry], sources: list[str], context: Context) -> dict[int, int]:
+def _find_rivals(entries: list[_Namesake], sources: list[str], context: Context) -> dict[int, int]:
     """Tables that all cover one period with different values are different places, each named for itself.
 
     Where only some do, or for only a part of their period, one would overwrite the other's months.
@@ -114,7 +114,7 @@ def _find_rivals(entries: list[_Entry], sources: list[str], context: Context) ->
     return {}
 
 
-def _pair_overlapping(entries: list[_Entry]) -> Iterator[tuple[_Entry, _Entry]]:
+def _pair_overlapping(entries: list[_Namesake]) -> Iterator[tuple[_Namesake, _Namesake]]:
     """The pairs from different tables whose periods overlap. `entries` are in the order of their starts."""
     starts = [int(entry.column.times[0]) for entry in entries]
     for k, a in enumerate(entries):

@@ -17,7 +17,7 @@ from clearwell.records.to_table import holds_results, to_table
 
 
 @dataclass
-class Part:
+class FoundTable:
     """One raw table, and what became of it. The raw table is kept only while it may be needed."""
 
     start: Context  # as it was before the table was read
@@ -57,7 +57,7 @@ class Part:
         return isinstance(self.error, AmbiguousFormatError) or YEAR_ASSUMED in self.context.learned
 
 
-def choose_tables(parts: list[Part], context: Context) -> list[Part]:
+def choose_tables(parts: list[FoundTable], context: Context) -> list[FoundTable]:
     """A file's tables without its notes and summaries. A sheet like the others that fails is an error."""
     filled = [part for part in parts if part.filled]
     if not filled:

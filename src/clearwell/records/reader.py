@@ -32,10 +32,9 @@ from clearwell.records.cross_reading import (
     settle_ambiguities,
     with_own_order,
 )
-from clearwell.records.layout.pointing import settle_layout
 from clearwell.records.merge import merge_tables
-from clearwell.records.parts import Part, choose_tables
-from clearwell.records.sources import Loaded, Source, find_tables
+from clearwell.records.parts import FoundTable, choose_tables
+from clearwell.records.sources import Loaded, Source, find_tables, settle_layout
 from clearwell.records.table import Column, DetectionLimit, Flag, Table, resolve_non_detects
 from clearwell.timeutils import YEARS, zone
 
@@ -152,17 +151,17 @@ def _make_context(source: Source, whole: Context, *, alone: bool) -> Context:
     return file
 
 
-def _read_parts(source: Any, file: Context) -> list[Part]:
+def _read_parts(source: Any, file: Context) -> list[FoundTable]:
     label = Path(translate(file.place, ENGLISH)).stem  # it may go into the names of columns
     if isinstance(source, Table):
         file.decisions.extend(source.decisions)
         file.accounts.append(source.account)
         own = file.at(file.place)
-        return [Part(own, label, source.names, 0, own, table=replace(source, source=label))]
+        return [FoundTable(own, label, source.names, 0, own, table=replace(source, source=label))]
     parts = []
     for raw, own in find_tables(source, file):
         names = [column.name for column in raw.columns]
-        part = Part(
+        part = FoundTable(
             own, label if own.place == file.place else raw.source.name, names, len(raw.rows), own, raw
         )
         conventions = with_own_order(file.conventions, file.conventions.date_orders, names)
@@ -173,7 +172,7 @@ def _read_parts(source: Any, file: Context) -> list[Part]:
     return parts
 
 
-def _check_options(files: list[Context], found: list[list[Part]], whole: Context) -> None:
+def _check_options(files: list[Context], found: list[list[FoundTable]], whole: Context) -> None:
     """Refuse a header or a column that was named, and that no table has."""
     parts = [part for parts in found for part in parts]
     for header in {file.layout.header for file in files} - {part.context.layout.header for part in parts}:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,19 @@ from typing import Any
 from clearwell.language import say
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import RawTable, Sheet
+from clearwell.records.column_names import fold, is_same_header
 from clearwell.records.context import BYTES, MAX_BYTES, Context
 from clearwell.records.conventions import Layout
 from clearwell.records.formats.dataframes import read_frame, read_parquet
 from clearwell.records.formats.encoding import to_utf8
 from clearwell.records.formats.text import read_delimited
 from clearwell.records.layout.header import read_header
-from clearwell.records.layout.pointing import cut_above_header
-from clearwell.records.layout.reshape import split_side_by_side, split_stacked, transpose_if_needed
+from clearwell.records.layout.reshape import (
+    cut_titles,
+    split_side_by_side,
+    split_stacked,
+    transpose_if_needed,
+)
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
@@ -71,7 +76,7 @@ def find_tables(source: Any, context: Context) -> Iterator[tuple[RawTable, Conte
         place = say('{file}, sheet "{sheet}"', file=context.place, sheet=whole.source.name)
         own = context.at(place if named else context.place)
         own.count(whole.to_table())
-        sheet, layout = cut_above_header(whole, own)
+        sheet, layout = _cut_above_header(whole, own)
         for section in split_stacked(sheet):
             section = transpose_if_needed(section, own)
             raw = read_header(section, own, at_top=bool(layout.header) and section.rows[0] == sheet.rows[0])
@@ -126,3 +131,31 @@ def open_file(data: bytes, context: Context) -> RawTable | list[Sheet]:
 
         return read_markup(data, context)
     return [read_delimited(data, context)]
+
+
+def _cut_above_header(sheet: Sheet, context: Context) -> tuple[Sheet, Layout]:
+    """The sheet from its header on, and its layout. That has a `header` only if the row was found."""
+    given = context.layout
+    for row, cells in enumerate(sheet.head if given.header or context.conventions.layouts else ()):
+        known = _recall([cell for cell in cells if cell], context)
+        if given.header:
+            labels = [str(sheet.rows[row])] if given.header.isdecimal() else map(fold, cells)
+            is_header = fold(given.header) in labels
+        else:
+            is_header = bool(known.header)
+        if is_header:
+            layout = replace(known.updated(given), names=tuple(filter(None, cells)))
+            return cut_titles(sheet, row, context), layout
+    return sheet, replace(given, header=None)
+
+
+def settle_layout(raw: RawTable, context: Context) -> Layout:
+    """What was pointed out of the table's own columns."""
+    names = tuple(column.name for column in raw.columns)
+    given = replace(context.layout, names=context.layout.names or names)
+    return _recall(names, context).updated(given.restricted_to(names))
+
+
+def _recall(names: Sequence[str], context: Context) -> Layout:
+    known = reversed(context.conventions.layouts)
+    return next((k for k in known if is_same_header(names, k.names)), Layout())

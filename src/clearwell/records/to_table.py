@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from clearwell.arrays import Bools, Ints
 from clearwell.language import say
@@ -14,7 +13,6 @@ from clearwell.records.context import Context, ImplausibleError
 from clearwell.records.keywords import IDENTIFIER, SUMMARY, name_matches
 from clearwell.records.layout.header import take_units
 from clearwell.records.measurements import read_columns
-from clearwell.records.plausibility import check_times_of_day
 from clearwell.records.strays import add_strays
 from clearwell.records.table import Table
 from clearwell.records.timestamps.assemble import read_times
@@ -22,11 +20,13 @@ from clearwell.records.timestamps.dates_alone import find_midnights
 from clearwell.records.timestamps.find_columns import TimeColumns, find_time_columns
 from clearwell.records.timestamps.parse_column import NO_TIME
 from clearwell.records.values.status_columns import settle_statuses
+from clearwell.timeutils import DAY, HOUR
 
 _MAX_FOOT_ROWS = 15
 _MAX_LOST_ROWS = 2  # with an unreadable time, however short the table
 _MAX_LOST_RATIO = 0.25  # of such rows to the readable ones
 _MAX_SUMMARY_ROWS = 2000
+_MIN_CROWDED_TIMES = 10  # fewer may lie in the first hour by chance
 _RESULT_START = r"^\s*(?:[-<>≤≥]?\s*[\d.,]*\d|ND$)"
 
 
@@ -44,7 +44,7 @@ def to_table(raw: RawTable, context: Context) -> Table:
         try:
             times, period, mistyped = read_times(raw, time_columns, attempt)
             if (clock := time_columns.time_of_day) and clock.kind is CellType.NUMBER:
-                check_times_of_day(times[times != NO_TIME], clock.name, attempt)
+                _check_times_of_day(times[times != NO_TIME], clock.name, attempt)
             midnights = None if period else find_midnights(raw, time_columns, times)
             columns = read_columns(
                 *_rows_with_times(raw, time_columns, times, mistyped, attempt), midnights, attempt
@@ -63,6 +63,19 @@ def to_table(raw: RawTable, context: Context) -> Table:
         columns = tuple(replace(column, period=period) for column in columns)
         return Table(add_strays(columns, raw.without(time_columns.columns), times, attempt))
     raise refusals[0]
+
+
+def _check_times_of_day(times: Ints, name: str, context: Context) -> None:
+    """Refuse plain numbers that were taken for times of day, if they crowd into each date's first hour."""
+    clock = times % DAY
+    if clock.max(initial=0) < HOUR and len(np.unique(clock)) >= _MIN_CROWDED_TIMES and np.ptp(times) > DAY:
+        raise context.implausible(
+            say(
+                'as times of day, the numbers in "{column}" would put all the rows within minutes of '
+                'midnight. Write them as 08:30, or name the column "Day" if they are days of the month.',
+                column=name,
+            )
+        )
 
 
 def _rows_with_times(
@@ -101,8 +114,8 @@ def holds_results(raw: RawTable) -> Bools:
     """For each row, whether a cell other than an ID starts as a result does."""
     found = np.zeros(len(raw.rows), bool)
     for column in raw.columns:
-        if column.kind is not CellType.TIME and not name_matches(column.name, IDENTIFIER):
-            found |= column.cells.cast(pl.String).str.contains(_RESULT_START).fill_null(False).to_numpy()
+        if column.kind is not CellType.TIME and column.sample and not name_matches(column.name, IDENTIFIER):
+            found |= column.contains(_RESULT_START)
     return found
 
 

@@ -33,9 +33,7 @@ def test_a_typed_value_gives_its_number_and_flag(cell, value, flag):
     assert parse_value(cell) == (value, flag)
 
 
-@pytest.mark.parametrize(
-    "cell", ["", "-", "/", "?", "Bad", "未检测", "#DIV/0!", "n/a", "NaN", "inf", "21(D)"]
-)
+@pytest.mark.parametrize("cell", ["", "-", "/", "?", "Bad", "未检测", "#N/A", "n/a", "NaN", "21(D)"])
 def test_a_missing_mark_is_blank(cell):
     value, flag = parse_value(cell)
     assert math.isnan(value)

@@ -409,3 +409,36 @@ def test_separate_files_without_years_run_on_over_new_year(file, contents, month
 )
 def test_dates_without_a_year_that_are_entered_today_lie_in_the_past(times, month, cells, days):
     assert times(*cells, conventions=FileConventions(year=2027, month=month, is_today=True)) == days
+
+
+def list_days(first, count):
+    return [date.fromordinal(first.toordinal() + day) for day in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "years"),
+    [(range(31, 36), -1), (range(20, 23), 1), (range(4), -1), (range(31, 45), -1), (range(42, 45), 1)],
+)
+def test_several_days_with_the_wrong_year_are_named(text, rows, years):
+    days = list_days(date(2022, 12, 1), 45)
+    typed = [day.replace(year=day.year + years) if row in rows else day for row, day in enumerate(days)]
+    table = text("Date,COD", *(f"{day},{row}" for row, day in enumerate(typed)))
+    assert table.column("COD").values.tolist() == [row for row in range(45) if row not in rows]
+    assert f'mistyped): row {rows[0] + 2} "{typed[rows[0]]}"' in table.account.describe_losses()[0]
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        list_days(date(2022, 3, 1), 40) + list_days(date(2023, 4, 25), 5),  # a true gap
+        list_days(date(2023, 1, 1), 365) + list_days(date(2022, 1, 1), 200),  # the newer year first
+    ],
+)
+def test_a_gap_or_a_block_out_of_order_is_no_wrong_year(text, days):
+    assert len(text("Date,COD", *(f"{day},1" for day in days)).column("COD").values) == len(days)
+
+
+def test_a_second_place_may_start_the_year_again(text):
+    days = list_days(date(2023, 1, 1), 365)
+    rows = [f"{day},Inlet,400" for day in days[::2]] + [f"{day},Outlet,30" for day in days[1:20:2]]
+    assert len(text("Date,Site,COD", *rows).column("Outlet COD").values) == 10

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clearwell.errors import ClearwellError
-from clearwell.records import FileConventions, read
+from clearwell.records import FileConventions, Flag, read
 
 
 def test_an_unreadable_cell_is_left_out_and_reported_with_its_place(text, contents):
@@ -77,3 +77,9 @@ def test_an_analyser_that_is_off_does_not_read_zero(text, contents, name, cells,
 
 def test_a_cell_may_spell_its_columns_unit_otherwise(text, contents):
     assert contents(text("Date,TN mg_per_l", "2024-01-20,12 mg/L"))["TN mg_per_l"] == [12]
+
+
+@pytest.mark.parametrize("failure", ["#REF!", "#DIV/0!", "#NAME?", "Err:502", "inf", "-Infinity", "∞"])
+def test_failed_calculations_are_unknown_results_even_where_they_are_most(text, failure):
+    table = text("Date,COD", "2024-01-01,31.5", f"2024-01-02,{failure}", f"2024-01-03,{failure}")
+    assert table.column("COD").reported().flags.tolist() == [Flag.MEASURED, Flag.UNREADABLE, Flag.UNREADABLE]

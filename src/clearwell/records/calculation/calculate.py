@@ -11,7 +11,7 @@ from clearwell.records.calculation.dimensions import convert_units
 from clearwell.records.calculation.ranges import HIGHEST, LOWEST, Ranges, operate
 from clearwell.records.calculation.timing import Pace, Timeline, meet
 from clearwell.records.checks.sensor_faults import Fault, impossible, screen
-from clearwell.records.formula import Formula, LookBack, Node, Number, Operation, Part
+from clearwell.records.formula import Constant, Formula, LookBack, Node, Operation, Part
 from clearwell.records.quantities import is_flow
 from clearwell.records.table import Column, Flag, Reported, join_strays
 from clearwell.timegrid import find_starts
@@ -195,7 +195,7 @@ class _Evaluation:
 
         def compute(each: Node) -> Ranges:
             match each:
-                case Number():
+                case Constant():
                     return Ranges.exact(np.array([each.value]))
                 case LookBack(function="mean"):
                     return terms[each].mean_until(ends, each.length, self.day_end)
@@ -246,7 +246,7 @@ def _choose_leading(terms: dict[Term, Timeline]) -> dict[Term, Timeline]:
 def _list_terms(node: Node) -> list[Term]:
     if isinstance(node, Operation):
         return [term for operand in node.operands for term in _list_terms(operand)]
-    return [] if isinstance(node, Number) else [node]
+    return [] if isinstance(node, Constant) else [node]
 
 
 def _is_mean(term: Term) -> bool:

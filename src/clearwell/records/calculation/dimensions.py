@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from clearwell.language import say
-from clearwell.records.formula import Formula, LookBack, Node, Number, Operation, Part
+from clearwell.records.formula import Constant, Formula, LookBack, Node, Operation, Part
 from clearwell.records.units import Conversion, find_conversion, find_pure_factor
 
 # Each unit with its power. A pure number has none, and None is the unit of a column that states none.
@@ -52,7 +52,7 @@ class _Converter:
 
     def read(self, node: Node) -> _Term:
         match node:
-            case Number():
+            case Constant():
                 return _Term(node, node, _make_powers(node.unit))
             case Part():
                 return _Term(node, node, _make_powers(self.units[node.name]) or None)
@@ -132,7 +132,7 @@ def _multiply(first: Powers, second: Powers, sign: int) -> Powers:
 
 
 def _raise(base: Powers, exponent: Node) -> Powers:
-    if base and isinstance(exponent, Number):
+    if base and isinstance(exponent, Constant):
         return {unit: power * exponent.value for unit, power in base.items()}
     return None if base else base
 
@@ -152,28 +152,28 @@ def _is_reading(node: Node) -> bool:
 
 def _apply(node: Node, conversion: Conversion) -> Node:
     if conversion.factor != 1:
-        node = Operation(node.place, "*", (node, Number(node.place, conversion.factor)))
+        node = Operation(node.place, "*", (node, Constant(node.place, conversion.factor)))
     if conversion.offset:
-        node = Operation(node.place, "+", (node, Number(node.place, conversion.offset)))
+        node = Operation(node.place, "+", (node, Constant(node.place, conversion.offset)))
     return node
 
 
-def _list_factors(node: Node, power: int = 1) -> Iterator[Number]:
+def _list_factors(node: Node, power: int = 1) -> Iterator[Constant]:
     """The bare numbers that multiply the result, or the first of its terms. A divisor is inverted."""
     match node:
-        case Number(unit="") if node.value:
+        case Constant(unit="") if node.value:
             yield replace(node, value=node.value**power)
         case Operation(sign="*" | "/", operands=(left, right)):
             yield from _list_factors(left, power)
             yield from _list_factors(right, -power if node.sign == "/" else power)
         case Operation(sign="+" | "-" | "min" | "max" | "abs"):
-            terms = [operand for operand in node.operands if not isinstance(operand, Number)]
+            terms = [operand for operand in node.operands if not isinstance(operand, Constant)]
             yield from _list_factors(terms[0], power) if terms else ()
         case LookBack():
             yield from _list_factors(node.operand, power)
 
 
-def _give_factor(numbers: list[Number], factor: float) -> bool:
+def _give_factor(numbers: list[Constant], factor: float) -> bool:
     """Whether the formula's own numbers already make the conversion, as the 100 of a percentage does."""
     return any(
         _is_near(math.prod(number.value for number in some), factor)

@@ -2,12 +2,15 @@
 
 import math
 import re
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from clearwell.arrays import Floats
 from clearwell.records.column_names import fold
-from clearwell.timeutils import YEARS
+from clearwell.timeutils import EPOCH, YEARS
 
 CENTURY_PIVOT = 69  # as in POSIX, 68 is 2068 and 69 is 1969
 
@@ -57,6 +60,9 @@ REWRITES = (
     (r"^(.*) (\d\d:\d\d:\d\d)(?: [a-z]+)? (\d{4})$", "${1} ${3} ${2}"),
 )
 _RARE_TIME = re.compile("|".join(pattern for pattern, _ in REWRITES))
+
+_FIRST_SECOND = 6e8  # in 1989; a smaller number is a count, or comes from a clock that was never set
+_END_SECOND = (datetime(YEARS.stop, 1, 1) - EPOCH).total_seconds()
 
 
 class Day(NamedTuple):
@@ -163,3 +169,14 @@ def _make_day(year: str, month: str, day: str) -> Day | None:
     except ValueError:
         return None
     return Day(full, int(month or 0), int(day)) if not year or full in YEARS else None
+
+
+def read_unix_seconds(numbers: Floats | float) -> Floats:
+    """The seconds since 1970 that each number stands for, or NaN where it is no Unix time.
+
+    From 1989 to 2199, seconds and milliseconds cannot be confused.
+    For a single number, take `float` of the result.
+    """
+    given = np.asarray(numbers, float)
+    seconds = np.where(given >= _END_SECOND, given / 1000, given)
+    return np.where((seconds >= _FIRST_SECOND) & (seconds < _END_SECOND), seconds, np.nan)

@@ -54,7 +54,7 @@ _SPELLINGS = {
 }
 
 
-class Value(NamedTuple):
+class CellValue(NamedTuple):
     """What a cell says. 1.234 and 1,234 each have two readings, one for each decimal mark."""
 
     with_point: float
@@ -76,11 +76,11 @@ class Value(NamedTuple):
         return self.with_comma if decimal == "," else self.with_point
 
 
-NO_VALUE = Value(math.nan, math.nan)
+NO_VALUE = CellValue(math.nan, math.nan)
 
 
 @lru_cache(maxsize=16384)
-def read_value(text: str) -> Value | None:
+def read_value(text: str) -> CellValue | None:
     """What `text` says, or None if it cannot be read."""
     if not text.isascii():  # folding would make 103 of 10³
         text = re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", text)
@@ -90,9 +90,9 @@ def read_value(text: str) -> Value | None:
     match = _CELL.fullmatch(text) if len(text) <= 64 else None
     if not match:
         if _NOT_DETECTED.fullmatch(text):
-            return Value(math.nan, math.nan, Flag.NOT_DETECTED)
+            return CellValue(math.nan, math.nan, Flag.NOT_DETECTED)
         if text in SWITCHES:
-            return Value(SWITCHES[text], SWITCHES[text])
+            return CellValue(SWITCHES[text], SWITCHES[text])
         if text in _IN_WORDS:
             return read_value(_IN_WORDS[text])
         return NO_VALUE if _MISSING.fullmatch(text) else None
@@ -116,7 +116,7 @@ def read_value(text: str) -> Value | None:
     ]
     if abs(numbers[0]) > LARGEST:
         return None
-    return Value(numbers[0], numbers[-1], flag, unit, marks[0] if len(marks) == 1 else "")
+    return CellValue(numbers[0], numbers[-1], flag, unit, marks[0] if len(marks) == 1 else "")
 
 
 def is_analyser_state(text: str, name: str, unit: str) -> bool:

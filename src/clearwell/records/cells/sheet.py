@@ -10,14 +10,18 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from clearwell.arrays import Bools, Ints
 from clearwell.records.account import Axis
 from clearwell.records.cells.date import is_time
 from clearwell.records.cells.number import FAILED, read_value
+from clearwell.records.keywords import CODED, name_matches
 
 HEAD_ROWS = 150  # the header is looked for in these
 _SAMPLE = 100
+
+Places = NDArray[np.integer]
 
 
 class CellType(Enum):
@@ -92,6 +96,11 @@ class Sheet:
         cells = self.cells[rows] if isinstance(rows, slice) else self.cells.filter(rows)
         return replace(self, cells=cells, rows=self.rows[rows])
 
+    def add_titles(self, rows: Iterable[int]) -> SheetSource:
+        """Its source, with these rows of its head as titles."""
+        titles = (" ".join(filter(None, self.head[row])) for row in rows)
+        return replace(self.source, titles=(*self.source.titles, *titles))
+
     def to_table(self) -> "RawTable":
         """All its rows, under no names."""
         columns = [RawColumn("", series, (int(series.name),)) for series in self.cells]
@@ -132,6 +141,14 @@ class RawColumn:
         commonest = max((CellType.NUMBER, CellType.TIME, CellType.TEXT), key=kinds.count)
         return commonest if commonest in kinds else CellType.BLANK
 
+    @property
+    def holds_labels(self) -> bool:
+        return self.kind is CellType.TEXT or name_matches(self.name, CODED)
+
+    def contains(self, pattern: str) -> Bools:
+        """For each cell, whether its text has a match."""
+        return self.cells.cast(pl.String).str.contains(pattern).fill_null(False).to_numpy()
+
     def select(self, rows: Ints) -> Self:
         is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # rows rise, so these need no copy
         return replace(
@@ -156,3 +173,20 @@ class RawTable:
 
     def only(self, columns: Iterable[RawColumn]) -> Self:
         return replace(self, columns=list(columns))
+
+
+def factorize(cells: pl.Series) -> tuple[pl.Series, Places]:
+    """The distinct cells as text, in order of appearance, and each row's place among them. Blank is ""."""
+    stored = cells if cells.dtype == pl.String else cells.to_physical()
+    if len(cells) and not cells.has_nulls() and stored[0] == stored[-1] and (stored == stored[0]).all():
+        return cells.head(1).cast(pl.String), np.zeros(len(cells), np.uint8)
+    if isinstance(cells.dtype, pl.Categorical):
+        codes = (stored + 1).fill_null(0)
+        firsts = codes.arg_unique()
+        seen = codes.gather(firsts).to_numpy()
+        places = np.zeros(int(seen.max(initial=0)) + 1, np.int32)
+        places[seen] = np.arange(len(seen))
+        return cells.gather(firsts).cast(pl.String).fill_null(""), places[codes.to_numpy()]
+    texts = cells.cast(pl.String).fill_null("") if cells.has_nulls() else cells.cast(pl.String)
+    distinct = texts.unique(maintain_order=True)
+    return distinct, texts.cast(pl.Enum(distinct)).to_physical().to_numpy()

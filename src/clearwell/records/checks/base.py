@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from clearwell.arrays import Bools, Ints
 from clearwell.records.conventions import Exclusion
+from clearwell.timegrid import find_runs
 
 Periods = tuple[tuple[int, int], ...]  # first and last times
 
@@ -30,5 +29,6 @@ class Finding:
 
 def find_periods(times: Ints, marked: Bools) -> Periods:
     """The first runs of marked readings."""
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))[: 2 * _MAX_PERIODS]
-    return tuple(zip(times[edges[::2]].tolist(), times[edges[1::2] - 1].tolist(), strict=True))
+    return tuple(
+        (int(times[start]), int(times[stop - 1])) for start, stop in find_runs(marked)[:_MAX_PERIODS]
+    )

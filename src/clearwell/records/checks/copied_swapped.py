@@ -11,6 +11,7 @@ from clearwell.records.checks.align import evenly_spaced, pair_values, stack_val
 from clearwell.records.checks.base import Finding
 from clearwell.records.quantities import Zero, find_quantity
 from clearwell.records.table import Column
+from clearwell.timegrid import find_runs
 from clearwell.timeutils import WEEK, format_time
 
 _SAMPLE = 4000  # rows in which suspects are sought; each suspect is then checked on all rows
@@ -66,8 +67,7 @@ def _equal_stretches(
     times: Ints, a: Floats, b: Floats, min_rows: int, min_length: int
 ) -> list[tuple[int, int]]:
     """The starts and stops of runs in which two signals are equal, though they keep changing."""
-    edges = np.flatnonzero(np.diff(a == b, prepend=False, append=False))
-    starts, stops = edges[::2], edges[1::2]
+    starts, stops = find_runs(a == b).T
     long = (stops - starts >= min_rows) & (times[stops - 1] - times[starts] >= min_length)
     runs = zip(starts[long].tolist(), stops[long].tolist(), strict=True)
     return [

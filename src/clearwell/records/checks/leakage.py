@@ -56,7 +56,7 @@ class _Named(NamedTuple):
     values: Floats
 
 
-class _Formula(NamedTuple):
+class _Relation(NamedTuple):
     """A derived column is a constant times `of(target, other)`."""
 
     name: str
@@ -64,16 +64,16 @@ class _Formula(NamedTuple):
     constants: tuple[float, ...] = ()  # any, where units decide it
 
 
-_FORMULAS = (
-    _Formula("removal rate", lambda y, a: 1 - y / a, (1, 100)),
-    _Formula("removal rate", lambda y, a: 1 - a / y, (1, 100)),
-    _Formula("sum", lambda y, a: y + a, (1, 0.5)),
-    _Formula("difference", lambda y, a: y - a, (1, -1)),
-    _Formula("product", lambda y, a: y * a),
-    _Formula("ratio", lambda y, a: y / a),
-    _Formula("ratio", lambda y, a: a / y),
-    _Formula("remainder", lambda y, a: a * (100 - y), (0.01,)),  # where the target is the removal rate
-    _Formula("remainder", lambda y, a: a * (1 - y), (1,)),
+_RELATIONS = (
+    _Relation("removal rate", lambda y, a: 1 - y / a, (1, 100)),
+    _Relation("removal rate", lambda y, a: 1 - a / y, (1, 100)),
+    _Relation("sum", lambda y, a: y + a, (1, 0.5)),
+    _Relation("difference", lambda y, a: y - a, (1, -1)),
+    _Relation("product", lambda y, a: y * a),
+    _Relation("ratio", lambda y, a: y / a),
+    _Relation("ratio", lambda y, a: a / y),
+    _Relation("remainder", lambda y, a: a * (100 - y), (0.01,)),  # where the target is the removal rate
+    _Relation("remainder", lambda y, a: a * (1 - y), (1,)),
 )
 
 
@@ -160,7 +160,7 @@ def _is_copy(y: Floats, x: Floats) -> bool:
     )
 
 
-def _screen_formulas(y: Floats, sample: Floats, names: list[str]) -> Iterator[tuple[_Formula, int, int]]:
+def _screen_formulas(y: Floats, sample: Floats, names: list[str]) -> Iterator[tuple[_Relation, int, int]]:
     """Formulas, with their other and derived columns, that fit far better with the target than without."""
     rows = evenly_spaced(len(y), _SCREEN_ROWS)
     y, sample = y[rows], sample[:, rows]
@@ -175,7 +175,7 @@ def _screen_formulas(y: Floats, sample: Floats, names: list[str]) -> Iterator[tu
         return np.diff(np.log(np.abs(values))).astype(np.float32)
 
     wanted = changes(sample[derived])
-    for formula in _FORMULAS:
+    for formula in _RELATIONS:
         made, mistaken = changes(formula.of(y, sample)), changes(formula.of(misalign(y), sample))
         for b, want in zip(derived.tolist(), wanted, strict=True):
             # Counting rows, not adding errors, keeps a few slips of the hand from hiding a formula.
@@ -188,7 +188,7 @@ def _screen_formulas(y: Floats, sample: Floats, names: list[str]) -> Iterator[tu
                     yield formula, a, b
 
 
-def _find_factor(formula: _Formula, y: Floats, a: Floats, b: Floats) -> float | None:
+def _find_factor(formula: _Relation, y: Floats, a: Floats, b: Floats) -> float | None:
     """The constant with which the formula gives b to within rounding, if it does, and needs both y and a."""
     made = formula.of(y, a)
     rows = np.isfinite(b / made) & np.isfinite(made)
@@ -210,7 +210,7 @@ def _find_factor(formula: _Formula, y: Floats, a: Floats, b: Floats) -> float | 
     return factor if holds else None
 
 
-def _is_derived(formula: _Formula, factor: float, y: Floats, a: _Named, b: _Named) -> bool:
+def _is_derived(formula: _Relation, factor: float, y: Floats, a: _Named, b: _Named) -> bool:
     """Whether b, which the formula gives, is the calculated column. Most formulas also work backwards."""
     if formula.name in ("removal rate", "remainder"):
         return True

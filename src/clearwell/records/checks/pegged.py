@@ -10,6 +10,7 @@ from clearwell.messages import describe_period, format_whole
 from clearwell.records.checks.base import Finding, find_periods
 from clearwell.records.quantities import Zero, find_quantity
 from clearwell.records.table import Column
+from clearwell.timegrid import find_runs
 from clearwell.timeutils import HOUR
 
 _MIN_STRETCH, _MIN_READINGS = 12 * HOUR, 8
@@ -29,7 +30,7 @@ def find_pegged(name: str, unit: str, times: Ints, values: Floats) -> Bools:
     is_coarse = len(np.unique(values[~at_top])) < _MIN_READINGS
     if is_coarse or at_top.sum() < _PILE * just_below.sum():
         return pegged
-    for start, stop in np.flatnonzero(np.diff(at_top, prepend=False, append=False)).reshape(-1, 2).tolist():
+    for start, stop in find_runs(at_top).tolist():
         pegged[start:stop] = stop - start >= _MIN_READINGS and times[stop - 1] - times[start] >= _MIN_STRETCH
     return pegged
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import fastexcel
 import polars as pl
 
-from clearwell.errors import ClearwellWarning
-from clearwell.language import say, say_as, say_count
+from clearwell.errors import ClearwellError, ClearwellWarning
+from clearwell.language import join_sentences, say, say_as, say_count
 from clearwell.messages import list_names, locate
 from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import Sheet, SheetSource
@@ -28,17 +28,17 @@ _DAMAGE = (
     EOFError,
     OSError,
     RuntimeError,
-    UnicodeError,
+    ValueError,
 )
-_CHUNK = 1 << 24  # bytes
 # A program that writes formulas may leave them for the spreadsheet to work out. Empty text is a result.
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*+><f\b[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
 # The reader takes an error such as #REF! for an empty cell, so each format's errors are respelled for it.
-_XLSX_ERROR = re.compile(rb"""( t=["'])e(?=["'][^<>]*>)""")
+_XLSX_ERROR = re.compile(rb' t="e"(?=[^<>]*>)')
 _ODS_ERROR = re.compile(rb' office:string-value=""(?=[^<>]*value-type="error")')
 _XLS_ERROR = re.compile(rb"(?s)(\x06\0.{8})\x02.([\0\x07\x0f\x17\x1d\x24\x2a]).{3}\xff\xff")  # of a formula
+_XLS_PASTED_ERROR = re.compile(rb"(?s)\x05\x02\x08\0.{6}[\0\x07\x0f\x17\x1d\x24]\x01")
 _XLS_NOT_AVAILABLE = b"\x2a"
 _SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml|content\.xml")
 
@@ -50,10 +50,9 @@ def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 from_1904 = _counts_from_1904(archive)
-                if _check_sheets(archive, context):
-                    data = _spell_out_errors(archive)
+                data = _prepare_archive(archive, context) or data
         else:
-            data = _XLS_ERROR.sub(_replace_xls_error, data)
+            data = _prepare_xls(data, context)
         book = fastexcel.read_excel(data)
         chosen = _choose_sheet(book.sheet_names, context)
         for name in [chosen] if chosen else book.sheet_names:
@@ -74,6 +73,8 @@ def read_workbook(data: bytes, context: Context) -> Iterator[Sheet]:
                 )
                 context.count(sheet.to_table())
                 context.omit(sheet.to_table(), Reason.HIDDEN)
+    except ClearwellError:
+        raise
     except BaseException as error:
         # The reader is written in Rust, whose panics are no ordinary exceptions.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -105,61 +106,67 @@ def _choose_sheet(sheets: list[str], context: Context) -> str | None:
     return chosen
 
 
-def _check_sheets(archive: zipfile.ZipFile, context: Context) -> bool:
-    """Refuse sheets that are too large, name the formulas with no stored value, and tell if any cell failed.
-
-    A sheet takes memory for the whole rectangle up to its farthest cell, however few are filled.
-    """
-    context.check_limit(
-        sum(member.file_size for member in archive.infolist()), MAX_BYTES, say_as("counted", "bytes unpacked")
-    )
+def _prepare_archive(archive: zipfile.ZipFile, context: Context) -> bytes | None:
+    """The workbook with text for its errors and for the values that were never calculated, if it has any."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    context.check_limit(unpacked, MAX_BYTES, say_as("counted", "bytes unpacked"))
+    respelled: dict[str, bytes] = {}
     uncalculated: list[bytes] = []
-    has_errors = False
     for name in filter(_SHEET_PART.fullmatch, archive.namelist()):
-        height, letters = 0, {b"Z"}
-        with archive.open(name) as stream:
-            while part := stream.read(_CHUNK):
-                has_errors = has_errors or bool(_XLSX_ERROR.search(part) or _ODS_ERROR.search(part))
-                letters.update(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^/>]*>', part))
-                last = part.rfind(b'<c r="', 0, max(part.rfind(b"</c>"), 0))
-                found = re.match(rb'<c r="[A-Z]+(\d{1,9})', part[last : last + 24])
-                height = max(height, int(found[1]) if found else 0)
-                if b"</f>" in part:
-                    uncalculated += _UNCALCULATED.findall(part)
-        width = max(map(_column_number, letters))
-        context.check_limit(
-            width * height, MAX_SHEET_CELLS, say_as("counted", "cells up to the farthest one of a sheet")
-        )
+        xml = stored = archive.read(name)
+        _check_extent(xml, context)
+        if b"</f>" in xml and (cells := _UNCALCULATED.findall(xml)):
+            uncalculated += cells
+            xml = _UNCALCULATED.sub(rb'<c r="\1" t="str"><v>#UNCALCULATED!</v></c>', xml)
+        xml = _ODS_ERROR.sub(b"", _XLSX_ERROR.sub(b' t="str"', xml))
+        if xml != stored:
+            respelled[name] = xml
     if uncalculated:
-        warning = say_count(
-            "{count} formula, first in cell {cell}, came without a stored value, and cannot be read. "
-            "Open the workbook in your spreadsheet program, and save it.",
-            "{count} formulas, first in cell {cell}, came without a stored value, and cannot be read. "
-            "Open the workbook in your spreadsheet program, and save it.",
-            len(uncalculated),
-            cell=uncalculated[0].decode(),
-        )
-        warnings.warn(locate(context.place, warning), ClearwellWarning, stacklevel=1)
-        context.note(warning)
-    return has_errors or bool(uncalculated)
-
-
-def _spell_out_errors(archive: zipfile.ZipFile) -> bytes:
-    """The workbook with text in place of its errors, and of the values that were never calculated."""
+        _warn_of_uncalculated(uncalculated, context)
+    if not respelled:
+        return None
     copy = io.BytesIO()
-    with zipfile.ZipFile(copy, "w") as spelled:
+    with zipfile.ZipFile(copy, "w") as prepared:
         for name in archive.namelist():
-            part = archive.read(name)
-            if _SHEET_PART.fullmatch(name):
-                part = _UNCALCULATED.sub(rb'<c r="\1" t="str"><v>#UNCALCULATED!</v></c>', part)
-                part = _ODS_ERROR.sub(b"", _XLSX_ERROR.sub(rb"\1str", part))
-            spelled.writestr(name, part)
+            prepared.writestr(name, respelled.pop(name, b"") or archive.read(name))
     return copy.getvalue()
 
 
-def _replace_xls_error(formula: re.Match[bytes]) -> bytes:
-    """Only a number fits in its place."""
-    return formula[1] + struct.pack("<d", math.nan if formula[2] == _XLS_NOT_AVAILABLE else math.inf)
+def _check_extent(xml: bytes, context: Context) -> None:
+    """A sheet takes memory for the whole rectangle up to its farthest cell, however few are filled."""
+    letters = {b"Z", *re.findall(rb'<c r="([A-Z]{2,3})\d+"[^/>]*>', xml)}
+    last = xml.rfind(b'<c r="', 0, max(xml.rfind(b"</c>"), 0))
+    row = re.match(rb'<c r="[A-Z]+(\d{1,9})', xml[last : last + 24])
+    cells = max(map(_column_number, letters)) * (int(row[1]) if row else 0)
+    context.check_limit(cells, MAX_SHEET_CELLS, say_as("counted", "cells up to the farthest one of a sheet"))
+
+
+def _warn_of_uncalculated(cells: list[bytes], context: Context) -> None:
+    problem = say_count(
+        "{count} formula, first in cell {cell}, came without a stored value, and cannot be read.",
+        "{count} formulas, first in cell {cell}, came without a stored value, and cannot be read.",
+        len(cells),
+        cell=cells[0].decode(),
+    )
+    warning = join_sentences(problem, say("Open the workbook in your spreadsheet program, and save it."))
+    warnings.warn(locate(context.place, warning), ClearwellWarning, stacklevel=1)
+    context.note(warning)
+
+
+def _prepare_xls(data: bytes, context: Context) -> bytes:
+    """The workbook with infinity for each formula's error, in whose place only a number fits."""
+    if _XLS_PASTED_ERROR.search(data):
+        raise context.error(
+            say(
+                "it holds pasted errors such as #REF!, which would be taken for empty cells in an xls file. "
+                "Save it as xlsx."
+            )
+        )
+
+    def respell(formula: re.Match[bytes]) -> bytes:
+        return formula[1] + struct.pack("<d", math.nan if formula[2] == _XLS_NOT_AVAILABLE else math.inf)
+
+    return _XLS_ERROR.sub(respell, data)
 
 
 def _counts_from_1904(archive: zipfile.ZipFile) -> bool:

@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from clearwell.language import say
 from clearwell.messages import format_whole
@@ -14,7 +13,7 @@ from clearwell.records.account import Reason
 from clearwell.records.cells.sheet import CellType, RawColumn, RawTable, Sheet, classify_cell
 from clearwell.records.column_names import distinct, fold, is_unit, key, split_unit
 from clearwell.records.context import COLUMNS, MAX_COLUMNS, Context
-from clearwell.records.csv_export import remove_formula_guard
+from clearwell.records.export import remove_formula_guard
 from clearwell.records.keywords import DATE_HINT, PLACE, TIME, UNIT, name_matches
 
 _MAX_HEADER_ROWS = 4
@@ -66,8 +65,7 @@ def read_header(sheet: Sheet, context: Context, *, at_top: bool) -> RawTable | N
         context.note(say('it has no header, so its columns are named by position, as in "column 2".'))
     if any(names[k] and name != names[k] for k, name in zip(kept, unique, strict=True)):
         context.note(say('names that repeat are numbered, as in "COD (2)".'))
-    titles = tuple(" ".join(filter(None, sheet.head[row])) for row in above)
-    return RawTable(columns, body.rows, replace(sheet.source, titles=sheet.source.titles + titles))
+    return RawTable(columns, body.rows, sheet.add_titles(above))
 
 
 def take_units(raw: RawTable, context: Context) -> RawTable:
@@ -130,7 +128,7 @@ def _find_shape(row: list[CellType]) -> tuple[CellType, ...]:
 
 
 def _names_times(cell: str) -> bool:
-    return name_matches(cell, TIME) or name_matches(cell, DATE_HINT)
+    return name_matches(cell, TIME, DATE_HINT)
 
 
 def _header_rows(sheet: Sheet, first: int) -> list[int]:
@@ -259,10 +257,10 @@ def _without_brackets(unit: str) -> str:
 
 def _without_long_rows(body: Sheet, width: int, context: Context) -> Sheet:
     """A row of text with numbers past the header's end has had a cell split, and the rest moved along."""
-    beyond = [series for series in body.cells.get_columns()[width:] if series.null_count() < len(series)]
     long = np.zeros(body.cells.height, bool)
-    for series in beyond:
-        long |= series.cast(pl.String).str.contains(r"^\s*[-<>]?[\d.,]+\s*$").fill_null(False).to_numpy()
+    for column in body.to_table().columns[width:]:
+        if column.cells.count():
+            long |= column.contains(r"^\s*[-<>]?[\d.,]+\s*$")
     if not long.any():
         return body
     if long.mean() > _MAX_LONG_ROW_SHARE:

@@ -12,10 +12,9 @@ from clearwell.arrays import Ints
 from clearwell.language import say, say_as
 from clearwell.messages import list_names
 from clearwell.records.account import Reason
-from clearwell.records.cells.factorize import Places, factorize
 from clearwell.records.cells.number import read_value
 from clearwell.records.cells.quality_flag import QualityFlag
-from clearwell.records.cells.sheet import CellType, RawColumn, RawTable
+from clearwell.records.cells.sheet import CellType, Places, RawColumn, RawTable, factorize
 from clearwell.records.column_names import fold, split_unit
 from clearwell.records.context import MAX_COLUMNS, MEASUREMENTS, Context
 from clearwell.records.keywords import IDENTIFIER, SAMPLE_TYPE, TAG, name_matches
@@ -98,7 +97,7 @@ def _without_control_samples(raw: RawTable, times: Ints, context: Context) -> tu
     kinds = next((column for column in raw.columns if name_matches(column.name, SAMPLE_TYPE)), None)
     if kinds is None:
         return raw, times
-    controls = kinds.cells.cast(pl.String).str.contains(_CONTROL_SAMPLE).fill_null(False).to_numpy()
+    controls = kinds.contains(_CONTROL_SAMPLE)
     if controls.all() or not controls.any():
         return raw, times
     context.mark(raw, Reason.CONTROL, np.flatnonzero(controls))

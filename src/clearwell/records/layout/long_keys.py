@@ -35,7 +35,7 @@ _NO_KEY = (
 )
 
 
-class _Split(NamedTuple):
+class _Parting(NamedTuple):
     """What a column does to the rows that share their time and keys."""
 
     column: RawColumn
@@ -129,7 +129,7 @@ def _read_labels(column: RawColumn, times: Ints) -> RawColumn:
         cells = cells.cast(pl.String).str.replace_all(_SERIAL, "")
     # Where most cells are blank, they are merged downwards. A blank statistic or fraction is just none.
     merged = 2 * cells.null_count() >= len(cells) and not name_matches(column.name, keywords.FACET)
-    if merged and (_holds_labels(column) or _is_place(column) or name_matches(column.name, keywords.TAG)):
+    if merged and (column.holds_labels or _is_place(column) or name_matches(column.name, keywords.TAG)):
         cells = cells if cells[0] is None else cells.fill_null(strategy="forward")
     return column if cells is column.cells else replace(column, cells=cells)
 
@@ -137,10 +137,6 @@ def _read_labels(column: RawColumn, times: Ints) -> RawColumn:
 def _rank_readability(column: RawColumn) -> tuple[bool, ...]:
     linked = any("://" in cell for cell in column.sample[:1])
     return column.kind is not CellType.TEXT, linked, name_matches(column.name, keywords.CODED)
-
-
-def _holds_labels(column: RawColumn) -> bool:
-    return column.kind is CellType.TEXT or name_matches(column.name, keywords.CODED)
 
 
 def _holds_places(column: RawColumn) -> bool:
@@ -165,13 +161,13 @@ def _is_tag(column: RawColumn) -> bool:
 
 
 def _is_place(column: RawColumn) -> bool:
-    return name_matches(column.name, keywords.SITE) or name_matches(column.name, keywords.BASIN)
+    return name_matches(column.name, keywords.SITE, keywords.BASIN)
 
 
 def _find_named_keys(columns: list[RawColumn], keys: list[RawColumn], *, has_value: bool) -> list[RawColumn]:
     """Each place, statistic or fraction that tells measurements apart, though they share no time."""
     found = list(keys)
-    sites = [c for c in columns if name_matches(c.name, keywords.SITE) and _holds_labels(c)]
+    sites = [c for c in columns if name_matches(c.name, keywords.SITE) and c.holds_labels]
     for site in sites:  # one column for each kind of place: not a site's name, its code and its address
         if site not in found and _divides(site, [key for key in found if key in sites or not _is_tag(key)]):
             found.append(site)
@@ -185,7 +181,7 @@ def _find_named_keys(columns: list[RawColumn], keys: list[RawColumn], *, has_val
 def _is_free_text(column: RawColumn) -> bool:
     """Whether a column is text, under a name that does not show it to be about something else."""
     aside = (keywords.REMARK, keywords.UNIT_HINT, keywords.ASIDE)
-    return column.kind is CellType.TEXT and not any(name_matches(column.name, names) for names in aside)
+    return column.kind is CellType.TEXT and not name_matches(column.name, *aside)
 
 
 def _may_be_key(column: RawColumn) -> bool:
@@ -230,7 +226,9 @@ def _find_next_key(
     return None
 
 
-def _list_splits(candidates: list[RawColumn], keys: list[RawColumn], times: Ints, step: int) -> list[_Split]:
+def _list_splits(
+    candidates: list[RawColumn], keys: list[RawColumn], times: Ints, step: int
+) -> list[_Parting]:
     """The candidates that part any rows and are no IDs, those that part the most first."""
     candidates = [column for column in candidates if column not in keys]
     if not candidates or (not keys and (times[1:] > times[:-1]).all()):
@@ -256,10 +254,10 @@ def _is_named(column: RawColumn) -> bool:
         keywords.FACET,
         keywords.SAMPLE_TYPE,
     )
-    return _holds_places(column) or any(name_matches(column.name, kind) for kind in kinds)
+    return _holds_places(column) or name_matches(column.name, *kinds)
 
 
-def _split(column: RawColumn, keys: list[RawColumn], times: Ints, step: int) -> _Split:
+def _split(column: RawColumn, keys: list[RawColumn], times: Ints, step: int) -> _Parting:
     """With a `step`, one in that many times is looked at, with all its rows."""
     series = pl.struct(pl.lit(0), *map(str, range(len(keys)))).hash().alias("series")
     entry = pl.col("entry").cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
@@ -268,4 +266,4 @@ def _split(column: RawColumn, keys: list[RawColumn], times: Ints, step: int) -> 
     entries = rows.filter(~pl.col("entry").str.contains(_NO_KEY)).collect()
     parted = entries.filter(~pl.struct("time", "series").is_first_distinct())["time"].to_numpy()
     commonest = entries.group_by("series", "entry").len().group_by("series").agg(pl.max("len"))
-    return _Split(column, parted, entries.height, entries.height - int(commonest["len"].sum()))
+    return _Parting(column, parted, entries.height, entries.height - int(commonest["len"].sum()))

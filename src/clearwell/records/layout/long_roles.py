@@ -45,7 +45,7 @@ def find_roles(raw: RawTable, times: Ints, context: Context) -> Roles | None:
     others = [column for column in others if all(column.name != key.name for key in keys)]
     statuses = [column for column in others if isinstance(column, StatusColumn)]
     aside = (keywords.IDENTIFIER, keywords.DETECTION_LIMIT)
-    numeric = [c for c in numeric if c in others and not any(name_matches(c.name, names) for names in aside)]
+    numeric = [c for c in numeric if c in others and not name_matches(c.name, *aside)]
     if not keys:
         twins = find_twins(value, others) if value else []
         if not (layout.result or (twins and set(numeric) <= set(twins))):
@@ -66,7 +66,7 @@ def find_twins(value: RawColumn, columns: Sequence[RawColumn]) -> list[RawColumn
         for column in columns
         if _may_hold_results(column)
         and not isinstance(column, StatusColumn)
-        and not any(name_matches(column.name, names) for names in aside)
+        and not name_matches(column.name, *aside)
         and _agrees(column, value)
     ]
 

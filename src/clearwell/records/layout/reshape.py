@@ -32,16 +32,21 @@ def transpose_if_needed(sheet: Sheet, context: Context) -> Sheet:
         return sheet
     context.check_limit(sheet.cells.height - top - 1, MAX_COLUMNS, MEASUREMENTS)
     context.note(say("the table is transposed, with its times in row {row}.", row=sheet.rows[top]))
-    titles = tuple(" ".join(filter(None, row)) for row in sheet.head[:top])
-    context.omit(sheet.select(slice(top)).to_table(), Reason.TITLE)
-    cells = sheet.cells[top:].cast(pl.String).transpose()
+    sheet = cut_titles(sheet, top, context)
+    cells = sheet.cells.cast(pl.String).transpose()
     # The corner names the measurements as often as the times.
-    corner = sheet.head[top][: next(k for k, found in enumerate(sheet.kinds[top]) if found in _TIMES)]
+    corner = sheet.head[0][: next(k for k, kind in enumerate(sheet.kinds[0]) if kind in _TIMES)]
     if not any(name_matches(cell, TIME) for cell in corner):
-        labels = (k for k in range(len(corner)) if any(row[k] for row in sheet.head[top:]))
+        labels = (k for k in range(len(corner)) if any(row[k] for row in sheet.head))
         cells[next(labels, 0), 0] = "date"
-    source = replace(sheet.source, titles=sheet.source.titles + titles, axis="column")
-    return Sheet.of(cells, source, first_row=int(sheet.cells.columns[0]), columns=sheet.rows[top:].tolist())
+    source = replace(sheet.source, axis="column")
+    return Sheet.of(cells, source, first_row=int(sheet.cells.columns[0]), columns=sheet.rows.tolist())
+
+
+def cut_titles(sheet: Sheet, top: int, context: Context) -> Sheet:
+    """The sheet from row `top` on. The rows above it become its titles."""
+    context.omit(sheet.select(slice(top)).to_table(), Reason.TITLE)
+    return replace(sheet.select(slice(top, None)), source=sheet.add_titles(range(top)))
 
 
 def _holds_times(sheet: Sheet, row: int) -> bool:
@@ -55,7 +60,7 @@ def _holds_times(sheet: Sheet, row: int) -> bool:
         days = len(numbers) >= _SHORTEST_MONTH and numbers == [str(day) for day in range(1, len(numbers) + 1)]
         serials = all(number.isdecimal() and len(number) in _DATE_DIGITS for number in numbers)
         if (days and kinds[filled[0]] is CellType.TEXT) or (
-            serials and (name_matches(label, TIME) or name_matches(label, PARTS["day"]))
+            serials and name_matches(label, TIME, PARTS["day"])
         ):
             columns = [k for k in filled if kinds[k] is CellType.NUMBER]
     if not columns or not columns[0] or len(filled) - len(columns) > max(_MAX_LABELS, len(columns)):
@@ -96,9 +101,7 @@ def split_stacked(sheet: Sheet) -> list[Sheet]:
 
 
 def _opens(cell: str) -> bool:
-    return classify_cell(cell) is CellType.TEXT and (
-        name_matches(cell, TIME) or name_matches(cell, PARTS["day"])
-    )
+    return classify_cell(cell) is CellType.TEXT and name_matches(cell, TIME, PARTS["day"])
 
 
 def _start_of_titles(sheet: Sheet, header: int, earlier: int) -> int:
@@ -121,7 +124,7 @@ def split_side_by_side(raw: RawTable, context: Context) -> list[RawTable]:
     """A trend export gives each signal a time column of its own. Each such group is a raw table."""
     if panels := _split_panels(raw):
         return panels
-    starts = [k for k, f in enumerate(raw.columns) if f.kind is CellType.TIME and not holds_times_of_day(f)]
+    starts = [k for k, c in enumerate(raw.columns) if c.kind is CellType.TIME and not holds_times_of_day(c)]
     groups = [raw.columns[start:stop] for start, stop in pairwise([*starts, len(raw.columns)])]
     beside_calendar = len(groups) > 1 and not _holds_numbers(groups[0])
     groups = groups[1:] if beside_calendar else groups
@@ -156,8 +159,8 @@ def _split_panels(raw: RawTable) -> list[RawTable]:
         return []
     width = len(names) // count
     days = [
-        [day for cell in f.sample if 1 <= (day := read_part(cell)) <= _LONGEST_MONTH]
-        for f in raw.columns[::width]
+        [day for cell in c.sample if 1 <= (day := read_part(cell)) <= _LONGEST_MONTH]
+        for c in raw.columns[::width]
     ]
     starts_with_day = name_matches(names[0], TIME) or name_matches(names[0], PARTS["day"])
     if not (starts_with_day and all(days) and all(max(a) < min(b) for a, b in pairwise(days))):

@@ -11,11 +11,10 @@ from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records.cells.date import CENTURY_PIVOT, Day, read_part
-from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.sheet import CellType, RawColumn, RawTable
+from clearwell.records.cells.sheet import RawColumn, RawTable, factorize
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
-from clearwell.records.keywords import CODED, DATE_HINT, PARTS, SITE, TAG, name_matches
+from clearwell.records.keywords import DATE_HINT, PARTS, SITE, TAG, name_matches
 from clearwell.records.timestamps.date_order import (
     complete_dates,
     day_numbers,
@@ -52,9 +51,7 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
     period, places = read_title_period(raw), None
     if time_columns.date:
         cells = _fill_down(time_columns.date.cells, time_of_day or key or time_columns.parts.get("day"))
-        if context.time or any(
-            name_matches(time_columns.date.name, hint) for hint in (DATE_HINT, PARTS["month"])
-        ):
+        if context.time or name_matches(time_columns.date.name, DATE_HINT, PARTS["month"]):
             cells = restore_trailing_zeros(cells, context)
         if isinstance(cells.dtype, pl.Categorical) or (key and _repeats(cells)):
             cells, places = factorize(cells)  # each time comes once for every tag
@@ -72,7 +69,7 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
         stamps = _with_time_of_day(stamps, time_of_day, time_columns.parts)
         if not _divides_rows(key):
             stamps = roll_past_midnight(stamps, context)
-    if any(re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]| ?[-+−])", fold(f.name)) for f in time_columns.columns):
+    if any(re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]| ?[-+−])", fold(c.name)) for c in time_columns.columns):
         stamps = stamps._replace(offsets=np.nan_to_num(stamps.offsets))
 
     times = stamps.to_plant_time(context)
@@ -95,8 +92,7 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
 
 def _is_key(column: RawColumn) -> bool:
     """Whether a column names each row's place or tag."""
-    holds_labels = column.kind is CellType.TEXT or name_matches(column.name, CODED)
-    return holds_labels and (name_matches(column.name, SITE) or name_matches(column.name, TAG))
+    return column.holds_labels and name_matches(column.name, SITE, TAG)
 
 
 def _divides_rows(key: RawColumn | None) -> bool:

@@ -9,7 +9,7 @@ from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import join_sentences, name_option, on_page, say
 from clearwell.messages import locate
 from clearwell.records.cells.date import MONTHS, DateCandidates, Day, read_date
-from clearwell.records.cells.factorize import Places
+from clearwell.records.cells.sheet import Places
 from clearwell.records.context import YEAR_ASSUMED, Context, DateOrderError
 from clearwell.timeutils import YEARS
 

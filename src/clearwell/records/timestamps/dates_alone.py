@@ -7,8 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from clearwell.arrays import Bools, Ints
-from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.sheet import RawTable
+from clearwell.records.cells.sheet import RawTable, factorize
 from clearwell.records.timestamps.find_columns import TimeColumns
 from clearwell.timeutils import DAY, HOUR
 

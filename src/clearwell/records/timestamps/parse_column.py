@@ -9,9 +9,8 @@ import polars as pl
 
 from clearwell.arrays import Floats, Ints
 from clearwell.language import say
-from clearwell.records.cells.date import REWRITES, TIME_OF_DAY_START, Day
-from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.unix_time import read_unix_seconds
+from clearwell.records.cells.date import REWRITES, TIME_OF_DAY_START, Day, read_unix_seconds
+from clearwell.records.cells.sheet import factorize
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import day_numbers, read_dates
 from clearwell.records.timestamps.excel_repairs import fix_swapped_day_month

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import polars as pl
 
 from clearwell.arrays import Ints
 from clearwell.language import join_sentences, say
@@ -57,15 +56,13 @@ def _holds_hj212_means(raw: RawTable, time_columns: list[RawColumn]) -> bool:
 
 def _bounds_periods(column: RawColumn) -> bool:
     """Whether a column gives periods, or their starts or ends. A sample's are those of its collection."""
-    named = name_matches(column.name, START) or name_matches(column.name, END)
+    named = name_matches(column.name, START, END)
     spans = any(re.search(_WHOLE_PERIOD, cell) for cell in column.sample[:1])
     return (named or spans) and not name_matches(column.name, SAMPLED)
 
 
 def _shows_end(column: RawColumn) -> bool:
-    return name_matches(column.name, END) or bool(
-        column.cells.cast(pl.String).str.contains(_AT_ITS_END).any()
-    )
+    return name_matches(column.name, END) or bool(column.contains(_AT_ITS_END).any())
 
 
 def _find_period(times: Ints, remembered: int | None) -> int | None:

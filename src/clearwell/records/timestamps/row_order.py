@@ -7,7 +7,7 @@ from clearwell.language import say
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import ROUGH_YEAR, count_against_trend, split_days
 from clearwell.records.timestamps.parse_column import NO_TIME, Stamps
-from clearwell.timegrid import find_starts
+from clearwell.timegrid import find_runs, find_starts
 from clearwell.timeutils import DAY, WEEK, format_time
 
 _STRAY_JUMP = 20  # days, away and back again: a wrong month or year
@@ -105,8 +105,9 @@ def _find_runs_in_wrong_year(days: Ints, usual: int, *, at_ends: bool) -> Bools:
     rest, most = steps - years * _YEAR, np.where(years < 0, _STRAY_JUMP, max(2 * abs(usual), _LONG_WEEKEND))
     shifts = np.append(0, np.cumsum(years * ((rest > -1) & (rest < most + 1))))
     shifted = shifts != np.median(shifts)
-    runs = np.flatnonzero(np.diff(shifted, prepend=False, append=False)).reshape(-1, 2)
-    for start, stop in runs.tolist() if 2 * shifted.sum() < len(days) else ():
+    if 2 * shifted.sum() >= len(days):
+        return wrong
+    for start, stop in find_runs(shifted).tolist():
         is_inner = start > 0 and stop < len(days)
         wrong[start:stop] = (is_inner or at_ends) and np.ptp(days[start:stop]) <= _LONGEST_SLIP
     return wrong

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.records.cells.factorize import factorize
+from clearwell.records.cells.sheet import factorize
 from clearwell.timeutils import DAY, HOUR, MINUTE, SECOND
 
 _MAX_FLOAT_DRIFT = SECOND / 50

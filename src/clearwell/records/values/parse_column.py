@@ -10,9 +10,8 @@ import polars as pl
 
 from clearwell.arrays import Codes, Floats
 from clearwell.language import say
-from clearwell.records.cells.factorize import factorize
-from clearwell.records.cells.number import LARGEST, NO_VALUE, Value, is_analyser_state, read_value
-from clearwell.records.cells.sheet import CellType, RawColumn
+from clearwell.records.cells.number import LARGEST, NO_VALUE, CellValue, is_analyser_state, read_value
+from clearwell.records.cells.sheet import CellType, RawColumn, factorize
 from clearwell.records.column_names import fold
 from clearwell.records.context import Context
 from clearwell.records.keywords import MACHINES, name_matches
@@ -110,7 +109,7 @@ def read_numbers(column: RawColumn, decimal: str | None, separator: str, context
     return Numbers(values, flags, unit)
 
 
-def _typed_unit(read: list[Value | None], counts: list[int], total: int) -> str:
+def _typed_unit(read: list[CellValue | None], counts: list[int], total: int) -> str:
     """The unit that cells give. A letter after only some of the numbers, as in 21 D, is a status flag."""
     units: Counter[str] = Counter()
     for value, count in zip(read, counts, strict=True):
@@ -127,7 +126,7 @@ def _flag_infinite(numbers: pl.Series) -> tuple[Floats, Codes]:
     return values, flags
 
 
-def _fits(text: str, value: Value | None, decimal: str, proofs: Counter[str], unit: str) -> bool:
+def _fits(text: str, value: CellValue | None, decimal: str, proofs: Counter[str], unit: str) -> bool:
     """Whether a cell is beyond doubt: in the column's unit, and not 1,234 among both 12.5 and 12,5."""
     if value is None or (value.unit and not (unit and same_unit(value.unit, unit))):
         return False

@@ -10,7 +10,6 @@ import polars as pl
 
 from clearwell.arrays import Codes
 from clearwell.language import say
-from clearwell.records.cells.factorize import factorize
 from clearwell.records.cells.quality_flag import (
     DASHES,
     FLAG_CONVENTIONS,
@@ -21,7 +20,7 @@ from clearwell.records.cells.quality_flag import (
     read_quality_flag,
     shows_opc,
 )
-from clearwell.records.cells.sheet import CellType, RawColumn, RawTable
+from clearwell.records.cells.sheet import CellType, RawColumn, RawTable, factorize
 from clearwell.records.column_names import fold, key, stem, words
 from clearwell.records.keywords import OF_THE_RESULT, STATUS, VERDICT, name_matches
 from clearwell.records.table import Flag

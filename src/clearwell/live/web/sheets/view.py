@@ -12,8 +12,7 @@ from clearwell.errors import ClearwellError
 from clearwell.records import Account, Context, FileConventions, Layout, Loaded, Omission, Source, load
 from clearwell.records.cells.sheet import RawTable, Sheet, SheetSource
 from clearwell.records.conventions import NO_COLUMN
-from clearwell.records.layout.pointing import settle_layout
-from clearwell.records.sources import find_tables, open_file
+from clearwell.records.sources import find_tables, open_file, settle_layout
 from clearwell.report.omissions import name_column
 
 ROLES = {"time": "Time", "place": "Place", "test": "Test", "result": "Result", "unit": "Unit"}
