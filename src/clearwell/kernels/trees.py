@@ -13,6 +13,10 @@ from clearwell.kernels.simd import WIDTH, if_above, inlined, item, load, put, sp
 
 Wholes = NDArray[np.signedinteger]
 
+_BARRED = -1.0  # the gain of a split that leaves too few rows on one side
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # of Knuth's 64-bit generator
+_TOGETHER = 64  # descents
+
 
 @kernel
 def grow(
@@ -39,7 +43,8 @@ def grow(
     stack = np.zeros((max_depth + 2, 4), np.int64)  # node, start, end, depth
     stack[0, 2] = len(rows)
     pending = nodes = 1
-    state = seed
+    state, leaps = seed, _find_leaps(2 * columns)
+    draws, gains = np.empty(2 * columns), np.empty(columns)  # a draw for each threshold, then for each chance
     while pending:
         pending -= 1
         node, start, end, depth = stack[pending, 0], stack[pending, 1], stack[pending, 2], stack[pending, 3]
@@ -52,23 +57,22 @@ def grow(
             varies |= item(y, row) != item(y, item(rows, start))
         mean = total / weight
         column[node], value[node], child[node] = -1, mean, 0
-        if not varies or depth == max_depth or end - start < 2 * min_leaf:
+        if not (varies and columns) or depth == max_depth or end - start < 2 * min_leaf:
             continue
         _find_ranges(x, rows, start, end, low, high)
+        state = _draw(state, leaps, draws)
         for j in range(columns):
-            state, draw = _uniform(state)
-            cut[j] = low[j] + draw * (high[j] - low[j])
+            put(cut, j, item(low, j) + item(draws, j) * (item(high, j) - item(low, j)))
         for i in range(start, end):
             put(excess, i, item(weights, item(rows, i)) * (item(y, item(rows, i)) - np.float32(mean)))
         _sum_left(x, excess, weights, rows, start, end, cut, left_sum, left_weight, left_count)
-        best, best_gain, best_competes = -1, 0.0, False
         for j in range(columns):
-            state, draw = _uniform(state)
-            if min_leaf <= left_count[j] <= end - start - min_leaf:
-                competes = draw < chance
-                gain = left_sum[j] ** 2 / max(left_weight[j] * (weight - left_weight[j]), 1e-12)
-                if best < 0 or competes > best_competes or (competes == best_competes and gain > best_gain):
-                    best, best_gain, best_competes = j, gain, competes
+            count, left = item(left_count, j), item(left_weight, j)
+            gain = item(left_sum, j) ** 2 / max(left * (weight - left), 1e-12)
+            put(gains, j, gain if (min_leaf <= count) & (count <= end - start - min_leaf) else _BARRED)
+        best = _choose(gains, draws[columns:], chance)
+        if best < 0:  # no column that competes can split these rows
+            best = _choose(gains, draws[columns:], 1.0)
         if best < 0:
             continue
         middle = start
@@ -88,21 +92,65 @@ def grow(
 
 
 @kernel
-def leaves(x: Floats32, roots: Ints, column: Wholes, value: Floats32, child: Wholes, out: Floats) -> None:
-    """Fill `out` (rows, trees) with predictions. The trees lie end to end, starting at `roots`."""
-    for tree in range(len(roots)):
-        for row in range(len(x)):
-            node = roots[tree]
-            while column[node] >= 0:
-                node = roots[tree] + child[node] + (x[row, column[node]] > value[node])
-            out[row, tree] = value[node]
+def find_leaves(
+    x: Floats32, roots: Ints, column: Wholes, value: Floats32, child: Wholes, leaves: Ints
+) -> None:
+    """Fill `leaves` (trees, rows) with nodes' numbers. The trees lie end to end, starting at `roots`.
+
+    Many descents go on side by side, a level at a time, so that none waits for a branch or for memory.
+    """
+    own_root, own_row = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
+    for first in range(0, leaves.size, _TOGETHER):
+        descents, moving = range(min(_TOGETHER, leaves.size - first)), x.shape[1] > 0
+        tree, row = divmod(first, len(x))
+        for i in descents:
+            put(own_root, i, item(roots, tree))
+            put(own_row, i, row * x.shape[1])
+            put(leaves, first + i, item(roots, tree))
+            tree, row = (tree, row + 1) if row + 1 < len(x) else (tree + 1, 0)
+        while moving:
+            moving = False
+            for i in descents:
+                node = item(leaves, first + i)
+                split = item(column, node)
+                right = item(x, item(own_row, i) + max(split, 0)) > item(value, node)
+                below = item(own_root, i) + item(child, node) + right
+                put(leaves, first + i, node + (split >= 0) * (below - node))
+                moving |= split >= 0
 
 
 @kernel
-def _uniform(state: int) -> tuple[int, float]:
-    """One step of Knuth's 64-bit congruential generator, and its top 24 bits as a number in [0, 1)."""
-    state = state * 6364136223846793005 + 1442695040888963407
-    return state, ((state >> 40) & 0xFFFFFF) / 0x1000000
+def _find_leaps(count: int) -> Ints:
+    """The multipliers and increments that take the generator 1 to `count` steps on at once."""
+    leaps = np.empty((2, count), np.int64)
+    multiplier, increment = 1, 0
+    for step in range(count):
+        multiplier, increment = multiplier * _MULTIPLIER, increment * _MULTIPLIER + _INCREMENT
+        leaps[0, step], leaps[1, step] = multiplier, increment
+    return leaps
+
+
+@inlined
+def _draw(state: int, leaps: Ints, draws: Floats) -> int:
+    """Fill `draws` with the top 24 bits of the next states, as numbers in [0, 1). Returns the last state."""
+    count = len(draws)
+    for step in range(count):
+        later = state * item(leaps, step) + item(leaps, count + step)
+        put(draws, step, np.int32((later >> 40) & 0xFFFFFF) / 0x1000000)
+    last: int = state * item(leaps, count - 1) + item(leaps, 2 * count - 1)
+    return last
+
+
+@inlined
+def _choose(gains: Floats, draws: Floats, chance: float) -> int:
+    """The first column with the highest gain, of those whose draw is below `chance`; -1 if all are barred."""
+    best, highest = -1, _BARRED
+    for j in range(len(gains)):
+        gain = item(gains, j)
+        gain = gain if item(draws, j) < chance else _BARRED
+        if gain > highest:
+            best, highest = j, gain
+    return best
 
 
 @inlined

@@ -38,7 +38,8 @@ class LineLearner:
                 centred = x - x_mean
                 weighted = centred * weights[:, None]
                 eigenvalues, axes = np.linalg.eigh(weighted.T @ centred)
-            slopes = axes @ (axes.T @ (weighted.T @ (z - z_mean)) / (eigenvalues + penalty))
+                pull = axes.T @ (weighted.T @ (z - z_mean))
+            slopes = axes @ (pull / (eigenvalues + penalty))
             residual = z - z_mean - centred @ slopes
             determined = float(np.sum(eigenvalues / (eigenvalues + penalty)))
             noise = weights @ residual**2 / max(len(z) - determined - 1, 1)

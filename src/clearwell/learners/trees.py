@@ -17,6 +17,7 @@ Tree = tuple[Wholes, Floats32, Wholes]
 
 MAX_DEPTH = 64
 
+_LONE_ROOT = np.zeros(1, np.int64)
 _TRIMMED = 10  # one such part of the trees is left out of the mean, at each end
 
 
@@ -38,7 +39,7 @@ class Forest:
         return cls(roots, _narrow(column, np.int8), value, _narrow(child, np.int16), intercept, learning_rate)
 
     def predict(self, x: Floats) -> Floats:
-        each = _descend(x.astype(np.float32), self.roots, (self.column, self.value, self.child))
+        each = self.value.take(self._descend(x)).astype(np.float64, order="C")
         if self.learning_rate is not None:
             return np.asarray(self.learning_rate * each.sum(axis=1) + self.intercept)
         left_out = len(self.roots) // _TRIMMED
@@ -47,9 +48,10 @@ class Forest:
 
     def find_leaves(self, x: Floats) -> NDArray[np.int16]:
         """The number of the leaf that each row falls into, within each tree (rows, trees)."""
-        numbers = np.where(self.column < 0, np.arange(len(self.value), dtype=np.float32), self.value)
-        leaves = _descend(x.astype(np.float32), self.roots, (self.column, numbers, self.child))
-        return np.asarray(leaves - self.roots, np.int16)
+        return np.asarray(self._descend(x) - self.roots, np.int16, order="C")
+
+    def _descend(self, x: Floats) -> Ints:
+        return _descend(x.astype(np.float32, order="C"), self.roots, (self.column, self.value, self.child))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +90,9 @@ class BoostedTreesLearner:
         for seed in seeds:
             rows = random.permutation(len(x))[: -(-len(x) * 3 // 5)]  # each tree sees three rows in five
             tree = _grow(x, inputs.shape[1], residual, huber_weights(residual), rows, *limits, seed)
-            residual -= self.learning_rate * _descend(x, np.zeros(1, np.int64), tree)[:, 0]
+            residual -= self.learning_rate * tree[1].take(_descend(x, _LONE_ROOT, tree)[:, 0]).astype(
+                np.float64
+            )
             grown.append(tree)
         return Forest.of(grown, median, self.learning_rate)
 
@@ -126,7 +130,8 @@ def _grow(
     return tree[0][:size].copy(), tree[1][:size].copy(), tree[2][:size].copy()
 
 
-def _descend(x: Floats32, roots: Ints, nodes: Tree) -> Floats:
-    out = np.empty((len(x), len(roots)))
-    trees.leaves(x, roots, *nodes, out)
-    return out
+def _descend(x: Floats32, roots: Ints, nodes: Tree) -> Ints:
+    """The node at which each row leaves each tree (rows, trees)."""
+    leaves = np.empty((len(roots), len(x)), np.int64)
+    trees.find_leaves(x, roots, *nodes, leaves)
+    return leaves.T
