@@ -23,6 +23,7 @@ from clearwell.kernels.simd import (
     load,
     nearest_whole,
     power_of_two,
+    put,
     splat,
     store,
     vectors_for,
@@ -31,7 +32,8 @@ from clearwell.kernels.simd import (
 from clearwell.kernels.threads import parallel_map, thread_count
 
 _FARTHEST = 1e15  # squares of this, and their sums, stay finite
-_WORTH_THREADS = 4e6  # rows × rows × columns: below it, waking a thread costs more than it saves
+_SATURATION = 10  # D from a distance costs as much as so many columns
+_WORTH_THREADS = 2e7  # pairs × columns, about 0.4 ms: below it, waking a thread costs more than it saves
 _RUN = 96  # terms summed in single precision before they join the total
 # (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev points.
 _SERIES = (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629)
@@ -47,7 +49,7 @@ def as_rows(X: Floats, origin: Floats, gamma: float) -> Floats32:
     """X, stretched so that K = 2^-(squared distance)."""
     rows = X - origin
     rows *= math.sqrt(gamma / math.log(2))
-    return rows.clip(-_FARTHEST, _FARTHEST, out=rows).astype(np.float32)
+    return rows.clip(-_FARTHEST, _FARTHEST, out=rows).astype(np.float32, order="C")
 
 
 def as_tiles(rows: Floats32) -> Floats32:
@@ -64,35 +66,28 @@ def squared_distances(rows: Floats32, tiles: Floats32) -> Floats32:
 
 
 def weighted_sums(rows: Floats32, weights: Floats32, queries: Floats32) -> Floats:
-    """Σ weight × D over the rows, for each of the queries."""
-    totals = np.zeros(vectors_for(len(queries)) * WIDTH)
-    add_weighted(rows, weights, as_tiles(queries), totals)
-    return totals[: len(queries)]
+    """Σ weight × D over the rows, for each of the queries. No matrix is stored."""
+    totals = np.zeros(len(queries))
+    share = -(-len(queries) // _count_threads(len(rows) * len(queries), rows.shape[1])) or 1
 
+    def add_up(first: int) -> None:
+        part = slice(first, first + share)
+        _accumulate(rows, weights, queries[part], zeros(rows.shape[1]), zeros(_RUN), totals[part])
 
-def add_weighted(rows: Floats32, weights: Floats32, tiles: Floats32, totals: Floats) -> None:
-    """To each lane's total, add Σ weight × D over the rows. No matrix is stored."""
-    parallel_map(
-        lambda part: _accumulate(rows, weights, tiles[part], zeros(_RUN), totals[part.start * WIDTH :]),
-        _shares(len(tiles), len(rows) * tiles.size),
-    )
+    parallel_map(add_up, range(0, len(queries), share))
+    return totals
 
 
 def distinctness(rows: Floats32) -> Floats32:
     """D between every two rows: a line per row, and a column per lane."""
     tiles, D = as_tiles(rows), lines(len(rows), len(rows))
-
-    def fill(part: slice) -> None:
-        measure(rows[part], tiles, D[part])
-        to_distinctness(D[part], 1.0, D[part])
-
-    parallel_map(fill, _shares(len(rows), len(rows) * tiles.size))
+    threads = _count_threads(len(rows) ** 2 // 2, rows.shape[1])
+    parallel_map(lambda first: _fill_stripes(rows, tiles, first, threads, zeros(WIDTH), D), range(threads))
     return D
 
 
-def _shares(count: int, work: int) -> list[slice]:
-    share = -(-count // (thread_count() if work > _WORTH_THREADS else 1))
-    return [slice(first, first + share) for first in range(0, count, share)]
+def _count_threads(pairs: int, columns: int) -> int:
+    return thread_count() if pairs * (columns + _SATURATION) > _WORTH_THREADS else 1
 
 
 @kernel
@@ -120,43 +115,79 @@ def _transpose(rows: Floats32, tiles: Floats32) -> None:
 
 
 @inlined
-def _three_distances(rows: Floats32, p: int, q: int, r: int, tiles: Floats32, block: int) -> Lanes:
-    """From three rows to one block, each load from which serves all three. A fourth would spill registers."""
-    a = b = c = splat(0)
+def _measure_block(
+    rows: Floats32, first: int, end: int, tiles: Floats32, block: int, out: Floats32, at: int, stride: int
+) -> None:
+    """From rows `first` to `end`, to one block. They go to every `stride`th vector of `out`, from `at` on.
+
+    Each load from the block serves four rows, whose sums stay in registers.
+    """
     columns = rows.shape[1]
-    for column in range(columns):
-        x = load(tiles, block * columns + column)
-        da = x - item(rows, p * columns + column)
-        db = x - item(rows, q * columns + column)
-        dc = x - item(rows, r * columns + column)
-        a, b, c = a + da * da, b + db * db, c + dc * dc
-    return a, b, c
+    for p in range(first, end, 4):
+        q, r, s = min(p + 1, end - 1), min(p + 2, end - 1), min(p + 3, end - 1)
+        a = b = c = d = splat(0)
+        for column in range(columns):
+            x = load(tiles, block * columns + column)
+            a = _add_square(a, x - item(rows, p * columns + column))
+            b = _add_square(b, x - item(rows, q * columns + column))
+            c = _add_square(c, x - item(rows, r * columns + column))
+            d = _add_square(d, x - item(rows, s * columns + column))
+        store(out, at + (p - first) * stride, a)
+        store(out, at + (q - first) * stride, b)
+        store(out, at + (r - first) * stride, c)
+        store(out, at + (s - first) * stride, d)
+
+
+@inlined
+def _add_square(total: Lanes, x: Lanes) -> Lanes:
+    return total + x * x
 
 
 @kernel
 def measure(rows: Floats32, tiles: Floats32, out: Floats32) -> None:
     """`squared_distances`, into `out`."""
-    last, length = len(rows) - 1, len(tiles)
-    for p in range(0, len(rows), 3):
-        q, r = min(p + 1, last), min(p + 2, last)
+    for first in range(0, len(rows), WIDTH):
+        end = min(first + WIDTH, len(rows))
         for block in range(len(tiles)):
-            a, b, c = _three_distances(rows, p, q, r, tiles, block)
-            store(out, p * length + block, a)
-            store(out, q * length + block, b)
-            store(out, r * length + block, c)
+            _measure_block(rows, first, end, tiles, block, out, first * len(tiles) + block, len(tiles))
+
+
+@kernel
+def _fill_stripes(
+    rows: Floats32, tiles: Floats32, first_stripe: int, stride: int, square: Floats32, D: Floats32
+) -> None:
+    """Fill stripes of WIDTH lines as far as the diagonal, and their mirror image. `square` is scratch."""
+    length = len(tiles)
+    for stripe in range(first_stripe, length, stride):
+        first, end = stripe * WIDTH, min((stripe + 1) * WIDTH, len(rows))
+        for block in range(stripe + 1):
+            _measure_block(rows, first, end, tiles, block, square, 0, 1)
+            for row in range(end - first):
+                values = _saturate(load(square, row))
+                store(square, row, values)
+                store(D, (first + row) * length + block, values)
+            for lane in range(WIDTH if block < stripe else 0):
+                mirrored = (block * WIDTH + lane) * length * WIDTH + first
+                for row in range(WIDTH):
+                    put(D, mirrored + row, item(square, row * WIDTH + lane))
 
 
 @kernel
 def _accumulate(
-    rows: Floats32, weights: Floats32, tiles: Floats32, distances: Floats32, totals: Floats
+    rows: Floats32, weights: Floats32, queries: Floats32, tile: Floats32, distances: Floats32, totals: Floats
 ) -> None:
-    """`distances` is scratch for one run of rows."""
-    for block in range(len(tiles)):
-        for start in range(0, len(rows), _RUN):
-            run, total = rows[start : start + _RUN], splat(0)
-            measure(run, tiles[block : block + 1], distances)
-            for row in range(len(run)):
-                total = total + item(weights, start + row) * _saturate(load(distances, row))
+    """`tile` is scratch for one block of queries, and `distances` for one run of rows."""
+    columns = rows.shape[1]
+    for start in range(0, len(queries), WIDTH):
+        lanes = range(min(WIDTH, len(queries) - start))
+        for lane in lanes:
+            for column in range(columns):
+                put(tile, column * WIDTH + lane, item(queries, (start + lane) * columns + column))
+        for first in range(0, len(rows), _RUN):
+            end, total = min(first + _RUN, len(rows)), splat(0)
+            _measure_block(rows, first, end, tile, 0, distances, 0, 1)
+            for row in range(end - first):
+                total = total + item(weights, first + row) * _saturate(load(distances, row))
             store(distances, 0, total)
-            for lane in range(WIDTH):
-                totals[block * WIDTH + lane] += item(distances, lane)
+            for lane in lanes:
+                totals[start + lane] += item(distances, lane)

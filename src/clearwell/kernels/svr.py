@@ -2,7 +2,7 @@
 
 A small table is solved as one block. In a large one, the rows that most want to change are solved as a
 block, the change is passed on to all the others, and so on. Kernel values are computed afresh each time,
-which is about as fast as fetching them from memory.
+which is about as fast as storing them and fetching them from memory.
 """
 
 from dataclasses import dataclass
@@ -60,37 +60,37 @@ def _centre_and_std(y: Floats, C: float) -> tuple[float, float]:
 def _solve_block(
     rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float, tolerance: float, limit: int
 ) -> tuple[int, float]:
+    """The steps taken, and the intercept. `weights` and `residuals` are changed in place."""
     D = rbf_kernel.distinctness(rows)
     working, rise, fall = lines(3, len(rows))
     working[: len(rows)] = residuals
-    return descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)
+    outcome = descend(D, weights, working, rise, fall, C, epsilon, tolerance, limit)
+    residuals[:] = working[: len(rows)]
+    return outcome
 
 
 def _solve_in_blocks(
-    rows: Floats32, weights: Floats, target: Floats, C: float, epsilon: float
+    rows: Floats32, weights: Floats, residuals: Floats, C: float, epsilon: float
 ) -> tuple[int, float]:
-    count, tiles = len(rows), rbf_kernel.as_tiles(rows)
-    totals = np.zeros(tiles[:, 0].size)
-    residuals = totals[:count]
-    residuals += target
-    rise, fall = np.empty((2, count), np.float32)
+    rise, fall = np.empty((2, len(rows)), np.float32)
     steps, block = 0, np.empty(0, np.int64)
     while True:
         set_offsets(weights, C, epsilon, rise, fall)
         gains, costs = residuals + rise, residuals + fall
         highest, lowest = gains.max(), costs.min()
-        if highest - lowest < TOLERANCE or steps >= _MAX_STEPS:
-            return steps, float(highest + lowest) / 2
+        gap, level = highest - lowest, (highest + lowest) / 2
+        if gap < TOLERANCE or steps >= _MAX_STEPS:
+            return steps, float(level)
         block = _next_block(gains, costs, block[rise[block] == fall[block]])
-        chosen, before, level = rows.take(block, axis=0), weights[block], (highest + lowest) / 2
-        after, tolerance = before.copy(), max(0.9 * TOLERANCE, _SHRINK * (highest - lowest))
-        steps += (
-            1 + _solve_block(chosen, after, residuals[block] - level, C, epsilon, tolerance, _BLOCK_STEPS)[0]
+        chosen, after, left = rows.take(block, axis=0), weights[block], residuals[block] - level
+        tolerance = max(0.9 * TOLERANCE, _SHRINK * gap)
+        steps += 1 + _solve_block(chosen, after, left, C, epsilon, tolerance, _BLOCK_STEPS)[0]
+        changes = (after - weights[block]).astype(np.float32)
+        weights[block], residuals[block] = after, left + level
+        changed, others = np.flatnonzero(changes), np.delete(np.arange(len(rows)), block)
+        residuals[others] += rbf_kernel.weighted_sums(
+            chosen.take(changed, axis=0), changes[changed], rows.take(others, axis=0)
         )
-        weights[block] = after
-        changed = np.flatnonzero(after != before)
-        changes = (after - before)[changed].astype(np.float32)
-        rbf_kernel.add_weighted(chosen.take(changed, axis=0), changes, tiles, totals)
 
 
 def _next_block(gains: Floats, costs: Floats, unsettled: Ints) -> Ints:
