@@ -14,7 +14,8 @@ from numba import njit
 
 from benchmarks.harness import Result, best_time
 from benchmarks.plant_rows import plant_rows
-from clearwell.kernels.networks.engine import backpropagate, tiled
+from clearwell.kernels.networks.engine import tiled
+from clearwell.kernels.networks.team import backpropagate, form_team
 from clearwell.models.bp import BPNetwork, SearchedBPNetwork
 
 REPEATS, RATE = 200, 0.01
@@ -35,7 +36,12 @@ def gradient(rows, shape):
     graph = BPNetwork(centred=False)._graph(shape[0], shape[1:])
     start = np.random.default_rng(0).uniform(-1, 1, graph.weight_count).astype(np.float32)
 
-    ours = partial(descend, graph.network(rows), start, tiled(X, y))
+    network, tiles = graph.network(rows), tiled(X, y)
+
+    def ours():
+        with form_team(network, graph.weight_count, tiles) as team:
+            return descend(team, start)
+
     layers = [(layer.matrix(start)[:-1], layer.matrix(start)[-1]) for layer in graph.layers]
     theirs = partial(descend_in_jax, *jax.device_put((layers, X, y)))
     note = f"error after {REPEATS} steps {ours():.5f} and {theirs():.5f}"
@@ -44,11 +50,11 @@ def gradient(rows, shape):
     return Result(work, times[0], "JAX", times[1], "µs", note)
 
 
-@njit
-def descend(network, start, rows):
+@njit(nogil=True)
+def descend(team, start):
     weights, slopes = start.copy(), start.copy()
     for _ in range(REPEATS):
-        error = backpropagate(network, weights, rows, slopes)
+        error = backpropagate(team, weights, team.size, slopes)
         for index in range(len(weights)):
             weights[index] -= np.float32(RATE) * slopes[index]
     return error

@@ -4,18 +4,16 @@
 That costs digits: numbers that differ only in those bits may be ranked either way.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
-from clearwell.kernels.simd import WIDTH, Lanes, if_above, inlined
+from clearwell.kernels.simd import WIDTH, Lanes, if_above, inlined, intrinsic
 
 _WHOLE = ir.IntType(32)
 _WHOLES = ir.VectorType(_WHOLE, WIDTH)
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 @inlined
@@ -23,7 +21,7 @@ def larger(a: Lanes, b: Lanes) -> Lanes:
     return if_above(a, b, a, b)
 
 
-@_intrinsic
+@intrinsic
 def largest(_: Any, lanes: Any) -> Any:
     """The maximum of all lanes, none of which may be NaN."""
 
@@ -35,7 +33,7 @@ def largest(_: Any, lanes: Any) -> Any:
     return types.float32(lanes), generate
 
 
-@_intrinsic
+@intrinsic
 def tag(_: Any, lanes: Any, first: Any, mask: Any) -> Any:
     """Number the lanes from `first`, a multiple of WIDTH, in the bits of `mask`."""
 
@@ -53,7 +51,7 @@ def tag(_: Any, lanes: Any, first: Any, mask: Any) -> Any:
     return lanes(lanes, types.int32, types.int32), generate
 
 
-@_intrinsic
+@intrinsic
 def untag(_: Any, number: Any, mask: Any) -> Any:
     """The position that `tag` wrote."""
 

@@ -28,7 +28,7 @@ CACHE_LINE = 16  # numbers
 
 _READ_DATA_SOON = 0, 3, 1  # as llvm.prefetch spells it
 _WHOLE = ir.IntType(32)
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 def inlined(function: F) -> F:
@@ -120,38 +120,39 @@ def _call(builder: Any, name: str, *arguments: Any, **flags: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), arguments, **flags)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, element: Any) -> Any:
+def find_address(context: Any, builder: Any, signature: Any, values: Any, element: Any) -> Any:
+    """Of the element that an intrinsic's first two arguments, an array and an index, name."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     return builder.gep(data, [values[1]], inbounds=True, source_etype=element)
 
 
-@_intrinsic
+@intrinsic
 def item(_: Any, array: Any, index: Any) -> Any:
     """`array.flat[index]`, without the test for a negative index."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         element = context.get_data_type(array.dtype)
-        return builder.load(_address(context, builder, signature, values, element), typ=element)
+        return builder.load(find_address(context, builder, signature, values, element), typ=element)
 
     return array.dtype(array, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def put(_: Any, array: Any, index: Any, number: Any) -> Any:
     """`array.flat[index] = number`, likewise."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, values[2].type))
+        builder.store(values[2], find_address(context, builder, signature, values, values[2].type))
 
     return types.void(array, types.intp, array.dtype), generate
 
 
-@_intrinsic
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Have `array.flat[index]` brought to the cache, without waiting for it."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, context.get_data_type(array.dtype))
+        address = find_address(context, builder, signature, values, context.get_data_type(array.dtype))
         arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(_WHOLE, _READ_DATA_SOON)]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
@@ -161,41 +162,41 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     vector = signature.return_type.vector
-    return builder.load(_address(context, builder, signature, values, vector), align=4, typ=vector)
+    return builder.load(find_address(context, builder, signature, values, vector), align=4, typ=vector)
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), _load
 
 
-@_intrinsic
+@intrinsic
 def load_half(_: Any, array: Any, index: Any) -> Any:
     """`index` counts halves of vectors. Twice as many of these fit in the registers."""
     return _HALF(array, types.intp), _load
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, _LANES.vector)
+        address = find_address(context, builder, signature, values, _LANES.vector)
         vector = _vector(context, builder, values[2], value, _LANES)
         builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
 
     return types.void(array, types.intp, value), generate
 
 
-@_intrinsic
+@intrinsic
 def splat(_: Any, number: Any) -> Any:
     return _LANES(number), _on_vectors(lambda builder, vector: vector)
 
 
-@_intrinsic
+@intrinsic
 def splat_half(_: Any, number: Any) -> Any:
     return _HALF(number), _on_vectors(lambda builder, vector: vector)
 
 
-@_intrinsic
+@intrinsic
 def total(_: Any, x: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         return _call(builder, "vector.reduce.fadd", ir.FloatType()(-0.0), x, fastmath=["reassoc"])
@@ -203,7 +204,7 @@ def total(_: Any, x: Any) -> Any:
     return types.float32(x), _on_vectors(emit)
 
 
-@_intrinsic
+@intrinsic
 def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
@@ -211,17 +212,17 @@ def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(a, b, then, otherwise), _on_vectors(emit)
 
 
-@_intrinsic
+@intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     return _LANES(x), _on_vectors(lambda builder, x: _call(builder, "sqrt", x))
 
 
-@_intrinsic
+@intrinsic
 def nearest_whole(_: Any, x: Any) -> Any:
     return _LANES(x), _on_vectors(lambda builder, x: _call(builder, "rint", x))
 
 
-@_intrinsic
+@intrinsic
 def power_of_two(_: Any, whole: Any) -> Any:
     """For whole numbers from -126 to 127."""
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from clearwell.arrays import Bools, Floats
 from clearwell.kernels.networks.conjugate import descend, new_descent
 from clearwell.kernels.networks.engine import Rows, errors, tiled
 from clearwell.kernels.networks.graph import Graph, Network, Op
+from clearwell.kernels.networks.team import form_team
 from clearwell.kernels.threads import parallel_map
 from clearwell.language import say
 from clearwell.learners.scale import Scale
@@ -160,12 +162,9 @@ class BPNetwork(_Trained, NetworkRegressor):
     ) -> tuple[Floats, Floats]:
         """The trained weights, and the loss at the start and after each epoch."""
         run = new_descent(start, self.penalty / rows.size, self.epochs)
-        done = in_slices(
-            lambda first, end: descend(network, run, rows, float(self.goal), first, end),
-            self.epochs,
-            3 * len(start) * rows.size,
-            description,
-        )
+        with form_team(network, len(start), rows) as team:
+            train = partial(descend, team, run, float(self.goal))
+            done = in_slices(train, self.epochs, 3 * len(start) * rows.size, description)
         return run.weights[: len(start)].astype(np.float64), run.losses[: done + 1]
 
 

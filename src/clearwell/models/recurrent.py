@@ -1,6 +1,7 @@
 """Recurrent networks, ordinary and quantum-weighted, after Zhang, Yao and Luo."""
 
 import math
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.kernels.networks.graph import Graph, Op
-from clearwell.kernels.networks.minibatch import new_batches, new_trainee, train
+from clearwell.kernels.networks.minibatch import new_batch, new_batches, new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
+from clearwell.kernels.networks.team import form_team
 from clearwell.kernels.networks.updates import Rule, new_updater
 from clearwell.kernels.simd import WIDTH
 from clearwell.language import say
@@ -215,16 +217,20 @@ class RecurrentNetwork(NetworkRegressor):
         graph, random, steps = self._graph(), self._generator(), self.window_shape_[0]
         start, activities = self._start(graph, random)
         trainee = new_trainee(start, activities)
-        batches = new_batches(table, self.batch_size, random if self.shuffle else None)
+        batches, batch = (
+            new_batches(table, random if self.shuffle else None),
+            new_batch(table, self.batch_size),
+        )
         rule = OPTIMIZERS[self.optimizer]
         updater = new_updater(rule, len(start), self.learning_rate, self.momentum, self.l1, self.l2)
-        network, losses = graph.network(batches.size, steps), np.zeros(self.epochs)
-        in_slices(
-            lambda first, end: train(network, trainee, batches, updater, losses, first, end),
-            self.epochs,
-            graph.weight_count * steps * len(table) * math.ceil(WIDTH / batches.size),
-            say("Training the {cell} network", cell=self.cell.upper()),
-        )
+        losses = np.zeros(self.epochs)
+        with form_team(graph.network(batch.size, steps), graph.weight_count, batch) as team:
+            in_slices(
+                partial(train, team, trainee, batches, updater, losses),
+                self.epochs,
+                graph.weight_count * steps * len(table) * math.ceil(WIDTH / batch.size),
+                say("Training the {cell} network", cell=self.cell.upper()),
+            )
         parameters = trainee.parameters[: len(start)].astype(np.float64)
         self._require_convergence(losses, parameters)
         self.history_, self.parameters_ = losses, parameters

@@ -1,5 +1,6 @@
 """The Morlet wavelet network of Guo et al. (2019), doi:10.11907/rjdk.191715."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from clearwell.arrays import Floats
 from clearwell.kernels.networks.engine import tiled
 from clearwell.kernels.networks.graph import Graph, Op
 from clearwell.kernels.networks.steepest import descend, new_slope, weights_of
+from clearwell.kernels.networks.team import form_team
 from clearwell.language import say
 from clearwell.learners.scale import Scale
 from clearwell.models.network import MAX_EPOCHS, MAX_UNITS, NetworkRegressor, in_slices
@@ -84,12 +86,10 @@ class WaveletNetwork(NetworkRegressor):
             self.learning_rate * _PAPER_ROWS / 2,
             self.epochs,
         )
-        self.n_iter_ = in_slices(
-            lambda first, end: descend(network, run, rows, float(self.tol), bool(self.backtrack), first, end),
-            self.epochs,
-            graph.weight_count * rows.size,
-            say("Training the wavelet network"),
-        )
+        with form_team(network, graph.weight_count, rows) as team:
+            train = partial(descend, team, run, float(self.tol), bool(self.backtrack))
+            work = graph.weight_count * rows.size
+            self.n_iter_ = in_slices(train, self.epochs, work, say("Training the wavelet network"))
         losses = run.losses[: self.n_iter_ + 1]
         self._require_convergence(losses, run.parameters)
         self.history_, self.weights_ = losses[1:].copy(), weights_of(run)

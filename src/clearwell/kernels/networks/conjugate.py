@@ -7,8 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows, backpropagate
-from clearwell.kernels.networks.graph import Network
+from clearwell.kernels.networks.team import Team, backpropagate
 from clearwell.kernels.simd import (
     WIDTH,
     inlined,
@@ -49,11 +48,11 @@ def new_descent(start: Floats, penalty: float, epochs: int) -> Descent:
 
 
 @kernel
-def descend(network: Network, run: Descent, rows: Rows, goal: float, first: int, end: int) -> int:
+def descend(team: Team, run: Descent, goal: float, first: int, end: int) -> int:
     """Run epochs `first` to `end`. Returns how many are done in all: under `end` if training is over."""
     weights, gradient, direction, losses = run.weights, run.gradient, run.direction, run.losses
     if first == 0:
-        losses[0] = _try(network, run, rows, 0.0, gradient)
+        losses[0] = _try(team, run, 0.0, gradient)
     for epoch in range(first, end):
         squared = _dot(gradient, gradient)
         if not (losses[epoch] > goal and math.sqrt(squared) > 1e-10):
@@ -63,7 +62,7 @@ def descend(network: Network, run: Descent, rows: Rows, goal: float, first: int,
             _combine(direction, 0.0, direction, -1.0, gradient)
             length = math.sqrt(squared)
 
-        step, loss = _line_search(network, run, rows, length, epoch)
+        step, loss = _line_search(team, run, length, epoch)
         if step == 0 or not loss <= losses[epoch]:
             return epoch
         losses[epoch + 1] = loss
@@ -76,9 +75,7 @@ def descend(network: Network, run: Descent, rows: Rows, goal: float, first: int,
 
 
 @inlined
-def _line_search(
-    network: Network, run: Descent, rows: Rows, length: float, epoch: int
-) -> tuple[float, float]:
+def _line_search(team: Team, run: Descent, length: float, epoch: int) -> tuple[float, float]:
     """How far to go along the direction, and the loss there. The gradient there is left in `next_gradient`.
 
     The minimum is bracketed by steps a and b, with values fa, fb and slopes sa, sb. m is the lower of them.
@@ -90,7 +87,7 @@ def _line_search(
     a, fa, sa = b, fb, sb = m, fm, sm = 0.0, f0, s0
     for _ in range(_MAX_TRIALS):
         c = a + delta
-        fc = _try(network, run, rows, c / length, run.trial_gradient)
+        fc = _try(team, run, c / length, run.trial_gradient)
         sc = _dot(run.trial_gradient, run.direction) / length
         if c > b:
             a, fa, sa, b, fb, sb = b, fb, sb, c, fc, sc
@@ -111,17 +108,17 @@ def _line_search(
     if m == c:
         _copy(run.next_gradient, run.trial_gradient)
     elif m > 0:
-        _try(network, run, rows, m / length, run.next_gradient)
+        _try(team, run, m / length, run.next_gradient)
     put(run.line, 0, max(m, _FIRST_STEP))
     put(run.line, 1, min(tolerance, max(m, _FIRST_STEP) / 20))
     return m, fm
 
 
 @inlined
-def _try(network: Network, run: Descent, rows: Rows, distance: float, gradient: Floats32) -> float:
+def _try(team: Team, run: Descent, distance: float, gradient: Floats32) -> float:
     """The loss and its gradient, `distance` times the direction away from the weights."""
     _combine(run.trial, 1.0, run.weights, distance, run.direction)
-    error = backpropagate(network, run.trial, rows, gradient)
+    error = backpropagate(team, run.trial, team.size, gradient)
     _combine(gradient, 1.0, gradient, 2 * run.penalty, run.trial)
     return error + run.penalty * _dot(run.trial, run.trial)
 

@@ -65,12 +65,6 @@ def errors(network: Network, candidates: Floats, rows: Rows) -> Floats:
     )
 
 
-@inlined
-def backpropagate(network: Network, weights: Floats32, rows: Rows, gradient: Floats32) -> float:
-    """The mean squared error. Its derivative by each weight is left in `gradient`."""
-    return evaluate(network, weights, rows.tiles, rows.size, gradient, rows.tiles[:0])
-
-
 @kernel
 def evaluate(
     network: Network, weights: Floats32, tiles: Floats32, rows: int, gradient: Floats32, kept: Floats32

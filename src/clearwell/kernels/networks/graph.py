@@ -50,6 +50,15 @@ class Network(NamedTuple):
     read_out: Floats32  # the gradient of the read-out's weights, lane by lane
 
 
+def copy_network(network: Network) -> Network:
+    """With working memory of its own, for another thread."""
+    memory = zeros(len(network.memory))
+    memory[:] = network.memory
+    return network._replace(
+        memory=memory, slopes=zeros(len(network.slopes)), read_out=zeros(len(network.read_out))
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Value:
     """Some units' values at one step. `+` and `*` act on each unit."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows, backpropagate
-from clearwell.kernels.networks.graph import Network
+from clearwell.kernels.networks.engine import Rows
 from clearwell.kernels.networks.phases import to_phase_gradient, to_weights
+from clearwell.kernels.networks.team import Team, backpropagate
 from clearwell.kernels.networks.updates import Updater, update
 from clearwell.kernels.simd import CACHE_LINE, WIDTH, inlined, item, padded, prefetch, put, vectors_for, zeros
 
@@ -20,10 +20,8 @@ class Batches(NamedTuple):
     """Training rows, each with its inputs and then its target, and the order in which they are taken."""
 
     rows: Floats32
-    size: int
     order: Ints
     seed: Ints  # the shuffle's state; empty, to keep the order
-    tiles: Floats32  # the batch in hand
 
 
 class Trainee(NamedTuple):
@@ -36,10 +34,15 @@ class Trainee(NamedTuple):
     sines: Floats32
 
 
-def new_batches(rows: Floats32, size: int, random: np.random.Generator | None) -> Batches:
-    size = min(int(size), len(rows))
+def new_batches(rows: Floats32, random: np.random.Generator | None) -> Batches:
     seed = random.integers(2**63, size=1) if random else np.empty(0, np.int64)
-    return Batches(rows, size, np.arange(len(rows)), seed, zeros(vectors_for(size), rows.shape[1] + 1))
+    return Batches(rows, np.arange(len(rows)), seed)
+
+
+def new_batch(rows: Floats32, size: int) -> Rows:
+    """Room for the batch in hand, over which the team is formed."""
+    size = min(int(size), len(rows))
+    return Rows(zeros(vectors_for(size), rows.shape[1] + 1), size)
 
 
 def new_trainee(start: Floats, activities: Ints | None = None) -> Trainee:
@@ -52,7 +55,7 @@ def new_trainee(start: Floats, activities: Ints | None = None) -> Trainee:
 
 @kernel
 def train(
-    network: Network,
+    team: Team,
     trainee: Trainee,
     batches: Batches,
     updater: Updater,
@@ -66,17 +69,17 @@ def train(
     """
     parameters, activities, gradient, weights, sines = trainee
     count = len(batches.rows)
-    step = first * ((count + batches.size - 1) // batches.size)
+    step = first * ((count + team.size - 1) // team.size)
     for epoch in range(first, end):
         if len(batches.seed):
             _shuffle(batches.order, batches.seed)
         squares = 0.0
-        for start in range(0, count, batches.size):
-            size = min(batches.size, count - start)
-            _gather(batches, start, size)
+        for start in range(0, count, team.size):
+            size = min(team.size, count - start)
+            _gather(batches, start, size, team.tiles)
             if len(activities):
                 to_weights(parameters, activities, weights, sines)
-            squares += size * backpropagate(network, weights, Rows(batches.tiles, size), gradient)
+            squares += size * backpropagate(team, weights, size, gradient)
             if len(activities):
                 to_phase_gradient(gradient, activities, sines)
             step += 1
@@ -101,8 +104,8 @@ def _shuffle(order: Ints, seed: Ints) -> None:
 
 
 @inlined
-def _gather(batches: Batches, start: int, size: int) -> None:
-    rows, tiles, columns = batches.rows, batches.tiles, batches.rows.shape[1]
+def _gather(batches: Batches, start: int, size: int, tiles: Floats32) -> None:
+    rows, columns = batches.rows, batches.rows.shape[1]
     for index in range(len(tiles) * WIDTH):
         source = item(batches.order, start + min(index, size - 1)) * columns
         later = item(batches.order, min(start + index + _FETCHED_AHEAD, len(rows) - 1)) * columns

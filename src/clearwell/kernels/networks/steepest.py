@@ -10,8 +10,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows, backpropagate
-from clearwell.kernels.networks.graph import Network
+from clearwell.kernels.networks.team import Team, backpropagate
 from clearwell.kernels.simd import inlined, item, put
 
 _LEAST_DILATION = 0.001
@@ -59,16 +58,14 @@ def weights_of(run: Slope) -> Floats:
 
 
 @kernel
-def descend(
-    network: Network, run: Slope, rows: Rows, tolerance: float, guarded: bool, first: int, end: int
-) -> int:
+def descend(team: Team, run: Slope, tolerance: float, guarded: bool, first: int, end: int) -> int:
     """Run epochs `first` to `end`. Returns how many are done in all: under `end` if training is over.
 
     If `guarded`, a step that raises the loss is taken back and the rate halved.
     """
     parameters, trial, losses = run.parameters, run.trial, run.losses
     if first == 0:
-        losses[0] = _try(network, run, rows)
+        losses[0] = _try(team, run)
         _accept(run)
     for epoch in range(first, end):
         if epoch and 0 < abs(losses[epoch - 1] - losses[epoch]) < tolerance * losses[epoch - 1]:
@@ -80,7 +77,7 @@ def descend(
             trial[index] = parameters[index] - rate * run.free[index] * run.gradient[index]
         for index in range(len(trial) - run.units, len(trial)):
             trial[index] = math.copysign(max(abs(trial[index]), _LEAST_DILATION), trial[index])
-        loss = _try(network, run, rows)
+        loss = _try(team, run)
         if guarded and not loss <= losses[epoch]:
             losses[epoch + 1] = losses[epoch]
             run.rate[0] = rate / 2
@@ -91,9 +88,9 @@ def descend(
 
 
 @inlined
-def _try(network: Network, run: Slope, rows: Rows) -> float:
+def _try(team: Team, run: Slope) -> float:
     _to_weights(run.trial, run.units, run.weights)
-    loss = backpropagate(network, run.weights, rows, run.weight_gradient)
+    loss = backpropagate(team, run.weights, team.size, run.weight_gradient)
     for index in range(len(run.weights) if run.penalty else 0):
         weight = item(run.weights, index)
         loss += run.penalty * weight * weight
