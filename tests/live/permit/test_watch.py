@@ -186,3 +186,17 @@ def test_a_limit_from_before_there_were_tags_is_judged_on_each_tag_that_its_name
         assessment = PermitWatch(plant.service, None).assess()
     breached = {each.limit.name: each.periods["breached"][0] for each in assessment.limits}
     assert (breached, assessment.mistakes) == ({"a (NH4)": False, "a (uploaded)": True}, ())
+
+
+def test_a_watched_files_row_that_is_dated_in_the_future_keeps_no_limit(tmp_path):
+    rows = "".join(f"2025-05-{day:02},{7 + day % 3}\n" for day in range(3, 25, 7))
+    with judging(tmp_path, column="TN", at_most=10, complete=4) as (service, watch):
+
+        def judge(last):
+            table = read(Loaded("lab.csv", f"Date,TN (mg/L)\n{rows}{last}\n".encode()))
+            with service.record.editing(Sender("lab.csv", unattended=True, watched=True)) as edit:
+                store_table(edit, table, Intake(service).scope, origin="lab")
+            return watch.assess().limits[0].periods.select("results", "breached", "partial").row(0)
+
+        assert judge("2025-07-31,40") == (4, False, True)
+        assert judge("2025-05-31,9") == (5, False, False)

@@ -7,8 +7,10 @@ import numpy as np
 
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.tags import Match, Tag
+from clearwell.live.record.times import CLOCK_SKEW
 from clearwell.live.storage.database import Database
 from clearwell.records import Column, Conversion, Reported
+from clearwell.timeutils import DAY, plant_time
 
 _WITHIN = "tag = ? AND time BETWEEN ? AND ? AND sender = coalesce(?, sender)"
 
@@ -18,7 +20,7 @@ def store_strays(edit: Edit, columns: Mapping[Column, Match]) -> None:
     for span in _list_spans(edit, columns):
         edit.wrote |= edit.db.execute(f"DELETE FROM strays WHERE {_WITHIN}", span).rowcount > 0
     for column, match in columns.items():
-        if strays := column.strays:
+        for strays in filter(None, [column.strays, _place_future(edit, column, match.tag)]):
             add_strays(edit, match.tag, replace(strays, numbers=match.conversion.apply(strays.numbers)))
 
 
@@ -55,6 +57,25 @@ def read_strays(database: Database, tag: Tag, period: int) -> Reported | None:
     times, numbers, flags = zip(*rows, strict=True)
     undated = np.zeros(len(rows), bool)
     return Reported(np.array(times), np.array(numbers, float), np.array(flags, np.uint8), undated, period)
+
+
+def _place_future(edit: Edit, column: Column, tag: Tag) -> Reported | None:
+    """Figures dated in the future are refused while nobody looks. They may be of the last day, or the next.
+
+    A sheet's rows that are laid out ahead hold zeros or errors, which are no results.
+    """
+    now = plant_time(edit.now, tag.timezone) + CLOCK_SKEW
+    if not edit.sender.unattended or tag.takes_plans or not (column.times[-1:] > now).any():
+        return None
+    results = column.reported()
+    future = results.select((results.times > now) & (np.abs(results.numbers) > 0))
+    if not len(future.times):
+        return None
+    past = np.unique(results.times[results.times <= now])
+    last = past[-1] if len(past) else now
+    following = min(last + int(np.median(np.diff(past))), now) if len(past) > 1 else now
+    above, below = (replace(future, times=np.full(len(future.times), time)) for time in (last, following))
+    return above.joined_with(below) if following // DAY > last // DAY else above
 
 
 def _list_spans(edit: Edit, columns: Mapping[Column, Match]) -> Iterator[tuple[int, int, int, int | None]]:
