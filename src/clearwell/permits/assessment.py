@@ -19,7 +19,7 @@ from clearwell.permits.projection.sampling import usual_gap
 from clearwell.permits.records import Gather, LimitRecords
 from clearwell.permits.starting_points import show_name
 from clearwell.permits.strays import find_stray_times
-from clearwell.timeutils import DAY, FOREVER
+from clearwell.timeutils import DAY, FOREVER, format_time
 
 LABORATORY_TIME = 10 * DAY  # for which a period that has ended waits for the results that it still expects
 
@@ -37,7 +37,6 @@ _COLUMNS = {
     "completeness": pl.Float64(),
     "partial": pl.Boolean(),
     **dict.fromkeys(OUTLOOK_COLUMNS, pl.Float64()),
-    "note": pl.String(),
 }
 _NO_PERIODS = pl.DataFrame(schema=_COLUMNS)
 
@@ -49,9 +48,9 @@ class LimitAssessment:
     limit: Limit
     unit: str
     room_unit: str
-    periods: pl.DataFrame
-    estimates: Estimates | None = None  # those that the projection used
-    notes: Mapping[int, str] = field(default_factory=dict, repr=False)  # for any reader, by a period's start
+    periods: pl.DataFrame = field(repr=False)
+    estimates: Estimates | None = field(default=None, repr=False)  # those that the projection used
+    notes: Mapping[int, str] = field(default_factory=dict, repr=False)  # by a period's start
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,14 @@ class Assessment:
     limits: tuple[LimitAssessment, ...]
     mistakes: tuple[str, ...]  # one for each limit that could not be judged
 
+    def __repr__(self) -> str:
+        return (
+            f"<Assessment of {len(self.permit.limits)} limits as of {format_time(self.now)}: see to_polars()>"
+        )
+
     def to_polars(self) -> pl.DataFrame:
         """A row for each limit and period, oldest first. `start` and `end` are ISO dates or times."""
-        frames = [_label(each.periods, each.limit.name, each.unit) for each in self.limits]
+        frames = [_label(each.periods, each.limit.name, each.unit, each.notes) for each in self.limits]
         start, end = pl.col("start"), pl.col("end")
         whole_days = (start % DAY == 0) & (end % DAY == 0)
         last = pl.when(whole_days | (end == start + 1)).then(end - 1).otherwise(end)
@@ -72,7 +76,9 @@ class Assessment:
             pl.when(whole_days).then(time.dt.to_string("%F")).otherwise(time.dt.to_string("%FT%T"))
             for time in (start.cast(pl.Datetime("us")), last.cast(pl.Datetime("us")))
         )
-        rows = pl.concat(frames or [_label(_NO_PERIODS, "", "")]).sort("start", "end", maintain_order=True)
+        rows = pl.concat(frames or [_label(_NO_PERIODS, "", "", {})]).sort(
+            "start", "end", maintain_order=True
+        )
         return rows.with_columns(**dict(zip(("start", "end"), spelled, strict=True)))
 
     def to_records(self) -> list[dict[str, Any]]:
@@ -123,10 +129,11 @@ def assess_periods(
         .then(1.0)
         .when(~undecided | (pl.col("chance") >= 0.5))
         .then("chance"),
-        note=pl.col("start").replace_strict(notes, default="", return_dtype=pl.String),
     )
     if limit.period == SAMPLE:
-        rows = rows.filter((pl.col("results") > 0) | pl.col("chance").is_not_null() | (pl.col("note") != ""))
+        rows = rows.filter(
+            (pl.col("results") > 0) | pl.col("chance").is_not_null() | pl.col("start").is_in(list(notes))
+        )
     used = estimates if estimates and len(estimates.rows) and rows["projected"].count() else None
     return LimitAssessment(
         limit, evidence.unit, evidence.daily_unit, rows.select(list(_COLUMNS)), used, notes
@@ -144,8 +151,9 @@ def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int)
     return assess_periods(evidence, list_limit_periods(evidence, permit, now), now, estimates)
 
 
-def _label(periods: pl.DataFrame, name: str, unit: str) -> pl.DataFrame:
-    return periods.select(pl.lit(name).alias("limit"), pl.all(), pl.lit(unit).alias("unit"))
+def _label(periods: pl.DataFrame, name: str, unit: str, notes: Mapping[int, str]) -> pl.DataFrame:
+    note = pl.Series("note", [notes.get(start, "") for start in periods["start"].to_list()], pl.String)
+    return periods.select(pl.lit(name).alias("limit"), pl.all()).with_columns(note, unit=pl.lit(unit))
 
 
 def _select_pending(estimates: Estimates, evidence: Evidence, now: int) -> Estimates:

@@ -23,6 +23,8 @@ from clearwell.timeutils import DAY, format_time, parse_time, plant_time
 if TYPE_CHECKING:  # a permit without sensors starts in half the time without their libraries
     from clearwell.sensor import Sensor
 
+    SensorSource = Sensor | str | os.PathLike[str]
+
 _STRAY_GAP = 300 * DAY  # a last row this long after the others has a mistyped year
 _STRAY_GAPS = 10  # if that is also so many usual gaps
 
@@ -31,7 +33,7 @@ def check_permit(
     permit: PermitSource,
     data: Any,
     *,
-    sensors: Sequence["Sensor | str | os.PathLike[str]"] = (),
+    sensors: Sequence["SensorSource"] = (),
     on: str | date | None = None,
 ) -> Assessment:
     """Judge each limit in each period of `data`, and project the periods that are still open.
@@ -76,10 +78,7 @@ class _FileRecords(NamedTuple):
 
 
 def _open_files(
-    permit: PermitSource,
-    data: Any,
-    sensors: Sequence["Sensor | str | os.PathLike[str]"],
-    on: str | date | None,
+    permit: PermitSource, data: Any, sensors: Sequence["SensorSource"], on: str | date | None
 ) -> _FileRecords:
     permit = read_permit(permit)
     if not permit.limits:
@@ -104,21 +103,15 @@ def _open_files(
 
 
 def _list_omissions(table: Table) -> tuple[str, ...]:
-    excluded = (
-        join_sentences(
-            say(
-                "{column} is excluded for {period}.",
-                column=each.column or say("Every column"),
-                period=each.period,
-            ),
-            each.reason or "",
-        )
-        for each in table.conventions.exclude
-    )
-    return *table.account.describe_losses(), *excluded
+    omissions = list(table.account.describe_losses())
+    for each in table.conventions.exclude:
+        column = each.column or say("Every column")
+        fact = say("{column} is excluded for {period}.", column=column, period=each.period)
+        omissions.append(join_sentences(fact, each.reason or ""))
+    return tuple(omissions)
 
 
-def load_sensor(sensor: "Sensor | str | os.PathLike[str]") -> "Sensor":
+def load_sensor(sensor: "SensorSource") -> "Sensor":
     from clearwell.sensor import Sensor, load
 
     return sensor if isinstance(sensor, Sensor) else load(sensor)

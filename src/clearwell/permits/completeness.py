@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.messages import format_percent
 from clearwell.permits.periods import Periods
 from clearwell.permits.ranges import ROUNDING
 from clearwell.permits.results import Results
@@ -109,9 +110,13 @@ class Coverage:
 _COVERAGES = WeakKeyDictionary[Results, dict[int, Coverage]]()  # by the length of a day or an hour
 
 
-def round_share(shares: Floats) -> Floats:
+def round_share(share: float) -> float:
     """Down to whole percent, so that too few never look like enough."""
-    return np.floor(100 * (shares + ROUNDING)) / 100
+    return int(100 * (share + ROUNDING)) / 100
+
+
+def format_share(share: float) -> str:
+    return format_percent(round_share(share))
 
 
 def _find_habits(sampled: Bools, whole: Bools, cycle: int) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from clearwell.permits.completeness import Coverage
 from clearwell.permits.periods import Periods, are_within
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Kind, Results
-from clearwell.permits.series import Series, Statistic, Weighted
+from clearwell.permits.series import RangeSeries, Statistic, Weighted
 from clearwell.timegrid import find_starts
 from clearwell.timeutils import DAY, HOUR
 
@@ -45,12 +45,12 @@ def weigh_by_time(results: Results) -> Floats:
     return np.where(durations > 0, durations / HOUR, 1.0)
 
 
-def average(results: Series, statistic: Statistic, length: int) -> Series:
+def average(results: RangeSeries, statistic: Statistic, length: int) -> RangeSeries:
     """Each day's figure, or each hour's. It counts once, or maybe not at all if none of its results must."""
     days = Periods.around(results.times, length)
     counts = (days.count(results.times[results.weights.low > 0]) > 0).astype(float)
     once = np.ones(len(days))
-    return Series(days.starts, results.summarize(statistic, days), Range(once, counts, once))
+    return RangeSeries(days.starts, results.summarize(statistic, days), Range(once, counts, once))
 
 
 def find_means(other: Results, times: Ints, length: int) -> Range:
@@ -141,8 +141,8 @@ def _are_believed(spells: Periods, results: Results, *, intermittent: bool) -> B
     )
 
 
-def _to_series(results: Results) -> Series:
-    series = Series(results.times, results.values, Range.exactly(weigh_by_time(results)))
+def _to_series(results: Results) -> RangeSeries:
+    series = RangeSeries(results.times, results.values, Range.exactly(weigh_by_time(results)))
     return series.select(~results.lost) if results.lost.any() else series
 
 

@@ -22,7 +22,7 @@ from clearwell.permits.ranges import Range
 from clearwell.permits.records import LimitColumns, LimitRecords
 from clearwell.permits.remarks import NON_DETECTS, REASONS_BY_KIND, Reason, Remark
 from clearwell.permits.results import Kind, Results
-from clearwell.permits.series import Series, Weighted, find_removal
+from clearwell.permits.series import RangeSeries, choose_mean, find_removal
 from clearwell.records.quantities import is_flow
 from clearwell.timeutils import DAY, HOUR
 
@@ -36,10 +36,10 @@ class Evidence:
     limit: Limit
     columns: LimitColumns
     length: int  # of those days or hours
-    readings: Series  # of the limit's column, in and out of season, weighted as in their day's mean
-    counted: Series
-    counted_influent: Series | None
-    bridged: Series | None  # `counted`, had each lost reading lain between its neighbours
+    readings: RangeSeries  # of the limit's column, in and out of season, weighted as in their day's mean
+    counted: RangeSeries
+    counted_influent: RangeSeries | None
+    bridged: RangeSeries | None  # `counted`, had each lost reading lain between its neighbours
     samples: Ints  # the times of the results behind `counted`
     idle_days: Ints  # on which the limit's condition did not hold, or nothing was discharged
     doubtful_days: Ints  # whose flow was zero, perhaps because the meter failed
@@ -118,21 +118,22 @@ class _Counter:
         if len(times):
             self.remarks.append(Remark(reason, results.name, times))
 
-    def count(self, results: Results) -> tuple[Series, Ints, Series]:
+    def count(self, results: Results) -> tuple[RangeSeries, Ints, RangeSeries]:
         """All its usable readings, the times of those that count, and what they make."""
         limit = self.limit
         counts = self._find_applicable(results)
         results = self._substitute(results, counts.high > 0)
-        readings = Series(results.times, results.values, Range.exactly(self._weigh(results)))
+        readings = RangeSeries(results.times, results.values, Range.exactly(self._weigh(results)))
         # A lost reading is missing from a mean. As a single result it may have been anything, unless the
         # limit says how many results it needs.
         rows = (counts.high > 0) & (~results.lost | bool(limit.extreme and limit.needed_count is None))
         if limit.sees_samples:
-            counted = Series(results.times, self._find_singles(results, rows), counts).select(rows)
+            counted = RangeSeries(results.times, self._find_singles(results, rows), counts).select(rows)
         else:
             weighted = replace(readings, weights=readings.weights.multiply(counts)).select(rows)
-            mean = Weighted.geometric_mean if limit.statistic == GEOMETRIC else Weighted.mean
-            counted = self._apply_flow(average(weighted, mean, self.length), results, weighted.times)
+            counted = self._apply_flow(
+                average(weighted, choose_mean(limit), self.length), results, weighted.times
+            )
         return readings.select(~np.isnan(results.values.best)), results.times[rows], counted
 
     def find_idle_days(self) -> Ints:
@@ -193,7 +194,7 @@ class _Counter:
         self.note(remarks.no_influent(influent.name), results, results.times[counts & ~(incoming.low > 0)])
         return find_removal(incoming, results.values)
 
-    def _apply_flow(self, days: Series, results: Results, samples: Ints) -> Series:
+    def _apply_flow(self, days: RangeSeries, results: Results, samples: Ints) -> RangeSeries:
         if (flow := self.columns.flow) is None:
             return days
         length = DAY if results.dated.all() else self.length

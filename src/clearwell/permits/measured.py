@@ -13,7 +13,7 @@ import polars as pl
 from clearwell.arrays import Bools, Codes, Floats, Ints
 from clearwell.language import say, say_count
 from clearwell.messages import format_percent, format_whole
-from clearwell.permits.completeness import Completeness, Coverage, round_share
+from clearwell.permits.completeness import Completeness, Coverage, format_share
 from clearwell.permits.evidence import Evidence
 from clearwell.permits.periods import SAMPLE, Periods
 from clearwell.permits.ranges import ROUNDING, Range, Verdict
@@ -170,9 +170,6 @@ def _find_lacks(
         return
     count, needed = limit.needed_count, format_percent(limit.needed_share)
 
-    def spell(share: float) -> str:
-        return format_percent(float(round_share(np.array(share))))
-
     if count is not None:
         too_few = (results < count) & (awaited >= periods.ends)
         yield _Lack(
@@ -190,7 +187,7 @@ def _find_lacks(
             too_few,
             lambda row: say(
                 "It has {share} of the usual results, where {needed} are needed.",
-                share=spell(own[row]),
+                share=format_share(own[row]),
                 needed=needed,
             ),
         )
@@ -201,7 +198,7 @@ def _find_lacks(
             (share < limit.needed_share - ROUNDING) & ~has_count,
             lambda row: say(
                 "It has {share} of the influent's usual results, where {needed} are needed.",
-                share=spell(share[row]),
+                share=format_share(share[row]),
                 needed=needed,
             ),
         )

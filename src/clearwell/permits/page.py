@@ -58,7 +58,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Section:
+class LimitSection:
     """One limit's part of the page."""
 
     standing: Standing
@@ -115,7 +115,7 @@ def render_body(assessment: Assessment) -> Markup:
         headline=headline,
         grade=grade,
         mistakes=assessment.mistakes,
-        sections=[Section.of(standing, assessment.now) for standing in standings],
+        sections=[LimitSection.of(standing, assessment.now) for standing in standings],
         as_of=describe_moment(assessment.now),
         source=assessment.source,
         bottom=_BOTTOM,

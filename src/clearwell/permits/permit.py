@@ -14,7 +14,6 @@ import numpy as np
 from pydantic import AfterValidator, AllowInfNan, BeforeValidator, Field, StringConstraints, model_validator
 
 from clearwell.arrays import Bools, Floats
-from clearwell.errors import ClearwellError
 from clearwell.language import join_items, join_sentences, on_page, say, say_as
 from clearwell.messages import list_names, suggest
 from clearwell.permits.periods import SAMPLE, Weekday, check_period, has_whole_days
@@ -45,7 +44,7 @@ _COMPARISONS |= {"<": operator.lt, ">": operator.gt, "==": operator.eq, "=": ope
 _CONDITION = re.compile(rf"([^<>=≤≥!]+)({'|'.join(_COMPARISONS)})\s*(-?\d+(?:\.\d+)?)")
 
 
-class Condition(NamedTuple):
+class LimitCondition(NamedTuple):
     column: str
     comparison: str
     value: float
@@ -110,19 +109,16 @@ def _check_completeness(needed: object) -> int | str:
 
 
 def _check_condition(text: str) -> str:
-    Condition.parse(text)
+    LimitCondition.parse(text)
     return text
 
 
 def _check_formulas(formulas: list[str]) -> list[str]:
-    try:
-        FileConventions().adding(calc=formulas)
-    except ClearwellError as error:
-        raise ValueError(str(error)) from None
+    FileConventions().adding(calc=formulas)
     return formulas
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 Number = Annotated[float, AllowInfNan(False)]
 Months = Annotated[OneOrMore[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1)]
 NonDetects = Literal["half", "zero", "limit"]
@@ -152,17 +148,17 @@ _KEYS = {key: on_page(say("“{field}”", field=label), elsewhere=key) for key,
 class Limit(Settings):
     """One `[[limit]]`. Without `at_most` and `at_least`, its figure is only reported."""
 
-    name: Text
-    column: Text
-    period: Annotated[Text, AfterValidator(check_period)]
-    statistic: Annotated[Text, AfterValidator(_check_statistic)] | None = None
+    name: Words
+    column: Words
+    period: Annotated[Words, AfterValidator(check_period)]
+    statistic: Annotated[Words, AfterValidator(_check_statistic)] | None = None
     at_most: Number | None = None
     at_least: Number | None = None
-    flow: Text | None = None
-    unit: Text | None = None
-    removal_from: Text | None = None
+    flow: Words | None = None
+    unit: Words | None = None
+    removal_from: Words | None = None
     months: Months | None = None
-    when: Annotated[Text, AfterValidator(_check_condition)] | None = None
+    when: Annotated[Words, AfterValidator(_check_condition)] | None = None
     may_fail: Annotated[int | str, BeforeValidator(_check_allowance)] = 0
     non_detects: NonDetects | None = None  # by default, the permit's
     zero_as: Annotated[Number, Field(gt=0)] | None = None  # in a geometric mean
@@ -193,8 +189,8 @@ class Limit(Settings):
         return _read_share(self.statistic or "")
 
     @property
-    def condition(self) -> Condition | None:
-        return Condition.parse(self.when) if self.when else None
+    def condition(self) -> LimitCondition | None:
+        return LimitCondition.parse(self.when) if self.when else None
 
     @property
     def columns(self) -> list[str]:
@@ -273,7 +269,7 @@ class Limit(Settings):
 
 
 class Permit(Settings):
-    name: Text | None = None
+    name: Words | None = None
     week_starts: Annotated[Weekday, BeforeValidator(lambda day: str(day).lower())] = "monday"
     non_detects: NonDetects = "half"
     intermittent: bool = False  # the discharge stops at times, so a flow of zero is no failed meter
@@ -288,6 +284,9 @@ class Permit(Settings):
                 say("more than one limit is named {names}. Give each its own name.", names=list_names(twice))
             )
         return self
+
+    def __repr__(self) -> str:
+        return f"<Permit with the limits {list_names([limit.name for limit in self.limits])}: see to_toml()>"
 
     def to_table(self) -> dict[str, Any]:
         """What `read_permit` takes, without the settings that are at their defaults."""

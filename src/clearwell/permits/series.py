@@ -67,6 +67,10 @@ def choose_statistic(limit: Limit) -> Statistic:
         return {MAX: Weighted.highest, MIN: Weighted.lowest}[limit.extreme]
     if limit.percentile:
         return partial(Weighted.quantile, share=limit.percentile)
+    return choose_mean(limit)
+
+
+def choose_mean(limit: Limit) -> Statistic:
     return Weighted.geometric_mean if limit.statistic == GEOMETRIC else Weighted.mean
 
 
@@ -97,7 +101,7 @@ def judge_endings(
 
 
 @dataclass(frozen=True)
-class Series:
+class RangeSeries:
     """A weight that may be zero marks a result that may not count."""
 
     times: Ints
@@ -107,7 +111,7 @@ class Series:
     def select(self, rows: Bools | Ints | slice) -> Self:
         return type(self)(self.times[rows], self.values.select(rows), self.weights.select(rows))
 
-    def joined_with(self, other: "Series") -> Self:
+    def joined_with(self, other: "RangeSeries") -> Self:
         values, weights = (
             Range(*map(np.append, ours, theirs))
             for ours, theirs in ((self.values, other.values), (self.weights, other.weights))

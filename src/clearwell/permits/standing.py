@@ -1,7 +1,7 @@
 """How each limit stands, in the words that the command, the pages and the alarms share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from enum import Enum
 from typing import Self
@@ -243,19 +243,23 @@ def read_periods(assessed: LimitAssessment, rows: pl.DataFrame) -> list[Period]:
     rows = rows.with_columns(settled_breach=is_settled_breach(assessed.limit))
     return [
         Period(assessed.limit, **row, note=assessed.notes.get(row["start"], ""))
-        for row in rows.drop("note").iter_rows(named=True)
+        for row in rows.iter_rows(named=True)
     ]
 
 
 def write_headline(standings: list[Standing], assessment: Assessment) -> tuple[str, str]:
     """A sentence on the whole permit, and its grade."""
-    states = [standing.state for standing in standings if not standing.limit.is_reported_only]
     worries = State.BREACHED, State.AT_RISK, State.WATCH, State.UNKNOWN
-    return count_states(states + [State.UNKNOWN] * len(assessment.mistakes), worries)
+    return count_states([(each.limit, each.state) for each in standings], assessment.mistakes, worries)
 
 
-def count_states(states: list[State], named: Iterable[State]) -> tuple[str, str]:
+def count_states(
+    judged: list[tuple[Limit, State]], mistakes: Sized, named: Iterable[State] = State
+) -> tuple[str, str]:
     """A sentence that says how many limits are in each of the `named` states, and the grade of the worst."""
+    states = [state for limit, state in judged if not limit.is_reported_only] + [State.UNKNOWN] * len(
+        mistakes
+    )
     if not states:
         return say("These figures are only reported: none has a limit."), ""
     counts = join_items(_count_state(state, states.count(state)) for state in named if state in states)

@@ -11,7 +11,7 @@ from clearwell.permits.evidence import Evidence
 from clearwell.permits.periods import Periods, in_months
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Results
-from clearwell.permits.series import Series, find_removal
+from clearwell.permits.series import RangeSeries, find_removal
 from clearwell.timeutils import DAY
 
 _MAX_COPIES = 2  # of one figure in one period: more are one row, which may be of any of those days
@@ -51,7 +51,7 @@ def _drop_copies(strays: Results, periods: Periods) -> Results:
     return strays.select((day <= _MAX_COPIES) | np.isnan(strays.values.best))
 
 
-def _admit(evidence: Evidence, counted: Series, strays: Results) -> Series:
+def _admit(evidence: Evidence, counted: RangeSeries, strays: Results) -> RangeSeries:
     """As a result, or a day, of its own; or else as another sample of its neighbour's day."""
     columns, limit, count = evidence.columns, evidence.limit, len(strays)
     values, weights = strays.values, Range(np.zeros(count), np.zeros(count), np.ones(count))
@@ -69,7 +69,7 @@ def _admit(evidence: Evidence, counted: Series, strays: Results) -> Series:
         np.minimum.at(low, rows, (low[rows] + values.low[shared]) / 2)
         np.maximum.at(high, rows, (high[rows] + values.high[shared]) / 2)
         counted = replace(counted, values=counted.values._replace(low=low, high=high))
-    return counted.joined_with(Series(times, values, weights))
+    return counted.joined_with(RangeSeries(times, values, weights))
 
 
 def _span(other: Results, count: int) -> Range:

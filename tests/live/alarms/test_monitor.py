@@ -170,7 +170,7 @@ def test_an_analyser_that_reads_half_disagrees(plant):
 
     limit = {"name": "a", "column": "Outfall: NH4", "period": "day", "statistic": "mean", "at_most": 3}
     plant.monitor.permit.change(read_permit({"limit": limit}), "Ana")
-    notes = plant.monitor.permit.assess().limits[0].periods["note"]
+    notes = plant.monitor.permit.assess().to_polars()["note"]
     assert ["doubted by the sensor as disagreeing" in note for note in notes.gather([0, -1])] == [False, True]
 
 

@@ -44,7 +44,7 @@ def upload(watch, values, column=BOD):
 
 
 def june(watch):
-    return watch.assess().limits[0].periods.select("results", "value", "note").row(-1)
+    return watch.assess().to_polars().select("results", "value", "note").row(-1)
 
 
 def withdraw(service, day):

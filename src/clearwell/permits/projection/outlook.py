@@ -18,7 +18,7 @@ from clearwell.permits.projection.process import PATHS, Draws, Process
 from clearwell.permits.projection.sampling import Pattern, Slots
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Results
-from clearwell.permits.series import Series, Weighted, find_removal, judge_endings
+from clearwell.permits.series import RangeSeries, Weighted, choose_mean, find_removal, judge_endings
 from clearwell.timegrid import bin_means, find_starts
 from clearwell.timeutils import DAY, format_time
 
@@ -36,7 +36,7 @@ class NoProjectionError(Exception):
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Projection:
     """What cannot be told is NaN."""
 
     to_come: float  # the number of results that is expected
@@ -55,7 +55,7 @@ class Future:
     evidence: Evidence
     slots: Slots
     numbers: Ints  # of the slots
-    measured: Series
+    measured: RangeSeries
     results: Weighted
     counts: Floats  # of results, whereas `results` are weighted as the statistic needs
     influent: Weighted | None
@@ -103,7 +103,7 @@ class Future:
             influent = Weighted(simulate_other(columns.influent) * flows, taken)
         return cls(evidence, slots, numbers, measured, Weighted(values, weights), counts, influent)
 
-    def project(self, period: Periods) -> Outlook:
+    def project(self, period: Periods) -> Projection:
         """For a single period."""
         evidence, limit = self.evidence, self.evidence.limit
         shares = self.slots.overlap(self.numbers, int(period.starts[0]), int(period.ends[0]))
@@ -116,13 +116,13 @@ class Future:
         expected = float(to_come.mean()), float(np.mean(to_come > 0))
         valued = values[~np.isnan(values)]
         if len(valued) < _MIN_VALUED * PATHS:
-            return Outlook(*expected)
+            return Projection(*expected)
         projected, lower, upper = np.quantile(valued, _QUANTILES).tolist()
         if limit.is_reported_only:
-            return Outlook(*expected, projected, lower, upper)
+            return Projection(*expected, projected, lower, upper)
         chance = (breached.sum() + 0.5) / (PATHS + 1)  # so many paths cannot show that a thing is certain
         room = _find_room(limit, projected, measured, rest, influent, float(days[0]))
-        return Outlook(*expected, projected, lower, upper, float(chance), room)
+        return Projection(*expected, projected, lower, upper, float(chance), room)
 
 
 def _fit_process(slots: Ints, values: Floats, cycle_length: int) -> Process:
@@ -154,7 +154,7 @@ def _choose_slots(evidence: Evidence, periods: Periods) -> Slots:
     return Slots.choose(evidence.readings.times, int((periods.ends - periods.starts).max()))
 
 
-def _share_days(evidence: Evidence, slots: Slots) -> tuple[Series, float]:
+def _share_days(evidence: Evidence, slots: Slots) -> tuple[RangeSeries, float]:
     """The measured days, of which the last may yet go on; and how much of a day a simulated slot is."""
     days, times = evidence.counted, evidence.readings.times
     per_day = slots.count_per(times, evidence.length)
@@ -193,8 +193,8 @@ def _represent_slots(evidence: Evidence, slots: Slots, random: np.random.Generat
     recent, readings = sampled[firsts], evidence.readings.select(slice(firsts[0], None))
     sampled, values = sampled[firsts[0] :], readings.values.best
     if not limit.sees_samples:
-        mean = Weighted.geometric_mean if limit.statistic == GEOMETRIC else Weighted.mean
-        return recent, mean(readings.gather(Periods(slots.starts(recent), slots.starts(recent + 1))))
+        spans = Periods(slots.starts(recent), slots.starts(recent + 1))
+        return recent, choose_mean(limit)(readings.gather(spans))
     if limit.may_fail:
         preference = random.random(len(values))
     elif limit.binds_each_result and not limit.removal_from:

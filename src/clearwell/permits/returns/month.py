@@ -8,15 +8,24 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say, say_as
-from clearwell.messages import MONTHS, format_percent
-from clearwell.permits.completeness import round_share
+from clearwell.messages import MONTHS
+from clearwell.permits.completeness import format_share
 from clearwell.permits.evidence import Evidence, gather_evidence
 from clearwell.permits.periods import Periods, list_periods
 from clearwell.permits.permit import Limit, Permit
 from clearwell.permits.records import Gather
 from clearwell.permits.remarks import REASONS_BY_KIND, Remark
 from clearwell.permits.returns import parameters, verdicts
-from clearwell.permits.returns.tables import Cell, ReturnTable, group_results, show_count
+from clearwell.permits.returns.tables import (
+    PARAMETER,
+    RESULTS,
+    WHEN,
+    Cell,
+    ReturnTable,
+    group_results,
+    show_count,
+)
+from clearwell.permits.standing import count_states
 from clearwell.permits.starting_points import show_name
 from clearwell.permits.wording import describe_moment, name_period
 from clearwell.timeutils import MINUTE, YEARS, format_time
@@ -32,7 +41,7 @@ class Origin:
     omissions: tuple[str, ...] = ()  # what the files hold, and was not read or was excluded
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MonthlyReturn:
     title: str
     month: Periods
@@ -43,6 +52,9 @@ class MonthlyReturn:
     origin: Origin
     now: int
     first_times: dict[str, int]  # by column: its results count from then to the month's end
+
+    def __repr__(self) -> str:
+        return f"<{self.title}. {self.headline}>"
 
     @property
     def provenance(self) -> str:
@@ -123,7 +135,7 @@ def make_return(permit: Permit, gather: Gather, now: int, month: Periods, origin
     return MonthlyReturn(
         say("{permit}: return for {month}", permit=permit.name or say("Permit"), month=name),
         month,
-        *verdicts.write_headline(limits, len(mistakes)),
+        *count_states([(each.evidence.limit, each.state) for each in limits], mistakes),
         [say("Provisional: results of this month are still to come.")] * is_provisional + mistakes,
         tables,
         origin,
@@ -152,7 +164,7 @@ def _tabulate_remarks(
             words = (
                 say(
                     "only {share} of the day's usual results",
-                    share=format_percent(float(round_share(np.array(share)))),
+                    share=format_share(share),
                 )
                 if share
                 else say("no result, though one is usual")
@@ -164,9 +176,9 @@ def _tabulate_remarks(
     return ReturnTable(
         say_as("return", "Substitutions and omissions"),
         [
-            say_as("return", "Parameter"),
-            say_as("return", "When"),
-            say_as("return", "Results"),
+            PARAMETER,
+            WHEN,
+            RESULTS,
             say("What was done"),
         ],
         listed,

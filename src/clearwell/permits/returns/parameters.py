@@ -18,6 +18,10 @@ from clearwell.permits.ranges import Range
 from clearwell.permits.remarks import Remark
 from clearwell.permits.results import Kind
 from clearwell.permits.returns.tables import (
+    COMPLETE,
+    PARAMETER,
+    SUMMARY,
+    UNIT,
     Cell,
     ReturnTable,
     mark,
@@ -121,16 +125,7 @@ def list_parameters(limits: list[Evidence], examine: Examine) -> list[Parameter]
 
 
 def tabulate_month(parameters: list[Parameter], month: Periods, now: int) -> ReturnTable:
-    header = [
-        say_as("return", "Parameter"),
-        say_as("return", "Unit"),
-        say_as("return", "Samples"),
-        say_as("return", "Days"),
-        say_as("return", "Complete"),
-        say_as("return", "Minimum"),
-        say_as("return", "Mean"),
-        say_as("return", "Maximum"),
-    ]
+    header = [PARAMETER, UNIT, say_as("return", "Samples"), say_as("return", "Days"), COMPLETE, *SUMMARY]
     note = say("The minimum and maximum are of single samples. The mean is that of the days' values.")
     table = ReturnTable(say_as("return", "Parameters"), header, note=note)
     for each in parameters:
@@ -153,15 +148,7 @@ def tabulate_month(parameters: list[Parameter], month: Periods, now: int) -> Ret
 
 
 def tabulate_loads(parameters: list[Parameter], month: Periods, now: int) -> ReturnTable:
-    header = [
-        say_as("return", "Parameter"),
-        say_as("return", "Unit"),
-        say_as("return", "Minimum"),
-        say_as("return", "Mean"),
-        say_as("return", "Maximum"),
-        say_as("return", "The month's mass"),
-        say_as("return", "Unit"),
-    ]
+    header = [PARAMETER, UNIT, *SUMMARY, say_as("return", "The month's mass"), UNIT]
     note = say("A load is a day's mass. In the month's mass, unsampled days count at the sampled days' mean.")
     table = ReturnTable(say_as("return", "Loads"), header, note=note, if_empty=say("No limit names a flow."))
     for each in parameters:

@@ -9,8 +9,8 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.language import as_number, say, say_as
-from clearwell.messages import format_percent, format_whole
-from clearwell.permits.completeness import round_share
+from clearwell.messages import format_whole
+from clearwell.permits.completeness import format_share, round_share
 from clearwell.permits.periods import Periods
 from clearwell.permits.ranges import Range
 from clearwell.permits.wording import describe_span
@@ -19,15 +19,22 @@ from clearwell.timeutils import DAY, EPOCH, format_time
 _DIGITS = 4  # at least so many are shown
 _MAX_LISTED = 4  # results of one day: more are an instrument's, and share a row
 
+# The headings that several tables have.
+LIMIT, TERMS, PARAMETER = say_as("return", "Limit"), say_as("return", "Terms"), say_as("return", "Parameter")
+PERIOD, WHEN, UNIT = say_as("return", "Period"), say_as("return", "When"), say_as("return", "Unit")
+MEASURED, RESULTS = say_as("return", "Measured"), say_as("return", "Results")
+COMPLETE = say_as("return", "Complete")
+SUMMARY = say_as("return", "Minimum"), say_as("return", "Mean"), say_as("return", "Maximum")
 
-class Number(NamedTuple):
+
+class Figure(NamedTuple):
     """A spreadsheet gets the `value`, and a reader the `text`."""
 
     value: float
     text: str
 
 
-Cell = Number | date | str
+Cell = Figure | date | str
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class ReturnTable:
     def worded_columns(self) -> list[bool]:
         """Those with no number, which are set to the left."""
         columns = zip(self.header, *self.rows, strict=True)
-        return [not any(isinstance(cell, Number | date) for cell in cells) for cells in columns]
+        return [not any(isinstance(cell, Figure | date) for cell in cells) for cells in columns]
 
 
 def spell(value: float) -> str:
@@ -55,15 +62,12 @@ def mark(sign: str, value: float) -> str:
     return as_number(sign + spell(value))
 
 
-def show_count(count: int) -> Number:
-    return Number(count, format_whole(count))
+def show_count(count: int) -> Cell:
+    return Figure(count, format_whole(count))
 
 
 def show_share(share: float | None) -> Cell:
-    if share is None:
-        return ""
-    rounded = float(round_share(np.array(share)))
-    return Number(rounded, format_percent(rounded))
+    return "" if share is None else Figure(round_share(share), format_share(share))
 
 
 def show_range(values: Range, row: int = 0) -> Cell:
@@ -72,7 +76,7 @@ def show_range(values: Range, row: int = 0) -> Cell:
     if np.isnan(low):
         return ""
     if spell(low) == spell(high):
-        return Number(best, spell(best))
+        return Figure(best, spell(best))
     if np.isinf(high):
         known = mark("≥", low) if low > 0 else say_as("figure", "uncertain")
         return (

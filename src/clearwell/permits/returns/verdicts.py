@@ -15,15 +15,22 @@ from clearwell.permits.periods import LONG_PERIODS, SAMPLE, Periods
 from clearwell.permits.permit import MIN, Permit
 from clearwell.permits.ranges import Verdict
 from clearwell.permits.returns.tables import (
+    COMPLETE,
+    LIMIT,
+    MEASURED,
+    PERIOD,
+    RESULTS,
+    TERMS,
+    WHEN,
     Cell,
-    Number,
+    Figure,
     ReturnTable,
     group_results,
     show_count,
     show_range,
     show_share,
 )
-from clearwell.permits.standing import Period, Standing, State, count_states, read_periods
+from clearwell.permits.standing import Period, Standing, State, read_periods
 from clearwell.timeutils import DAY, format_time
 
 _LONGER_THAN_A_MONTH = ("quarter", "year")
@@ -115,8 +122,8 @@ class LimitMonth:
             values = failed.values.select(rows)
             worst = int(limit.bounds.excess(values.best).argmax())
             spelled = show_range(values, worst)
-            if isinstance(spelled, Number):
-                spelled = Number(spelled.value, self.standing.spell(spelled.value))
+            if isinstance(spelled, Figure):
+                spelled = Figure(spelled.value, self.standing.spell(spelled.value))
             yield [*start, when, show_count(len(values.best)), spelled]
 
     def list_doubts(self) -> Iterator[list[Cell]]:
@@ -155,7 +162,7 @@ class LimitMonth:
         text = self.standing.spell_measured(period)
         if period.value is None or period.least is not None or period.most is not None:
             return text
-        return Number(float(self.evidence.limit.bounds.round(np.array(period.value))), text)
+        return Figure(float(self.evidence.limit.bounds.round(np.array(period.value))), text)
 
     def _rank(self, period: Period) -> float:
         limit, value = self.evidence.limit, period.value or 0.0
@@ -178,15 +185,7 @@ def _judge_whole_month(evidence: Evidence, month: Periods, now: int) -> Period:
 
 
 def tabulate_verdicts(limits: list[LimitMonth]) -> ReturnTable:
-    header = [
-        say_as("return", "Limit"),
-        say_as("return", "Terms"),
-        say_as("return", "Period"),
-        say_as("return", "Measured"),
-        say_as("return", "Results"),
-        say_as("return", "Complete"),
-        say_as("return", "State"),
-    ]
+    header = [LIMIT, TERMS, PERIOD, MEASURED, RESULTS, COMPLETE, say_as("return", "State")]
     note = say("A week or a rolling period belongs to the month in which it ends. No prediction is used.")
     return ReturnTable(
         say_as("return", "Limits"), header, [row for each in limits for row in each.list_verdicts()], note
@@ -198,11 +197,11 @@ def tabulate_exceedances(limits: list[LimitMonth], month: Periods) -> ReturnTabl
     return ReturnTable(
         say_as("return", "Exceedances"),
         [
-            say_as("return", "Limit"),
-            say_as("return", "Terms"),
-            say_as("return", "When"),
-            say_as("return", "Results"),
-            say_as("return", "Measured"),
+            LIMIT,
+            TERMS,
+            WHEN,
+            RESULTS,
+            MEASURED,
         ],
         rows,
     )
@@ -213,15 +212,9 @@ def tabulate_doubts(limits: list[LimitMonth]) -> ReturnTable:
     return ReturnTable(
         say_as("return", "Cannot tell"),
         [
-            say_as("return", "Limit"),
-            say_as("return", "Period"),
+            LIMIT,
+            PERIOD,
             say_as("return", "Why, and what would settle it"),
         ],
         rows,
     )
-
-
-def write_headline(limits: list[LimitMonth], mistakes: int) -> tuple[str, str]:
-    """A sentence on the month, and its grade."""
-    states = [each.state for each in limits if not each.evidence.limit.is_reported_only]
-    return count_states(states + [State.UNKNOWN] * mistakes, State)

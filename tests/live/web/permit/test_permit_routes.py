@@ -130,3 +130,18 @@ def test_each_form_of_limit_survives_its_form():
     for limit in read_permit(EXAMPLE).limits:
         fields = {key: value if key == "months" else str(value) for key, value in fill_form(limit).items()}
         assert read_form(fields) == limit
+
+
+def test_published_limits_and_a_made_return_do_not_change_with_their_readers_language(tmp_path):
+    chinese = {"accept-language": "zh-CN"}
+    rows = "".join(f"2025-05-{day:02},{60 if day == 9 else 30 + day % 7}\n" for day in range(1, 32))
+    with serve(tmp_path) as client:
+        client.post("/api/permit/results", content=f"Date,COD (mg/L)\n{rows}")
+        client.post("/permit/start/china-1a", data={"COD": "COD (mg/L)", "version": 0}, headers=chinese)
+        assert 'name = "COD, daily mean"' in client.get("/permit/permit.toml").text
+        assert "COD 日均值" in client.get("/permit/limits", headers=chinese).text
+        client.post("/permit/return", data={"month": "2025-05"}, headers=chinese)
+        assert "共 1 项限值：1 项超标。" in client.get("/permit/return/1/return.html").text
+        book = openpyxl.load_workbook(io.BytesIO(client.get("/permit/return/1/return.xlsx").content))
+        assert ("COD 日均值", "不高于 50 mg/L", "2025-05-09", 1, 60) in book["超标记录"].values
+        assert "Of 1 limit: 1 breached." in client.get("/permit/return?month=2025-05").text
