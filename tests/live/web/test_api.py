@@ -168,8 +168,9 @@ REFUSED = [
     (beside_good(time='"2026-06-01T13:00"'), "is in the future: it is now 2026-06-01 12:00 in Asia/Shanghai"),
     *(
         (beside_good(value=v), "not a finite number")
-        for v in ("NaN", "-Infinity", "1e999", "9" * 400, '"inf"', '"NaN"')
+        for v in ("NaN", "-Infinity", "1e999", "9" * 400, '"NaN"')
     ),
+    (beside_good(value='"inf"'), '"inf" is not a value'),
     *((beside_good(value=v), "must be a number") for v in ("true", "[1]", "{}")),
     (beside_good(value='"high"'), '"high" is not a value'),
     (beside_good(value='"1,234"'), "could be"),
@@ -253,7 +254,7 @@ def test_health_metrics_and_the_description(client):
 
 def test_marks_for_not_measured_are_blanks(client):
     client.send_to("cod", GOOD)
-    for mark in ("", " ", "Bad", "-", "/", "#N/A"):
+    for mark in ("", " ", "Bad", "-", "/", "#N/A", "#DIV/0!"):
         assert client.send_to("cod", GOOD | {"values": {"COD": mark}})["stored"] == 0
     assert client.get("/api/sensors/cod/readings.csv").text.split()[-1] == "2025-01-07T07:00:00,25.0,1000.0"
 

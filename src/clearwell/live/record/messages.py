@@ -29,6 +29,7 @@ from clearwell.live.record.tags import MAX_NAME_LENGTH, Clues, Match, Tag
 from clearwell.live.record.times import CLOCK_SKEW, has_offset, is_date, to_instants
 from clearwell.messages import format_whole, locate
 from clearwell.records import Flag, is_analyser_state, parse_time, parse_value
+from clearwell.records.cells.number import FAILED
 from clearwell.records.column_names import split_unit, stem
 from clearwell.timeutils import SECOND
 
@@ -203,8 +204,12 @@ def parse_reported(text: str, decimal: str | None, unit: str) -> tuple[float, Fl
 
 def _is_blank(text: str) -> bool:
     """Whether `text` says "not measured", as "" and "Bad" do. A program's NaN is more likely a fault."""
+    if re.search("(?i)nan|inf", text):
+        return False
+    if FAILED.fullmatch(text.strip()):  # a sheet's #DIV/0! does not stop the rest of its message
+        return True
     number, flag = parse_value(text, ".")
-    return math.isnan(number) and flag == Flag.MEASURED and not re.search("(?i)nan|inf", text)
+    return math.isnan(number) and flag == Flag.MEASURED
 
 
 def _make_rows(edit: Edit, tag: Tag, whens: tuple[_When, ...], numbers: Any, flags: Any) -> Rows:
