@@ -40,6 +40,22 @@ def test_a_starting_range_is_put_in_the_sensor_s_units():
     assert (effect.low, effect.high) == pytest.approx((-130, -22))
 
 
+@pytest.mark.parametrize(
+    ("chemical", "right", "wrong"),
+    [
+        ("hypochlorite", "Residual", "PAA residual"),
+        ("hypochlorite", "出厂余氯", "Residual phosphorus"),
+        ("ferric", "Effluent TP", "Effluent COD"),
+        ("alum", "PO4-P", "TP removal"),
+        ("carbon", "Effluent TN", "Ammonia nitrogen"),
+    ],
+)
+def test_a_starting_range_is_only_for_its_own_substance(chemical, right, wrong):
+    read_effect(chemical, ALUM, Signal(right, "mg/L", 0, 1, False))
+    with pytest.raises(ClearwellError, match="is not named as that"):
+        read_effect(chemical, ALUM, Signal(wrong, "mg/L", 0, 1, False))
+
+
 def test_a_jar_test_gives_the_slopes_beside_the_present_dose():
     effect = read_jar_test(read(pl.DataFrame(JARS), time="none"), ALUM, TURBIDITY, 28)
     assert (effect.low, effect.high) == pytest.approx((-0.15 * 1.5, -0.06 / 1.5))

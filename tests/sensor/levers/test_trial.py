@@ -30,6 +30,19 @@ def test_a_trial_of_rare_results_ends_within_three_months():
     assert "Sample Result at the end of each hold" in refusal.proposal
 
 
+def test_a_trial_of_shorter_holds_than_were_asked_about_says_so():
+    refusal = refuse(DRIFTING, steps=60)
+    assert refusal.trial.hold == "9d"
+    assert "the effect after 9d, and not after 60d" in refusal.proposal
+
+
+def test_sound_moves_need_no_trial_for_a_hold_that_is_too_long_for_them(nitrogen):
+    with pytest.raises(NoAnswerError, match="Ask about a hold of up to 45d") as refusal:
+        nitrogen.what_if(None, "Carbon", "+20", "60d")
+    assert refusal.value.trial is None
+    assert len(nitrogen.what_if(None, "Carbon", "+20", "45d").steps) == 45
+
+
 def test_no_trial_is_proposed_that_would_be_too_rough_to_use():
     wild = DRIFTING.with_columns(Result=np.random.default_rng(0).lognormal(0, 1.2, 300))
     refusal = refuse(wild)

@@ -13,7 +13,7 @@ from clearwell.language import join_sentences, say
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import NO_EFFECT, DosePlan, DosePlanStore
-from clearwell.sensor.doses.amounts import Setting, Usage, compare_usage, express_dose
+from clearwell.sensor.doses.amounts import DoseSetting, Usage, compare_usage, express_dose
 from clearwell.sensor.doses.least_dose import DoseAdvice, find_least_dose
 from clearwell.sensor.doses.question import Other, Question
 from clearwell.sensor.levers.roles import is_known_to_remove
@@ -33,7 +33,7 @@ class NextDose:
     time: int  # of the readings that it starts from
     problem: str = ""  # why there is no advice
     advice: DoseAdvice | None = None
-    settings: tuple[Setting, ...] = ()  # the lever's own unit first
+    settings: tuple[DoseSetting, ...] = ()  # the lever's own unit first
     usage: tuple[Usage, ...] = ()  # before the advice was followed, and since
 
     @property

@@ -14,8 +14,8 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.sensor.doses.effect_range import EffectRange
 from clearwell.sensor.levers.moves import CONVINCING
-from clearwell.sensor.levers.record import LeverRecord, step_before, summarize_past
-from clearwell.sensor.levers.regression import partial_out
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import partial_out, step_before, summarize_past
 from clearwell.timeutils import DAY
 
 _DEAD_TIMES = np.array([0, 1, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48])  # steps
@@ -41,7 +41,7 @@ _TINY = 1e-300
 
 
 @dataclass(frozen=True)
-class Timing:
+class DoseTiming:
     dead_time: int = 0  # steps
     mixing: float = 0.0  # steps
     lingering: float = 0.0  # the share of the effect that comes much more slowly
@@ -73,7 +73,7 @@ class Action:
     effect: float  # on the result at its usual level, for one unit more of dose
     usual: float  # that level
     proportional: bool  # whether each unit takes a share of what is left, and not a fixed amount
-    timing: Timing = Timing()
+    timing: DoseTiming = DoseTiming()
     deviation: float = 0.0  # the standard one, of the effect's logarithm
     evidence: float = 0.0  # in standard errors, by which the records show an effect of this sign
 
@@ -119,7 +119,7 @@ class Action:
         return (1 + _LOG_OFFSET) * self.usual
 
     def _refine(
-        self, results: Floats, felt: Floats, timings: list[Timing], controls: Floats, stated: EffectRange
+        self, results: Floats, felt: Floats, timings: list[DoseTiming], controls: Floats, stated: EffectRange
     ) -> tuple[Self, float]:
         """The best timing and effect on this scale, and the logarithm of their misfit."""
         scaled, action, best = self.scale(results), self, 0
@@ -159,14 +159,14 @@ def _measure_deviation(stated: EffectRange) -> float:
     return max(float(np.log(strongest / weakest)) / _RANGE_IN_DEVIATIONS, _MIN_DEVIATION)
 
 
-def _list_timings(record: LeverRecord) -> list[Timing]:
+def _list_timings(record: LeverRecord) -> list[DoseTiming]:
     """The promptest comes first."""
     dead_times = _DEAD_TIMES[_DEAD_TIMES * record.step <= max(_LONGEST_DEAD_TIME, 2 * record.step)]
     mixings = _MIXING_TIMES[_MIXING_TIMES * record.step <= max(_LONGEST_MIXING, record.step)]
-    return [Timing(*each) for each in product(dead_times.tolist(), mixings.tolist(), _LINGERING_SHARES)]
+    return [DoseTiming(*each) for each in product(dead_times.tolist(), mixings.tolist(), _LINGERING_SHARES)]
 
 
-def _spread_all(doses: Floats, timings: list[Timing], rows: Ints) -> Floats:
+def _spread_all(doses: Floats, timings: list[DoseTiming], rows: Ints) -> Floats:
     """A column for each timing, of the dose that is felt at `rows`."""
     mixed = {timing: timing.spread(doses) for timing in timings if not timing.dead_time}
     felt = [mixed[replace(each, dead_time=0)][(rows - each.dead_time).clip(min=0)] for each in timings]

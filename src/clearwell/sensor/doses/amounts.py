@@ -12,7 +12,8 @@ from clearwell.language import say
 from clearwell.records import Column, Table, convert_unit, find_conversion, find_name, match_name
 from clearwell.records.column_names import fold
 from clearwell.sensor.doses.question import Question
-from clearwell.sensor.levers.record import LeverRecord, Steps, fill_forward
+from clearwell.sensor.levers.record import LeverRecord, Steps
+from clearwell.sensor.levers.regression import fill_forward
 from clearwell.sensor.levers.roles import is_incoming
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Signal, Task
@@ -41,7 +42,7 @@ def find_flow(task: Task) -> Signal | None:
 
 
 @dataclass(frozen=True)
-class Setting:
+class DoseSetting:
     """The present dose and the advised one, in one unit."""
 
     unit: str
@@ -52,13 +53,13 @@ class Setting:
 
 def express_dose(
     engine: Engine, record: LeverRecord, dose: float, strength: float | None, flow_name: str | None
-) -> tuple[Setting, ...]:
+) -> tuple[DoseSetting, ...]:
     """In the lever's own unit and, at the newest flow, as a concentration or as the pump's setting.
 
     `strength` is the g of chemical in one L of what is pumped. Without it the setting is in kg/h.
     """
     unit, flow = record.lever.unit, _read_flow(engine, None, flow_name)
-    own = Setting(unit, record.present, dose)
+    own = DoseSetting(unit, record.present, dose)
     if flow is None or not (find_factor(flow.unit, FLOW) and len(flow.values) > 1 and flow.values[-1] > 0):
         return (own,)
     if record.times[-1] - flow.times[-1] > _STALE * find_spacing(flow.times):
@@ -71,7 +72,7 @@ def express_dose(
             others = [other for other in (CONCENTRATION, "L/h" if strength else "kg/h") if other != kind]
             factors = {other: factor * each / grams[other] for other in others}
             return own, *(
-                Setting(other, own.present * by, dose * by, flow.name) for other, by in factors.items()
+                DoseSetting(other, own.present * by, dose * by, flow.name) for other, by in factors.items()
             )
     return (own,)
 

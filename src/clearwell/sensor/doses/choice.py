@@ -17,7 +17,7 @@ _AT_ONCE = HOUR  # a pump that is logged every minute may ramp to a new setting
 _FIRST_STEP = 0.1  # of a dose that has never moved
 
 
-class Bound(StrEnum):
+class Restraint(StrEnum):
     """What keeps the advice from going further."""
 
     GOAL = "goal"
@@ -60,7 +60,7 @@ class Reach:
 class Choice:
     dose: float
     wanted: float  # if it could go anywhere at once
-    bound: Bound
+    bound: Restraint
 
 
 def choose_dose(needs: Sequence[float], caps: Sequence[float], reach: Reach) -> Choice:
@@ -70,18 +70,18 @@ def choose_dose(needs: Sequence[float], caps: Sequence[float], reach: Reach) -> 
     """
     need, cap = max(needs, default=-np.inf), min(caps, default=np.inf)
     if need > cap:  # a move beyond either would only trade one breach for the other
-        wanted, bound = min(max(reach.start, cap), need), Bound.CONFLICT
+        wanted, bound = min(max(reach.start, cap), need), Restraint.CONFLICT
     elif needs:
-        wanted, bound = need, Bound.GOAL
+        wanted, bound = need, Restraint.GOAL
     else:
-        wanted, bound = min(reach.start, cap), Bound.GOAL if cap < reach.start else Bound.NONE
+        wanted, bound = min(reach.start, cap), Restraint.GOAL if cap < reach.start else Restraint.NONE
     ranges = {
-        Bound.RECORD: (reach.lowest, reach.highest),
-        Bound.STEP: (reach.start - reach.step, reach.start + reach.step),
-        Bound.DOUBT: (-np.inf if reach.may_lower else reach.start, np.inf),
+        Restraint.RECORD: (reach.lowest, reach.highest),
+        Restraint.STEP: (reach.start - reach.step, reach.start + reach.step),
+        Restraint.DOUBT: (-np.inf if reach.may_lower else reach.start, np.inf),
     }
     dose = wanted
     for kind, (low, high) in ranges.items():
         if not low <= dose <= high:
-            dose, bound = min(max(dose, low), high), bound if bound is Bound.CONFLICT else kind
+            dose, bound = min(max(dose, low), high), bound if bound is Restraint.CONFLICT else kind
     return Choice(float(dose), float(wanted), bound)

@@ -16,14 +16,15 @@ from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.features.view import AsOfView
-from clearwell.sensor.levers.record import LeverRecord, summarize_past
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import summarize_past
 from clearwell.sensor.online.engine import Engine
 
-_REMEMBERED = 2500  # results
+REMEMBERED = 2500  # results
 _FIRST_SHARE = 1 / 3  # of the results: the first fit learns from these, and the rest are forecast
 _GROWTH = 1.45  # of the results, from one refit to the next
 _ERROR_MEMORIES = np.array([30.0, 1000.0])  # results: the size of errors lately, and as a rule
-_MEMBER = EstimatorMember("demand", FeatureSpec("full"), LineLearner(), latest=_REMEMBERED)
+_MEMBER = EstimatorMember("demand", FeatureSpec("full"), LineLearner(), latest=REMEMBERED)
 _TINY = 1e-100
 
 
@@ -47,7 +48,7 @@ class DemandForecast:
         times = record.times[asked] + view.horizon
         known = view.known(times)
         # The very first results have none before them to be forecast from.
-        start = max(int(known[0]) - _REMEMBERED, view.count(view.result_times[0] + view.lag - 1))
+        start = max(int(known[0]) - REMEMBERED, view.count(view.result_times[0] + view.lag - 1))
         results = view.results(start, int(known[-1]))
         refits = _schedule_refits(int(known[0]) - start, len(results))
         members = [_MEMBER.refit(view.task, results[:count], tune=False) for count in refits]
@@ -70,16 +71,15 @@ class DemandForecast:
         """What the demand may be, from the step that was asked for in this `place`: one for each error."""
         known = self.known[place]
         return np.asarray(
-            self.values[place] + self.sizes[place] * self.errors[max(known - _REMEMBERED, 0) : known]
+            self.values[place] + self.sizes[place] * self.errors[max(known - REMEMBERED, 0) : known]
         )
 
     def trace_inputs(self, now: int, before: int) -> Floats:
         """What each input adds to the forecast from the time `now`, by having changed since `before`."""
         count = len(self.view.task.inputs)
         rows = self.view.rows(np.array([before, now]) + self.view.horizon)
-        copies = np.zeros(count + 1, np.int64)
         unchanged = np.eye(count + 1, count, dtype=bool)
-        forecasts = _ask(self.member, rows[copies + 1].with_inputs_of(rows[copies], unchanged))
+        forecasts = _ask(self.member, rows[np.ones(count + 1, np.int64)].with_inputs_of(rows[:1], unchanged))
         return np.asarray(forecasts[-1] - forecasts[:-1])
 
 

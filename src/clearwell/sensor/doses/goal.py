@@ -20,7 +20,7 @@ USUAL_CONFIDENCE = 0.95
 _WISH = re.compile(r"(?:(?P<column>.*?)\s*(?P<relation>[<>]=?|=))?\s*(?P<number>[^<>=]*)", re.DOTALL)
 
 
-class Side(IntEnum):
+class GoalSide(IntEnum):
     """Where results are to lie. As a number, it is the direction away from the limit."""
 
     UNDER = -1
@@ -31,7 +31,7 @@ class Side(IntEnum):
 @dataclass(frozen=True)
 class Goal:
     value: float
-    side: Side
+    side: GoalSide
     confidence: float | None  # the share of results that are to keep a limit; None for a value to aim at
 
     @property
@@ -45,9 +45,9 @@ class Goal:
     def describe(self, target: Signal) -> str:
         """As in "Residual over 0.4 mg/L"."""
         value = join_with(" ", (as_number(f"{self.value:g}"), target.unit))
-        if self.side is Side.UNDER:
+        if self.side is GoalSide.UNDER:
             return say_as("goal", "{target} under {value}", target=target.label, value=value)
-        if self.side is Side.OVER:
+        if self.side is GoalSide.OVER:
             return say_as("goal", "{target} over {value}", target=target.label, value=value)
         return say_as("goal", "{target} at {value}", target=target.label, value=value)
 
@@ -69,9 +69,9 @@ def read_goals(task: Task, wanted: float | str | None, confidence: float | str |
             )
         return own
     side, value = _read_wish(task, str(wanted))
-    if side is Side.AROUND and confidence is None:
+    if side is GoalSide.AROUND and confidence is None:
         return [Goal(value, side, None)]
-    if side is Side.AROUND:
+    if side is GoalSide.AROUND:
         if not own:
             raise ClearwellError(
                 say(
@@ -86,7 +86,7 @@ def read_goals(task: Task, wanted: float | str | None, confidence: float | str |
 
 
 def list_own_goals(task: Task, confidence: float = USUAL_CONFIDENCE) -> list[Goal]:
-    bounds = {Side.OVER: task.floor, Side.UNDER: task.limit}
+    bounds = {GoalSide.OVER: task.floor, GoalSide.UNDER: task.limit}
     return [Goal(value, side, confidence) for side, value in bounds.items() if value is not None]
 
 
@@ -103,7 +103,7 @@ def read_confidence(given: float | str) -> float:
     )
 
 
-def _read_wish(task: Task, text: str) -> tuple[Side, float]:
+def _read_wish(task: Task, text: str) -> tuple[GoalSide, float]:
     """From "Residual>=0.4", "<=13" or "11"."""
     plain = unicodedata.normalize("NFKC", text).replace("≥", ">=").replace("≤", "<=").replace("−", "-")
     wish, value = _WISH.fullmatch(plain.strip()), math.nan
@@ -127,4 +127,4 @@ def _read_wish(task: Task, text: str) -> tuple[Side, float]:
                 column=column[:80],
             )
         )
-    return {"<": Side.UNDER, ">": Side.OVER}.get((wish["relation"] or "=")[0], Side.AROUND), value
+    return {"<": GoalSide.UNDER, ">": GoalSide.OVER}.get((wish["relation"] or "=")[0], GoalSide.AROUND), value

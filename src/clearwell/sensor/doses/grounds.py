@@ -10,8 +10,8 @@ from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.effect_range import EffectRange
 from clearwell.sensor.levers.effect import measure_effect
 from clearwell.sensor.levers.moves import CONVINCING, SUGGESTIVE, measure_reaction
-from clearwell.sensor.levers.record import LeverRecord, fill_forward
-from clearwell.sensor.levers.regression import t_statistic
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import fill_forward, t_statistic
 from clearwell.sensor.levers.response import Response
 from clearwell.sensor.levers.roles import is_known_to_remove
 from clearwell.sensor.levers.trial import NoAnswerError

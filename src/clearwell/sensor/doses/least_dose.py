@@ -8,7 +8,7 @@ import numpy as np
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.language import say
 from clearwell.sensor.doses import wording
-from clearwell.sensor.doses.choice import Bound
+from clearwell.sensor.doses.choice import Restraint
 from clearwell.sensor.doses.decision import Decision
 from clearwell.sensor.doses.question import Other, Question
 from clearwell.sensor.dosing import Advice
@@ -32,7 +32,7 @@ class DoseAdvice(Advice):
     expected_upper: float
     confidence: float | None
     keeps: bool  # whether this dose keeps every limit so surely, or reaches the value that is aimed at
-    bound: Bound
+    bound: Restraint
     binding: str  # the target whose limit sets the dose
     outlook: str  # the expected result, in a sentence
     why: str  # it has moved

@@ -1,6 +1,7 @@
 """What the results of the next hold may be, at any dose."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say, say_count
 from clearwell.messages import format_whole
 from clearwell.sensor.doses.action import Action
-from clearwell.sensor.doses.demand import DemandForecast
+from clearwell.sensor.doses.demand import REMEMBERED, DemandForecast
 from clearwell.sensor.doses.goal import Goal
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.online.engine import Engine
@@ -26,7 +27,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 
 
 @dataclass(frozen=True)
-class Outlook:
+class DoseOutlook:
     """Equally likely cases. Each is a past error of the demand's forecast, with one strength of the dose."""
 
     action: Action
@@ -49,7 +50,7 @@ class Outlook:
         """The dose at which just enough of the cases reach the goal."""
         gaps = self.action.scale(np.array(goal.value)) - self.demands - self.carried
         share = goal.share if self.needs_more(goal) else 1 - goal.share
-        return self.present + float(np.quantile(gaps / (self.effects * self.arrived), share))
+        return self.present + _find_quantile(gaps / (self.effects * self.arrived), share)
 
     def find_lasting_dose(self, goal: Goal) -> float:
         """The same, if it is also enough once it has acted in full.
@@ -101,16 +102,20 @@ class Forecasts:
         ]
         return cls(action, demand, leads, each, age > longest)
 
-    def look_ahead(self, place: int, doses: Floats) -> Outlook:
+    def look_ahead(self, place: int, doses: Floats) -> DoseOutlook:
         """From the step that was asked for in this `place`, after these `doses`."""
         samples, action = [forecast.sample(place) for forecast in self.each], self.action
         demands, counts = np.concatenate(samples), [len(sample) for sample in samples]
-        effects = action.effect * np.exp(
-            action.deviation * ndtri(_GOLDEN * np.arange(1, len(demands) + 1) % 1)
-        )
+        effects = self._effects[: len(demands)]
         carried = np.repeat(action.carry(doses, self.leads), counts)
         arrived = np.repeat(action.timing.arrived(self.leads), counts)
-        return Outlook(action, float(doses[-1]), demands, effects, carried, arrived)
+        return DoseOutlook(action, float(doses[-1]), demands, effects, carried, arrived)
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """Any number of the first of these are spread over the strengths that the dose may have."""
+        shares = _GOLDEN * np.arange(1, _LEADS * REMEMBERED + 1) % 1
+        return np.asarray(self.action.effect * np.exp(self.action.deviation * ndtri(shares)))
 
     def check_confidence(self, goal: Goal) -> None:
         count = min(int(forecast.known[0]) for forecast in self.each)
@@ -140,3 +145,10 @@ def check_enough(record: LeverRecord, needed: int = MIN_RESULTS) -> None:
                 needed=needed,
             )
         )
+
+
+def _find_quantile(values: Floats, share: float) -> float:
+    """As `np.quantile`, in a third of its time. A replay asks for thousands."""
+    place, part = divmod(share * (len(values) - 1), 1)
+    upper = np.partition(values, int(place))[int(place) :]
+    return float(upper[0] + part * (upper[1:].min() - upper[0]))

@@ -153,8 +153,8 @@ def replay(
         caps = [outlook.find_lasting_dose(goal) for goal in goals if not outlook.needs_more(goal)]
         coming = slice(step + 1, step + 1 + hold)
         doses[coming] = choose_dose(needs, caps, reach).dose
-        felt = action.timing.spread(doses[: coming.stop])[coming]
-        results[coming] = action.unscale(forecasts.demand[coming] + action.effect * felt)
+        demand = forecasts.demand[coming]
+        results[coming] = action.unscale(demand + action.carry(doses[: step + 2], np.arange(len(demand))))
     return doses, results
 
 

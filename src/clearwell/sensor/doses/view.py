@@ -11,7 +11,7 @@ from clearwell.kernels.surprises import UNCONFIRMED
 from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.goal import Goal, list_own_goals
 from clearwell.sensor.doses.grounds import Grounds, find_grounds
-from clearwell.sensor.doses.outlook import Forecasts, Outlook, check_enough
+from clearwell.sensor.doses.outlook import DoseOutlook, Forecasts, check_enough
 from clearwell.sensor.doses.question import Question
 from clearwell.sensor.ensemble.extrapolation import MARGIN
 from clearwell.sensor.levers.baseline import with_present_setting
@@ -42,7 +42,7 @@ class DoseView:
     grounds: Grounds
     hold: int  # in steps
     forecasts: Forecasts
-    outlook: Outlook
+    outlook: DoseOutlook
     status: Status
     suspect: float | None  # the newest result, if it is in doubt
 

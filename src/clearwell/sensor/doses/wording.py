@@ -12,7 +12,7 @@ from clearwell.messages import (
     format_whole,
     list_words,
 )
-from clearwell.sensor.doses.choice import Bound
+from clearwell.sensor.doses.choice import Restraint
 from clearwell.sensor.doses.decision import Decision, Requirement
 from clearwell.sensor.doses.goal import USUAL_CONFIDENCE
 from clearwell.sensor.doses.grounds import Grounds
@@ -37,7 +37,7 @@ def summarize(decision: Decision) -> str:
     if decision.unmet:
         outcome = _describe_failure(setting, binding, choice.dose)
     else:
-        outcome = _describe_success(setting, binding, just=choice.bound is Bound.GOAL)
+        outcome = _describe_success(setting, binding, just=choice.bound is Restraint.GOAL)
     sentences = [outcome, _compare_with_present(record, choice.dose)]
     if unweighed := list(decision.unweighed):
         sentences.append(say("What it does to {targets} is not known.", targets=list_words(unweighed)))
@@ -199,7 +199,7 @@ def _describe_bound(decision: Decision) -> Iterator[str]:
     choice, lever = decision.choice, decision.own.record.lever
     needs = [each for each in decision.requirements if each.is_least]
     caps = [each for each in decision.requirements if not each.is_least]
-    if choice.bound is Bound.CONFLICT:
+    if choice.bound is Restraint.CONFLICT:
         need, cap = max(needs, key=lambda each: each.lasting), min(caps, key=lambda each: each.lasting)
         yield say(
             "No dose does both: {need} needs at least {least}, and {cap} allows at most {most}.",
@@ -208,19 +208,19 @@ def _describe_bound(decision: Decision) -> Iterator[str]:
             cap=cap.describe(),
             most=format_number(cap.lasting),
         )
-    elif choice.bound is Bound.STEP:
+    elif choice.bound is Restraint.STEP:
         yield say(
             "That is as far as {lever} has ever been moved at once. Ask again after the hold.",
             lever=lever.label,
         )
-    elif choice.bound is Bound.RECORD and choice.wanted > choice.dose:
+    elif choice.bound is Restraint.RECORD and choice.wanted > choice.dose:
         yield say(
             "It would take about {dose}, which is too far beyond the doses on record to advise.",
             dose=format_quantity(choice.wanted, lever.unit),
         )
-    elif choice.bound is Bound.RECORD:
+    elif choice.bound is Restraint.RECORD:
         yield say("That is as low as the doses on record allow. Less may do, but they cannot show it.")
-    elif choice.bound is Bound.DOUBT and not decision.unweighed:
+    elif choice.bound is Restraint.DOUBT and not decision.unweighed:
         yield say("No lower dose is advised while a prediction is in doubt.")
     if not needs:
         yield say(

@@ -11,8 +11,8 @@ from clearwell.kernels.threads import one_blas_thread
 from clearwell.learners.line import LineLearner
 from clearwell.sensor.levers.effect import measure_effect
 from clearwell.sensor.levers.moves import CONVINCING
-from clearwell.sensor.levers.record import LeverRecord, Record, step_before, summarize_past
-from clearwell.sensor.levers.regression import t_statistic
+from clearwell.sensor.levers.record import LeverRecord, StepRecord
+from clearwell.sensor.levers.regression import step_before, summarize_past, t_statistic
 from clearwell.sensor.levers.roles import is_incoming, is_settable
 from clearwell.sensor.online.engine import Engine
 from clearwell.timeutils import DAY
@@ -32,7 +32,7 @@ def find_causes(engine: Engine, step: int, horizon: int) -> dict[str, float]:
     parts = _trace_levers(engine, horizon)
     causes = {name: _compare_with_usual(record, part) for name, (record, part) in parts.items()}
     if any(is_incoming(signal.name) for signal in engine.task.inputs):
-        record = Record.without_lever(engine)
+        record = StepRecord.without_lever(engine)
         rest = record.results.copy()
         for own, part in parts.values():
             rest -= np.interp(record.times, own.times, part[: len(own.times)])
@@ -42,15 +42,12 @@ def find_causes(engine: Engine, step: int, horizon: int) -> dict[str, float]:
     return dict(sorted(causes.items(), key=lambda pair: -abs(pair[1])))
 
 
-def _trace_levers(engine: Engine, horizon: int) -> dict[str, tuple[Record, Floats]]:
+def _trace_levers(engine: Engine, horizon: int) -> dict[str, tuple[StepRecord, Floats]]:
     """Each lever's part in the target at every step of its record, and on to the horizon."""
-    levers = [
-        signal.name
-        for signal in engine.task.inputs
-        if is_settable(signal.name, engine.series(signal).bins.measured)
-    ]
+    inputs = zip(engine.task.inputs, engine.history[1:], strict=True)
+    levers = [signal.name for signal, series in inputs if is_settable(signal.name, series.bins.measured)]
     levers = [name for name in levers if set(levers).isdisjoint(engine.task.trace_parts(name))]  # each once
-    parts: dict[str, tuple[Record, Floats]] = {}
+    parts: dict[str, tuple[StepRecord, Floats]] = {}
     for name in levers[:_MAX_LEVERS]:
         with suppress(ClearwellError):  # its effect is not known, so it stays a sign
             record = LeverRecord.of(engine, name)
@@ -60,7 +57,7 @@ def _trace_levers(engine: Engine, horizon: int) -> dict[str, tuple[Record, Float
     return parts
 
 
-def _trace_loads(record: Record, results: Floats, horizon: int) -> dict[str, Floats]:
+def _trace_loads(record: StepRecord, results: Floats, horizon: int) -> dict[str, Floats]:
     """Each load's part in `results`, given the other loads and the calendar, and no probe."""
     rows = np.flatnonzero(~np.isnan(results))
     loads = {
@@ -87,9 +84,9 @@ def _trace_loads(record: Record, results: Floats, horizon: int) -> dict[str, Flo
     }
 
 
-def _hold_on(record: Record, values: Floats, horizon: int) -> Floats:
+def _hold_on(record: StepRecord, values: Floats, horizon: int) -> Floats:
     return np.pad(values, (0, round(horizon / record.step)), mode="edge")
 
 
-def _compare_with_usual(record: Record, part: Floats) -> float:
+def _compare_with_usual(record: StepRecord, part: Floats) -> float:
     return float(part[-1] - part[-max(_USUAL_SPAN // record.step, 1) :].mean())

@@ -38,9 +38,9 @@ class Explanation:
     time: datetime | int  # without times, the row's number
     prediction: float
     usual: float
-    contributions: dict[str, float]  # largest first; they add up to `prediction` less `usual`
-    readings: dict[str, float | None]  # each input's newest; None where it is missing or faulty
-    usual_readings: dict[str, float | None]
+    contributions: dict[str, float] = field(repr=False)  # largest first; they add up to the way from `usual`
+    readings: dict[str, float | None] = field(repr=False)  # each input's newest; None if missing or faulty
+    usual_readings: dict[str, float | None] = field(repr=False)
     status: str
     sentence: str = ""
     causes: dict[str, float] = field(default_factory=dict)  # the whole effects of loads and levers

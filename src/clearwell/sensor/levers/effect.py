@@ -11,11 +11,12 @@ from clearwell.sensor.levers.moves import CONVINCING, Moves, UnusableMovesError,
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.response import Response, allow_for_foresight, estimate_response
 from clearwell.sensor.levers.roles import is_known_to_remove
-from clearwell.sensor.levers.trial import choose_move, propose_trial
+from clearwell.sensor.levers.trial import NoAnswerError, choose_move, propose_trial
 from clearwell.timeutils import DAY, parse_duration
 
 MAX_STEPS = 1000
 
+_MIN_HOLDS = 8  # the records are at least this many times as long as the hold
 _MIN_DEFAULT_STEPS, _MAX_DEFAULT_HOLD = 3, 3 * DAY
 
 
@@ -37,22 +38,39 @@ def count_steps(record: LeverRecord, hold: str) -> int:
 def measure_effect(record: LeverRecord, steps: int | None, size: float = 0.0) -> Response:
     """The response over `steps`: by default, as long as past moves were held. `size` is the move in mind."""
     longest = min(max(_MAX_DEFAULT_HOLD // record.step, _MIN_DEFAULT_STEPS), MAX_STEPS)
+    held = steps or longest
     try:
         with one_blas_thread():
             moves = find_moves(record)
-            steps = steps or min(max(moves.usual_hold, _MIN_DEFAULT_STEPS), longest)
-            response = estimate_response(record, moves, steps)
+            held = steps or min(max(moves.usual_hold, _MIN_DEFAULT_STEPS), longest)
+            _check_length(record, held, asked=bool(steps))
+            response = estimate_response(record, moves, held)
             _check_direction(record, moves, response)
             return allow_for_foresight(record, moves, response)
     except UnusableMovesError as error:
-        reason = say(
-            'The records cannot show what "{lever}" does to "{target}": {reason}.',
-            lever=record.lever.name,
-            target=record.target.name,
-            reason=str(error),
-        )
-        move = choose_move(record, size)
-        raise propose_trial(record, reason, steps or longest, move, automatic=error.automatic) from None
+        reason, move = _explain_refusal(record, str(error)), choose_move(record, size)
+        raise propose_trial(record, reason, held, move, automatic=error.automatic) from None
+
+
+def _explain_refusal(record: LeverRecord, reason: str) -> str:
+    return say(
+        'The records cannot show what "{lever}" does to "{target}": {reason}.',
+        lever=record.lever.name,
+        target=record.target.name,
+        reason=reason,
+    )
+
+
+def _check_length(record: LeverRecord, steps: int, *, asked: bool) -> None:
+    """Sound moves need no trial, even if the hold that was `asked` is too long for them."""
+    most = len(record.times) // _MIN_HOLDS
+    if steps <= most:
+        return
+    reason = say("the records are not yet {times} times as long as the hold", times=_MIN_HOLDS)
+    if not asked:
+        raise UnusableMovesError(reason)
+    shorter = say("Ask about a hold of up to {hold}.", hold=record.spell_steps(most))
+    raise NoAnswerError(_explain_refusal(record, reason), shorter)
 
 
 def _check_direction(record: LeverRecord, moves: Moves, response: Response) -> None:

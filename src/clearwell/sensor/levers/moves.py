@@ -13,8 +13,15 @@ import numpy as np
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import say, say_count
 from clearwell.messages import list_names
-from clearwell.sensor.levers.record import LeverRecord, fill_forward, step_before, summarize_past
-from clearwell.sensor.levers.regression import correlate, partial_out, t_statistic
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import (
+    correlate,
+    fill_forward,
+    partial_out,
+    step_before,
+    summarize_past,
+    t_statistic,
+)
 from clearwell.sensor.levers.roles import is_incoming, is_resting
 from clearwell.timeutils import DAY, WEEK
 

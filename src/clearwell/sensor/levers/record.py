@@ -8,11 +8,11 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
-from clearwell.kernels.lookback import fade
 from clearwell.language import say
 from clearwell.messages import list_names
 from clearwell.records import Fault, find_name
 from clearwell.sensor.data.history import Series
+from clearwell.sensor.levers.regression import fill_forward
 from clearwell.sensor.levers.roles import is_incoming, is_lever, is_resting
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Signal, Task
@@ -26,7 +26,7 @@ _SATURDAY = 2  # counted from Thursday 1 January 1970
 
 
 @dataclass(frozen=True)
-class Record:
+class StepRecord:
     """Each array has a value for each of `times`."""
 
     target: Signal
@@ -38,8 +38,8 @@ class Record:
     probes: dict[str, Floats]  # those that one may
 
     @staticmethod
-    def without_lever(engine: Engine) -> "Record":
-        """On the steps of the results."""
+    def without_lever(engine: Engine) -> "StepRecord":
+        """On the steps of the results, and without probes."""
         return _gather(Steps.of(engine, engine.task.target.spacing), engine, None)
 
     @property
@@ -58,7 +58,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class LeverRecord(Record):
+class LeverRecord(StepRecord):
     lever: Signal
     readings: Floats  # of the lever; NaN where there is none
 
@@ -125,17 +125,26 @@ class Steps:
         return _drop_slips(self.place(*_find_settings(series)))
 
 
-def _gather(steps: Steps, engine: Engine, lever: Signal | None) -> Record:
-    def read(signal: Signal) -> Floats:
-        series = engine.series(signal)
-        return steps.place_settings(series) if is_lever(signal.name) else steps.place(*series.screened)
-
+def _gather(steps: Steps, engine: Engine, lever: Signal | None) -> StepRecord:
     # A move may well bring a surprising result, so that only the wildest are left out, and none is cut.
     task, (kept, _) = engine.task, engine.history[0].screened
     results = steps.place(kept, engine.history[0].usable_at(kept))
-    others = {signal: read(signal) for signal in task.inputs if not _restates(task, signal, lever)}
+    independent: dict[str, Floats] = {}
+    probes: dict[str, Floats] = {}  # one of unknown kind is a probe, which costs only precision
+    for signal, series in zip(task.inputs, engine.history[1:], strict=True):
+        name, is_outside = signal.name, signal.ahead or is_incoming(signal.name)
+        if not (lever or is_outside or is_lever(name)) or _restates(task, signal, lever):
+            continue
+        values = fill_forward(
+            steps.place_settings(series) if is_lever(name) else steps.place(*series.screened)
+        )
+        if is_outside or (is_lever(name) and is_resting(values)):
+            independent[name] = values
+        elif lever:
+            probes[name] = values
     bounds = tuple(bound for bound in (task.limit, task.floor) if bound is not None)
-    return Record(task.target, bounds, steps.length, steps.times, results, *_sort_inputs(others, results))
+    independent, probes = _keep_closest(independent, results), _keep_closest(probes, results)
+    return StepRecord(task.target, bounds, steps.length, steps.times, results, independent, probes)
 
 
 def _restates(task: Task, signal: Signal, lever: Signal | None) -> bool:
@@ -143,23 +152,6 @@ def _restates(task: Task, signal: Signal, lever: Signal | None) -> bool:
     parts = {signal.name, *task.trace_parts(signal.name)}
     settings = [lever.name, *filter(is_lever, task.trace_parts(lever.name))] if lever else []
     return not parts.isdisjoint([task.target.name, *settings])
-
-
-def fill_forward(values: Floats) -> Floats:
-    """Each gap takes the value before it, and one at the start takes the first value."""
-    known = ~np.isnan(values)
-    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), known.argmax()))]
-
-
-def summarize_past(values: Floats, memories: Floats) -> Floats:
-    """Columns of the value at each step, and of its moving means over each of `memories` steps."""
-    means = np.empty((len(values), len(memories)))
-    fade(np.ascontiguousarray(values), np.exp(-1 / memories), means)
-    return np.column_stack([values, means])
-
-
-def step_before(values: Floats) -> Floats:
-    return np.concatenate([values[:1], values[:-1]])
 
 
 def _find_lever(engine: Engine, name: str) -> Signal:
@@ -202,21 +194,13 @@ def _drop_slips(readings: Floats) -> Floats:
     return np.where(far, np.nan, readings) if far.sum() <= _MAX_SLIPS else readings
 
 
-def _sort_inputs(
-    inputs: dict[Signal, Floats], results: Floats
-) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """The independent inputs and the probes. One of unknown kind is a probe, which costs only precision."""
+def _keep_closest(inputs: dict[str, Floats], results: Floats) -> dict[str, Floats]:
+    """Those that go most closely with the results, as far as so many results can bear. The closest first."""
     known = ~np.isnan(results)
-    filled = {signal: fill_forward(values) for signal, values in inputs.items()}
-    varied = {signal: values for signal, values in filled.items() if np.ptp(values[known]) > 0}
-    centred = results[known] - results[known].mean()
-    closeness = {signal: abs(centred @ x[known]) / x[known].std() for signal, x in varied.items()}
+    if not (inputs and known.any()):
+        return {}
+    names, table = list(inputs), np.array(list(inputs.values()))[:, known]
+    varied = np.flatnonzero(np.ptp(table, axis=1) > 0)
+    closeness = np.abs(table[varied] @ (results[known] - results[known].mean())) / table[varied].std(axis=1)
     most = min(max(int(known.sum()) // _RESULTS_PER_INPUT, 1), _MAX_INPUTS)
-    independent: dict[str, Floats] = {}
-    probes: dict[str, Floats] = {}
-    for signal in sorted(varied, key=closeness.__getitem__, reverse=True):
-        set_by_hand = is_lever(signal.name) and is_resting(varied[signal])
-        kind = independent if signal.ahead or set_by_hand or is_incoming(signal.name) else probes
-        if len(kind) < most:
-            kind[signal.name] = varied[signal]
-    return independent, probes
+    return {names[i]: inputs[names[i]] for i in varied[np.argsort(-closeness, kind="stable")[:most]]}

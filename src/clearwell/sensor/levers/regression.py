@@ -1,10 +1,28 @@
-"""Least squares, as the other modules here need it."""
+"""Least squares on even steps, and the columns of a signal's past that it is given."""
 
 import numpy as np
 
 from clearwell.arrays import Floats
+from clearwell.kernels.lookback import fade
 
 _RIDGE = 1e-9  # only so that columns which repeat one another do no harm
+
+
+def fill_forward(values: Floats) -> Floats:
+    """Each gap takes the value before it, and one at the start takes the first value."""
+    known = ~np.isnan(values)
+    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), known.argmax()))]
+
+
+def summarize_past(values: Floats, memories: Floats) -> Floats:
+    """Columns of the value at each step, and of its moving means over each of `memories` steps."""
+    means = np.empty((len(values), len(memories)))
+    fade(np.ascontiguousarray(values), np.exp(-1 / memories), means)
+    return np.column_stack([values, means])
+
+
+def step_before(values: Floats) -> Floats:
+    return np.concatenate([values[:1], values[:-1]])
 
 
 def partial_out(values: Floats, given: Floats) -> Floats:

@@ -15,13 +15,18 @@ from clearwell.arrays import Floats, Ints
 from clearwell.language import say, say_count
 from clearwell.sensor.levers.curve import TRIED_BENDS, Curve
 from clearwell.sensor.levers.moves import MIN_MOVES, SUGGESTIVE, Moves, UnusableMovesError
-from clearwell.sensor.levers.record import LeverRecord, fill_forward, step_before, summarize_past
-from clearwell.sensor.levers.regression import partial_out, t_statistic
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import (
+    fill_forward,
+    partial_out,
+    step_before,
+    summarize_past,
+    t_statistic,
+)
 
 COVERAGE = 0.9
 
 _MIN_RESULTS = 40  # more than the controls that so few results are given
-_MIN_HOLDS = 8  # the records are at least this many times as long as the hold
 _KNOT_RATIO, _COARSE_KNOT_RATIO = 1.6, 3.0
 _MAX_BLOCKS = 30  # stretches of the records, left out in turn to measure the error
 _MAX_CELLS = 200_000  # results × lags; beyond it, lags are thinned
@@ -138,10 +143,6 @@ class _Projections:
 
     def _check_enough(self) -> None:
         name = self.record.target.name
-        if len(self.record.times) < _MIN_HOLDS * self.steps:
-            raise UnusableMovesError(
-                say("the records are not yet {times} times as long as the hold", times=_MIN_HOLDS)
-            )
         if len(self.rows) < _MIN_RESULTS:
             raise UnusableMovesError(
                 say_count(

@@ -1,6 +1,7 @@
 """What names and habits say of cause and effect. Values alone cannot tell a load from a probe."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,11 +45,13 @@ _REMOVALS = (
 _NOT_A_CONCENTRATION = re.compile(r"remov|efficiency|reduction|\brate\b|去除")
 
 
+@lru_cache(maxsize=4096)
 def is_incoming(name: str) -> bool:
     """Whether it comes from outside the plant, so that no lever can cause it."""
     return name_matches(name, _INCOMING) and not is_lever(name)
 
 
+@lru_cache(maxsize=4096)
 def is_lever(name: str) -> bool:
     """Whether it is something that operators set."""
     return name_matches(name, _LEVER) and (name_matches(name, _SETPOINT) or not name_matches(name, _MEASURED))

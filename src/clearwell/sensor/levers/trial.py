@@ -10,7 +10,8 @@ from clearwell.errors import ClearwellError
 from clearwell.language import join_sentences, join_with, say
 from clearwell.messages import format_quantity
 from clearwell.sensor.levers.moves import MIN_MOVES
-from clearwell.sensor.levers.record import LeverRecord, fill_forward
+from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.levers.regression import fill_forward
 from clearwell.sensor.levers.roles import is_incoming, is_settable
 from clearwell.timeutils import DAY
 
