@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from clearwell.language import say
+
 
 class Role(IntEnum):
     """Each may do all that those before it may."""
@@ -13,7 +15,14 @@ class Role(IntEnum):
 
     @property
     def word(self) -> str:
+        """As it is stored and sent."""
         return self.name.lower()
+
+    @property
+    def label(self) -> str:
+        return {Role.VIEWER: say("viewer"), Role.OPERATOR: say("operator"), Role.ENGINEER: say("engineer")}[
+            self
+        ]
 
     @classmethod
     def named(cls, word: str) -> "Role":
@@ -39,5 +48,5 @@ class Person:
 
 
 # Those who have no account. No account's name can be one of these, since it holds no brackets.
-LOCAL_USER = Person("(this computer)", Role.ENGINEER)
-TOKEN_HOLDER = Person("(the token)", Role.ENGINEER)
+LOCAL_USER = Person(say("(this computer)"), Role.ENGINEER)
+TOKEN_HOLDER = Person(say("(the token)"), Role.ENGINEER)

@@ -11,11 +11,11 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_count
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.people import Account, PeopleStore
 from clearwell.live.web.access.throttle import Throttle
 from clearwell.live.web.roles import Role
-from clearwell.messages import format_count
 from clearwell.records.column_names import fold
 
 MIN_PASSWORD = 10  # characters
@@ -51,27 +51,36 @@ class Accounts:
         key = fold(name)[:MAX_NAME]
         with self._lock:
             if wait := max(self._by_name.wait(key), self._by_computer.wait(computer)):
-                pause = format_count(math.ceil(wait), "second")
-                raise TooManyTriesError(f"There have been too many wrong tries. Try again in {pause}.")
+                raise TooManyTriesError(
+                    say_count(
+                        "There have been too many wrong tries. Try again in {count} second.",
+                        "There have been too many wrong tries. Try again in {count} seconds.",
+                        math.ceil(wait),
+                    )
+                )
             account = self.store.find(name)
             # An unknown name takes as long as a known one.
             matches = _matches(account.password_hash if account else _make_decoy(), password)
             if not (account and matches):
                 self._by_name.fail(key)
                 self._by_computer.fail(computer)
-                raise SignInError("The name or the password is wrong.")
+                raise SignInError(say("The name or the password is wrong."))
             self._by_name.forget(key)
             return account
 
     def add(self, name: str, role: Role, password: str) -> Account:
         name = " ".join(unicodedata.normalize("NFC", name).split())
         if len(name) > MAX_NAME or not _NAME.fullmatch(name):
-            raise ClearwellError(f"Give a name of up to {MAX_NAME} letters, digits, spaces, dots or hyphens.")
+            raise ClearwellError(
+                say("Give a name of up to {most} letters, digits, spaces, dots or hyphens.", most=MAX_NAME)
+            )
         with self._lock:
             if self.store.find(name):
-                raise ClearwellError(f"{name} has an account already.")
+                raise ClearwellError(say("{name} has an account already.", name=name))
             if not self.exist and role != Role.ENGINEER:
-                raise ClearwellError("The first person must be an engineer, who can then add the others.")
+                raise ClearwellError(
+                    say("The first person must be an engineer, who can then add the others.")
+                )
             self.store.add(name, role.word, _hash(password))
             self.exist = True
             return self._find(name)
@@ -99,18 +108,23 @@ class Accounts:
     def _find(self, name: str) -> Account:
         if account := self.store.find(name):
             return account
-        raise NotFoundError(f"{name[:MAX_NAME]} has no account.")
+        raise NotFoundError(say("{name} has no account.", name=name[:MAX_NAME]))
 
     def _check_another_engineer(self, leaving: Account) -> None:
         others = [account for account in self.store.accounts() if account.id != leaving.id]
         if not any(account.role == Role.ENGINEER.word for account in others):
-            raise ClearwellError(f"{leaving.name} is the only engineer. Make someone else one first.")
+            raise ClearwellError(
+                say("{name} is the only engineer. Make someone else one first.", name=leaving.name)
+            )
 
 
 def _hash(password: str) -> str:
     if len(password) < MIN_PASSWORD:
         raise ClearwellError(
-            f"A password needs at least {MIN_PASSWORD} characters. A few words make a good one."
+            say(
+                "A password needs at least {least} characters. A few words make a good one.",
+                least=MIN_PASSWORD,
+            )
         )
     return _hasher.hash(_normalize(password))
 

@@ -60,4 +60,5 @@ def _page(
 ) -> Response:
     accounts = app.access.accounts.store.accounts()
     values = {"saved": saved, "error": error, "typed": typed or {}}
-    return app.page("access/people.html", status, accounts=accounts, roles=list(Role), **values)
+    roles = {role.word: role for role in Role}
+    return app.page("access/people.html", status, accounts=accounts, roles=roles, **values)

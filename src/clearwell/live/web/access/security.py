@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from clearwell.language import say
 from clearwell.live.config import Config, is_loopback
 from clearwell.live.record.messages import MAX_BODY
 from clearwell.live.web.access.identity import Access
@@ -23,6 +24,10 @@ _OPEN = re.compile(r"/(health|login|login/unsent|logout|language/\w+|static/[\w.
 _UPLOADS = re.compile(r"/new(/\w+/files)?")
 _FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json")
 _READING = ("GET", "HEAD")
+_UNKNOWN_HOST = say(
+    "Clearwell does not answer to this host name. Use this computer's address, or add the name to `names` in "
+    "live.toml."
+)
 
 # The charting library makes an empty style element and fills it by script. This is the digest of nothing.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
@@ -55,14 +60,12 @@ class SecurityMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, received = Request(scope), 0
         largest = MAX_UPLOAD if _UPLOADS.fullmatch(scope["path"]) else MAX_BODY
-        too_large = HTTPException(413, f"This is over the limit of {largest // 10**6} MB. Send it in parts.")
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > largest:
-                raise too_large
+            _check_size(received, largest)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -75,18 +78,16 @@ class SecurityMiddleware:
             self._check_source(request)
             scope["user"] = await self.access.identify(request)
             responder = self._check_person(request) or self.app
-            if int(request.headers.get("content-length", 0)) > largest:
-                raise too_large
+            _check_size(int(request.headers.get("content-length", 0)), largest)
         except HTTPException as refusal:
             responder = self.answer(request, refusal)
         await responder(scope, receive_within_limit, send_with_headers)
 
     def _check_source(self, request: Request) -> None:
         if not self._answers_to(request.headers.get("host", "")):
-            advice = "Use this computer's address, or add the name to `names` in live.toml."
-            raise HTTPException(403, f"Clearwell does not answer to this host name. {advice}")
+            raise HTTPException(403, _UNKNOWN_HOST)
         if not self._is_own_site(request):
-            raise HTTPException(403, "Requests from another website are refused.")
+            raise HTTPException(403, say("Requests from another website are refused."))
 
     def _answers_to(self, host: str) -> bool:
         """Another website can point its own name at this computer, but it cannot be a bare address."""
@@ -134,7 +135,17 @@ class SecurityMiddleware:
 
 def check_role(person: Person, role: Role) -> None:
     if person.role < role:
-        raise HTTPException(403, f"This takes an {role.word}, and you are signed in as {person.role.word}.")
+        needed, held = role.label, person.role.label
+        raise HTTPException(
+            403, say("This takes an {needed}, and you are signed in as {held}.", needed=needed, held=held)
+        )
+
+
+def _check_size(size: int, largest: int) -> None:
+    if size > largest:
+        raise HTTPException(
+            413, say("This is over the limit of {size} MB. Send it in parts.", size=largest // 10**6)
+        )
 
 
 def _find_least_role(method: str, path: str) -> Role:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.web.access.accounts import SignInError, TooManyTriesError
 from clearwell.live.web.context import AppState, Text, ThisApp, ThisForm, Viewer
 from clearwell.live.web.mistakes import TypedForm, holds_secret
@@ -38,7 +39,7 @@ def sign_in(app: ThisApp, request: Request, form: ThisForm, asked: Next = "/") -
     if not app.access.may_send_password(request):
         return _form(app, request, asked, 403)
     if token and not app.access.is_token(token):
-        return _form(app, request, asked, 401, error="That is not the token.", unsent=unsent)
+        return _form(app, request, asked, 401, error=say("That is not the token."), unsent=unsent)
     try:
         account = None if token else app.access.accounts.verify(name, password, _find_computer(request))
     except SignInError as error:
@@ -85,7 +86,7 @@ def change_password(
 
 def check_typed_twice(password: str, again: str) -> None:
     if password != again:
-        raise ClearwellError("The two passwords differ. Type them again.")
+        raise ClearwellError(say("The two passwords differ. Type them again."))
 
 
 def _form(

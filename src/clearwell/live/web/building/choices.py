@@ -7,6 +7,7 @@ from typing import Self
 from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
+from clearwell.language import name_option, say
 from clearwell.live.record.new_tags import find_usual_delay
 from clearwell.live.record.tags import Kind, Tag
 from clearwell.live.web.forms import parse_number
@@ -122,14 +123,16 @@ class Choices:
     def list_orders(self, offers: Mapping[str, Offer], earlier: Sensor | None) -> list[Order]:
         """What the form does not show, such as the method's seed, stays as the `earlier` sensor has it."""
         if not 0 < len(self.targets) <= MAX_TARGETS:
-            raise ClearwellError(f"Tick what to predict: at least one tag, and at most {MAX_TARGETS}.")
+            raise ClearwellError(
+                say("Tick what to predict: at least one tag, and at most {most}.", most=MAX_TARGETS)
+            )
         if self.kind == "forecast" and not self.horizon:
-            raise ClearwellError("--horizon: say how far, such as 1h.")
+            raise ClearwellError(say("{--horizon}: say how far, such as 1h."))
         model = earlier.model if earlier and earlier.model.name == self.model else ModelChoice(self.model)
         orders, written = [], max(offer.written for offer in offers.values())
         for target in self.targets:
             changed = {
-                side: parse_number(text, f"--{side} of {target}")
+                side: parse_number(text, say("{field} of {tag}", field=name_option(f"--{side}"), tag=target))
                 for (name, side), text in self.bounds.items()
                 if name == target
             }

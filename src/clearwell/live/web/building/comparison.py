@@ -1,21 +1,23 @@
 """A new sensor beside the one that it would replace: their settings, and their errors on the same results."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
 
+from clearwell.language import join_items, say, say_as
 from clearwell.live.sensors.queries import Model, ModelSummary, SensorQueries
 from clearwell.live.web.building.choices import format_bound
 from clearwell.live.web.contest import Contest
 from clearwell.live.web.wording import method
-from clearwell.messages import format_date
+from clearwell.messages import format_date, format_whole
 from clearwell.sensor import Sensor
 from clearwell.sensor.evaluation.results import Validation
 from clearwell.sensor.task import Signal
 from clearwell.timeutils import format_duration
 
-_UNUSED = "Not used"
+_UNUSED = say("Not used")
+_NO_LIMIT = say_as("limit", "None")
 
 
 class Setting(NamedTuple):
@@ -59,37 +61,46 @@ def describe_models(models: list[Model]) -> list[tuple[Model, list[str]]]:
 def _list_differences(model: Model, old: ModelSummary | None) -> Iterator[str]:
     new = model.summary
     if new and new.restores:
-        yield f"Model {new.restores} is used again."
+        yield say("Model {number} is used again.", number=new.restores)
     if not (new and old):
-        yield "The first model." if model.number == 1 else "What changed was not recorded."
+        yield say("The first model.") if model.number == 1 else say("What changed was not recorded.")
         return
     if new.model_copy(update={"restores": old.restores}) == old:
-        yield "Its settings and dates are as before."
+        yield say("Its settings and dates are as before.")
     if (new.first, new.last) != (old.first, old.last):
-        now, before = (f"{format_date(each.first)} to {format_date(each.last)}" for each in (new, old))
-        yield f"It learned from {now}, not from {before}."
+        yield say("It learned from {new}, not from {old}.", new=_name_dates(new), old=_name_dates(old))
     if new.method != old.method:
-        yield f"Its method is “{method(new.method)}”, not “{method(old.method)}”."
+        yield say("Its method is “{new}”, not “{old}”.", new=method(new.method), old=method(old.method))
     if new.horizons != old.horizons:
-        yield f"It looks {_list_lengths(new.horizons)} ahead, not {_list_lengths(old.horizons)}."
+        now, before = _list_lengths(new.horizons), _list_lengths(old.horizons)
+        yield say("It looks {new} ahead, not {old}.", new=now, old=before)
     if new.delay != old.delay:
-        yield f"A result takes {format_duration(new.delay)}, not {format_duration(old.delay)}."
+        now, before = format_duration(new.delay), format_duration(old.delay)
+        yield say("A result takes {new}, not {old}.", new=now, old=before)
     if new.every != old.every:
-        yield "Its steps have another length."
-    changes = {
-        "New inputs: {}.": [name for name in new.inputs if name not in old.inputs],
-        "Inputs no longer used: {}.": [name for name in old.inputs if name not in new.inputs],
-        "Inputs known at another time: {}.": [
-            n for n, when in new.inputs.items() if old.inputs.get(n, when) != when
-        ],
-        "Newly left out: {}.": [period for period in new.excluded if period not in old.excluded],
-        "No longer left out: {}.": [period for period in old.excluded if period not in new.excluded],
-    }
-    yield from (sentence.format(", ".join(names)) for sentence, names in changes.items() if names)
+        yield say("Its steps have another length.")
+    if names := _list_lacking(new.inputs, old.inputs):
+        yield say("New inputs: {names}.", names=names)
+    if names := _list_lacking(old.inputs, new.inputs):
+        yield say("Inputs no longer used: {names}.", names=names)
+    if names := join_items(name for name, when in new.inputs.items() if old.inputs.get(name, when) != when):
+        yield say("Inputs known at another time: {names}.", names=names)
+    if periods := _list_lacking(new.excluded, old.excluded):
+        yield say("Newly left out: {periods}.", periods=periods)
+    if periods := _list_lacking(old.excluded, new.excluded):
+        yield say("No longer left out: {periods}.", periods=periods)
 
 
-def _list_lengths(lengths: tuple[int, ...]) -> str:
-    return ", ".join(map(format_duration, lengths))
+def _name_dates(summary: ModelSummary) -> str:
+    return say("{first} to {last}", first=format_date(summary.first), last=format_date(summary.last))
+
+
+def _list_lacking(names: Iterable[str], others: Container[str]) -> str:
+    return join_items(name for name in names if name not in others)
+
+
+def _list_lengths(lengths: Iterable[int]) -> str:
+    return join_items(map(format_duration, lengths))
 
 
 def _gather_predictions(old: Sensor, queries: SensorQueries, test: Validation) -> pl.DataFrame:
@@ -105,20 +116,21 @@ def _gather_predictions(old: Sensor, queries: SensorQueries, test: Validation) -
 
 
 def _describe(sensor: Sensor) -> dict[str, str]:
+    """Under the labels that the page shows."""
     task = sensor.task
     return {
-        "Predicts": task.target.name,
-        "Upper limit": format_bound(task.limit) or "None",
-        "Lower limit": format_bound(task.floor) or "None",
-        "How far ahead": ", ".join(map(format_duration, task.horizons)) if task.forecasts else "No forecast",
-        "A result takes": format_duration(task.target.delay) if task.target.delay else "No time",
-        "Steps": task.grid.describe().capitalize(),
-        "Method": method(sensor.model.name),
-        "Inputs": str(len(task.inputs)),
+        say("Predicts"): task.target.name,
+        say("Upper limit"): format_bound(task.limit) or _NO_LIMIT,
+        say("Lower limit"): format_bound(task.floor) or _NO_LIMIT,
+        say("How far ahead"): _list_lengths(task.horizons) if task.forecasts else say("No forecast"),
+        say("A result takes"): format_duration(task.target.delay) if task.target.delay else say("No time"),
+        say("Steps"): task.grid.describe(),
+        say("Method"): method(sensor.model.name),
+        say("Inputs"): format_whole(len(task.inputs)),
     }
 
 
 def _describe_input(signal: Signal) -> str:
     if signal.ahead:
-        return "Known ahead"
-    return f"Late by {format_duration(signal.delay)}" if signal.delay else "Used"
+        return say("Known ahead")
+    return say("Late by {delay}", delay=format_duration(signal.delay)) if signal.delay else say("Used")

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.restore import open_model
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.building.choices import Choices
-from clearwell.live.web.building.files import ReadingOptions, UploadedFile
+from clearwell.live.web.building.files import NO_DATES, ReadingOptions, UploadedFile
 from clearwell.live.web.building.fitting import Candidate
 from clearwell.live.web.building.from_record import Link, gather_table, link_tags
 from clearwell.records import (
@@ -91,7 +92,7 @@ class Draft:
 
     @property
     def title(self) -> str:
-        return f"Rebuild {self.predecessor.name}" if self.predecessor else "New sensor"
+        return say("Rebuild {name}", name=self.predecessor.name) if self.predecessor else say("New sensor")
 
     @property
     def timezone(self) -> str:
@@ -116,7 +117,7 @@ class Draft:
     def add_files(self, uploads: Sequence[tuple[str, BinaryIO]]) -> None:
         """A file that it has already changes nothing. A model file is a sensor as it stands."""
         if not uploads or len(self.files) + len(uploads) > MAX_FILES:
-            raise ClearwellError(f"Choose at least one file, and at most {MAX_FILES} in all.")
+            raise ClearwellError(say("Choose at least one file, and at most {most} in all.", most=MAX_FILES))
         if any(name.lower().endswith(".cwm") for name, _ in uploads):
             self._open_model_file(uploads)
             return
@@ -129,7 +130,7 @@ class Draft:
 
     def find_file(self, id: str) -> UploadedFile:
         if id not in self.files:
-            raise NotFoundError("That file has been removed. Add it again.")
+            raise NotFoundError(say("That file has been removed. Add it again."))
         return self.files[id]
 
     def remove_file(self, id: str) -> None:
@@ -151,7 +152,7 @@ class Draft:
 
     def set_timezone(self, name: str) -> None:
         if self.links:
-            raise ClearwellError("Its tags keep the time zone of their stored readings.")
+            raise ClearwellError(say("Its tags keep the time zone of their stored readings."))
         self.habits = replace(self.habits, timezone=zone(name).key)
         self._read_again()
 
@@ -215,24 +216,24 @@ class Draft:
         for file in self.files.values():
             if file.asks_order:
                 raise ClearwellError(
-                    f"Say whether the dates in {file.path.name} are day first or month first."
+                    say("Say whether the dates in {file} are day first or month first.", file=file.path.name)
                 )
         table = read(*(file.source for file in self.files.values()), conventions=self.conventions)
         if not table.timed:
-            raise ClearwellError("No dates were found, and a live sensor needs them. Name them under --time.")
+            raise ClearwellError(NO_DATES)
         return amend(table, FileConventions(same=tuple(same)))
 
     def _read_tags(self) -> Table:
         self.links = link_tags(self.record.tags, (link.id for link in self.links.values()), self.links)
         if not self.links:
-            raise ClearwellError("Add at least one file, or tick some of the plant's tags.")
+            raise ClearwellError(say("Add at least one file, or tick some of the plant's tags."))
         decisions = tuple(line for each in self.stored for line in each.decisions)
         table = gather_table(self.record, self.links, self.habits)
         return replace(table, decisions=(*decisions, *table.decisions))
 
     def _open_model_file(self, uploads: Sequence[tuple[str, BinaryIO]]) -> None:
         if len(uploads) > 1:
-            raise ClearwellError("A model file is a whole sensor. Add it alone, without other files.")
+            raise ClearwellError(say("A model file is a whole sensor. Add it alone, without other files."))
         ((name, content),) = uploads
         sensor, _ = open_model(lambda: Sensor.from_bytes(content.read(), name))
         self.keep_candidates([Candidate(sensor.task.target.name, sensor=sensor)])

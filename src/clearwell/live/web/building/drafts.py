@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder
+from clearwell.language import say
 from clearwell.live.record.record import Record
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.building.draft import Draft
@@ -36,7 +37,7 @@ class Drafts:
         if draft := self._drafts.get(id):
             draft.used = time.monotonic()
             return draft
-        raise NotFoundError("This unfinished sensor is no longer here. Start again under New sensor.")
+        raise NotFoundError(say("This unfinished sensor is no longer here. Start again under New sensor."))
 
     def start(self, owner: str, record: Record, habits: FileConventions) -> Draft:
         """Another's draft never makes way for it."""
@@ -45,7 +46,9 @@ class Drafts:
                 if time.monotonic() - draft.used > _KEPT_UNUSED:
                     self.discard(draft)
             if len(self._drafts) >= MAX_DRAFTS:
-                raise ClearwellError(f"{MAX_DRAFTS} sensors are unfinished. Discard one under New sensor.")
+                raise ClearwellError(
+                    say("{count} sensors are unfinished. Discard one under New sensor.", count=MAX_DRAFTS)
+                )
             id = secrets.token_hex(8)
             self._drafts[id] = Draft(id, self.folder / id, owner, record, habits)
             return self._drafts[id]

@@ -8,10 +8,14 @@ from typing import BinaryIO, Self
 
 from clearwell.errors import ClearwellError
 from clearwell.files import make_folder, replacing
+from clearwell.language import say
 from clearwell.live.web.forms import DATE_ORDERS
+from clearwell.messages import locate
 from clearwell.records import FileConventions, Source, Table, read
 from clearwell.records.context import AmbiguousFormatError
 from clearwell.report.omissions import summarize_cells
+
+NO_DATES = say("No dates were found, and a live sensor needs them. Name them under {--time}.")
 
 _MAX_FILENAME = 200  # bytes
 
@@ -28,7 +32,9 @@ class ReadingOptions:
 
     def apply_to(self, path: Path) -> Source:
         if self.year and not re.fullmatch(r"[0-9]{4}", self.year):
-            raise ClearwellError(f'--year: "{self.year}" is not a year. Write one such as 2025.')
+            raise ClearwellError(
+                say('{--year}: "{text}" is not a year. Write one such as 2025.', text=self.year)
+            )
         return Source(
             path,
             time=self.time or None,
@@ -50,9 +56,7 @@ class Contents:
     @classmethod
     def of(cls, table: Table) -> Self:
         if not table.timed:
-            raise ClearwellError(
-                f"{table.source}: no dates were found, and a live sensor needs them. Name them under --time."
-            )
+            raise ClearwellError(locate(table.source, NO_DATES))
         times = [int(column.times[end]) for column in table.columns if len(column.times) for end in (0, -1)]
         return cls(
             table.names,

@@ -10,6 +10,7 @@ from typing import Self
 
 from clearwell import progress
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.web.building.choices import Order
 from clearwell.records import Table
 from clearwell.report.verdict import Verdict
@@ -72,7 +73,9 @@ class Candidate:
             self.error = str(error)
         except Exception as error:  # the page must not wait for ever
             log.exception("Building a sensor failed.")
-            self.error = f"Building failed ({type(error).__name__}). The service's log has the details."
+            self.error = say(
+                "Building failed ({kind}). The service's log has the details.", kind=type(error).__name__
+            )
 
     def _check_wanted(self) -> None:
         if self._abandoned:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from clearwell.language import say
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Tag, Tags
 from clearwell.records import Column, FileConventions, Formula, Table, amend, convert_unit
@@ -43,7 +44,7 @@ def gather_table(record: Record, links: Mapping[str, Link], habits: FileConventi
             formulas.append(Formula.parse(f"{name} = {formula.rename(parts).arithmetic}"))
         else:
             columns.append(_read_column(record, tag, name, links[name]))
-    table = Table(tuple(columns), source="the plant's record", conventions=habits)
+    table = Table(tuple(columns), source=say("the plant's record"), conventions=habits)
     has_readings = any(len(column.times) for column in columns)
     return amend(table, FileConventions(calc=tuple(formulas))) if has_readings else table
 

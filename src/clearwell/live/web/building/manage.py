@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.regroup import add_name
 from clearwell.live.web.building.choices import Choices
@@ -51,7 +52,7 @@ def restore(app: ThisApp, runner: ThisRunner, number: Annotated[int, Form()]) ->
 def add_other_name(app: ThisApp, runner: ThisRunner, person: Engineer, old: Text, new: Text = "") -> Response:
     """The sensor goes on as it is, and its tag is known by both names."""
     if old not in runner.links or not new.strip():
-        raise ClearwellError("Choose one of the sensor's columns, and give its new name.")
+        raise ClearwellError(say("Choose one of the sensor's columns, and give its new name."))
     with app.service.editing(Sender(person.name, by_hand=True)) as edit:
         add_name(edit, edit.tags[runner.links[old].tag.id], new)
     return redirect_to_sensor(runner, "/manage")
@@ -73,7 +74,7 @@ def start(app: ThisApp, name: str) -> Response:
 def delete(app: ThisApp, name: str, confirmation: Text = "") -> Response:
     if confirmation.strip() != name:
         raise ClearwellError(
-            f'To delete this sensor with its models and predictions, type its name, "{name}".'
+            say('To delete this sensor with its models and predictions, type its name, "{name}".', name=name)
         )
     app.service.delete(name)
     return redirect("/")

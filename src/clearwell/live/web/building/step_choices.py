@@ -3,6 +3,7 @@
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences
 from clearwell.live.record.tags import Match
 from clearwell.live.sensors.links import find_bounds
 from clearwell.live.web.building.choices import Choices, Offer, Order, format_bound
@@ -23,9 +24,7 @@ router = make_router()
 def choices_page(app: ThisApp, draft: ThisDraft) -> Response:
     if draft.awaits_tags:
         return go_to(draft, "tags")
-    return _page(
-        app, draft, error=" ".join(dict.fromkeys(each.error for each in draft.candidates if each.error))
-    )
+    return _page(app, draft, error=join_sentences(*dict.fromkeys(each.error for each in draft.candidates)))
 
 
 @router.post("/{id}/choices")

@@ -7,6 +7,7 @@ from fastapi import Query
 from fastapi.responses import JSONResponse, Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.times import parse_range
 from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.step_files import render_files
@@ -20,17 +21,17 @@ from clearwell.timeutils import format_time
 router = make_router()
 
 _KINDS = {
-    "unread": "Results that were not read",
-    "empty": "Empty columns",
-    "constant": "Columns that never change",
-    "dead": "Zeros that probably mean missing",
-    "frozen": "Frozen readings",
-    "impossible": "Impossible values",
-    "spikes": "Spikes",
-    "step": "Sudden changes of level",
-    "copied": "Copied values",
-    "swapped": "Swapped columns",
-    "calculated": "Calculated values",
+    "unread": say("Results that were not read"),
+    "empty": say("Empty columns"),
+    "constant": say("Columns that never change"),
+    "dead": say("Zeros that probably mean missing"),
+    "frozen": say("Frozen readings"),
+    "impossible": say("Impossible values"),
+    "spikes": say("Spikes"),
+    "step": say("Sudden changes of level"),
+    "copied": say("Copied values"),
+    "swapped": say("Swapped columns"),
+    "calculated": say("Calculated values"),
 }
 
 
@@ -54,10 +55,10 @@ def leave_out(
 ) -> Response:
     try:
         if not (since and until):
-            raise ClearwellError("Say when the period begins and ends.")
+            raise ClearwellError(say("Say when the period begins and ends."))
         first, last = parse_range(since, until, draft.timezone)
         if last < first:
-            raise ClearwellError("The period ends before it begins.")
+            raise ClearwellError(say("The period ends before it begins."))
         with draft.lock:
             name = draft.read_data().whole.column(column).name if column else ""
             exclusion = Exclusion(first, last, name, reason.strip())
@@ -71,10 +72,12 @@ def leave_out(
 def join_columns(app: ThisApp, draft: ThisDraft, old: Text, new: Text) -> Response:
     try:
         if old == new:
-            raise ClearwellError("Choose two different columns to join.")
+            raise ClearwellError(say("Choose two different columns to join."))
         with draft.lock:
             if not draft.files:
-                raise ClearwellError("These columns are in the plant's record. Join their tags under Tags.")
+                raise ClearwellError(
+                    say("These columns are in the plant's record. Join their tags under Tags.")
+                )
             draft.amend(draft.amendments.exclude, [*draft.amendments.same, Renaming(old, new)])
     except ClearwellError as error:
         return _page(app, draft, 422, str(error))
@@ -111,7 +114,7 @@ def _page(app: AppState, draft: Draft, status: int = 200, error: str = "") -> Re
 def _group(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
     groups: dict[str, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(_KINDS.get(finding.kind, "Other findings"), []).append(finding)
+        groups.setdefault(_KINDS.get(finding.kind, say("Other findings")), []).append(finding)
     return groups
 
 

@@ -10,6 +10,7 @@ from fastapi.responses import Response
 from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.regroup import set_bounds
 from clearwell.live.sensors.links import find_bounds, link_sensor, supply_bounds
@@ -97,12 +98,14 @@ def _read_chosen(draft: Draft, form: FormData) -> list[tuple[Candidate, Sensor]]
         candidate.name = str(form.get(f"name {candidate.target}", candidate.name)).strip()
     chosen = [(each, sensor) for each, sensor in built if each.target in form.getlist("live")]
     if not chosen:
-        raise ClearwellError("Tick the sensors that are to go live.")
+        raise ClearwellError(say("Tick the sensors that are to go live."))
     names = set()
     for candidate, _ in chosen:
         candidate.name = check_name(candidate.name)
         if candidate.name in names:
-            raise ClearwellError(f'Two sensors are named "{candidate.name}". Give each a name of its own.')
+            raise ClearwellError(
+                say('Two sensors are named "{name}". Give each a name of its own.', name=candidate.name)
+            )
         names.add(candidate.name)
     return chosen
 

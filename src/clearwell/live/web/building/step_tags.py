@@ -7,6 +7,7 @@ from fastapi.responses import Response
 from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Kind, Tag
@@ -57,7 +58,10 @@ def save(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -> Re
             for name, effect in _preview(draft, placements).items():
                 if effect.replaced and form.get(f"replaces {name}") != str(effect.replaced):
                     raise ClearwellError(
-                        f'"{name}" would replace stored values. Look at them below, and save again.'
+                        say(
+                            '"{name}" would replace stored values. Look at them below, and save again.',
+                            name=name,
+                        )
                     )
         except ClearwellError as error:
             return _page(app, draft, form, 422, str(error))
@@ -111,14 +115,16 @@ def _preview(draft: Draft, placements: Sequence[Placement]) -> Mapping[str, Effe
 
 def _check_placements(placements: Sequence[Placement], used: Sequence[Tag]) -> None:
     if not (placements or used):
-        raise ClearwellError("Store at least one column, or tick one of the plant's tags.")
+        raise ClearwellError(say("Store at least one column, or tick one of the plant's tags."))
     joining: dict[int, list[str]] = {}
     for each in placements:
         if each.joins:
             joining.setdefault(each.joins.id, []).append(each.column.name)
     for names in joining.values():
         if len(names) > 1:
-            raise ClearwellError(f"{list_names(names)} go to one tag. Give one of them a tag of its own.")
+            raise ClearwellError(
+                say("{names} go to one tag. Give one of them a tag of its own.", names=list_names(names))
+            )
 
 
 def _confirm(tag: Tag, row: str, form: FormData) -> Tag:
@@ -127,7 +133,7 @@ def _confirm(tag: Tag, row: str, form: FormData) -> Tag:
     if tag.confirmed or tag.formula or kind not in _KINDS:
         return tag
     is_none = text in ("", "0")
-    wait = 0 if is_none else parse_duration(text, f"The time that a result of {tag.label} takes")
+    wait = 0 if is_none else parse_duration(text, say("The time that a result of {tag} takes", tag=tag.label))
     return replace(tag, kind=Kind(str(kind)), result_time=wait, confirmed=True)
 
 
@@ -143,7 +149,9 @@ def _identify_files(draft: Draft) -> str:
 
 
 def _name_sender(draft: Draft) -> Sender:
-    return Sender(f"{draft.read_data().whole.source}, added by {draft.owner}" if draft.files else draft.owner)
+    if not draft.files:
+        return Sender(draft.owner)
+    return Sender(say("{file}, added by {person}", file=draft.read_data().whole.source, person=draft.owner))
 
 
 def _page(app: AppState, draft: Draft, form: FormData, status: int = 200, error: str = "") -> Response:

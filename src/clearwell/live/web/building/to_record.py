@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clearwell.language import say_as
 from clearwell.live.record.edit import Edit, Step
 from clearwell.live.record.new_tags import choose_tag, count_agreement, describe_tag
 from clearwell.live.record.rows import (
@@ -217,7 +218,10 @@ def _list_replacements(step: Step, tag: Tag) -> Iterator[Replacement]:
         spell_values(gone), *(each.tolist() for each in places), strict=True
     ):
         yield Replacement(
-            time, bool(marks & Mark.DATED), old, by_slot.get(slot) or by_day.get(day, "nothing")
+            time,
+            bool(marks & Mark.DATED),
+            old,
+            by_slot.get(slot) or by_day.get(day, say_as("a value", "nothing")),
         )
 
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.sources.files import FilesConnector
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.layouts import LayoutStore
@@ -35,7 +36,7 @@ ThisFile = Annotated[ShelvedFile, Depends(_find_file)]
 def open_watched_file(app: ThisApp, connection: str) -> Response:
     watchers = (each for each in app.connectors if isinstance(each, FilesConnector))
     if not (watcher := next((each for each in watchers if each.name == connection), None)):
-        raise NotFoundError("No files of that name are watched.")
+        raise NotFoundError(say("No files of that name are watched."))
     source, intake = watcher.choose_example()
     return redirect(
         app.shelf.add(ShelvedFile(source.data.name, source, lambda: intake.conventions, "/#sources"))

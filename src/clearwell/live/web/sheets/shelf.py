@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from clearwell.language import say
 from clearwell.live.storage.database import NotFoundError
 from clearwell.records import FileConventions, Source
 
@@ -35,4 +36,6 @@ class Shelf:
     def find(self, id: str) -> ShelvedFile:
         if file := self._files.get(id):
             return file
-        raise NotFoundError("That file is no longer open. Go back to where it came from, and open it again.")
+        raise NotFoundError(
+            say("That file is no longer open. Go back to where it came from, and open it again.")
+        )

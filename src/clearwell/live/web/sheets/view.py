@@ -9,13 +9,20 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as
 from clearwell.records import Account, Context, FileConventions, Layout, Loaded, Omission, Source, load
 from clearwell.records.cells.sheet import RawTable, Sheet, SheetSource
 from clearwell.records.conventions import NO_COLUMN
 from clearwell.records.sources import find_tables, open_file, settle_layout
 from clearwell.report.omissions import name_column
 
-ROLES = {"time": "Time", "place": "Place", "test": "Test", "result": "Result", "unit": "Unit"}
+ROLES = {
+    "time": say("Time"),
+    "place": say_as("column", "Place"),
+    "test": say_as("column", "Test"),
+    "result": say_as("column", "Result"),
+    "unit": say("Unit"),
+}
 
 _MAX_COLUMNS = 100
 _MAX_CELLS, _MIN_ROWS = 3000, 30
@@ -51,7 +58,7 @@ class SheetView:
         if number is None:
             number = max(range(len(sheets)), key=lambda k: len(sheets[k].rows), default=0)
         if not 0 <= number < len(sheets):
-            raise context.error("it has no such sheet, or nothing is in it.")
+            raise context.error(say("it has no such sheet, or nothing is in it."))
         return cls(file, replace(context, sheet=sheets[number].source.name or None), sheets, number)
 
     @property
@@ -103,15 +110,15 @@ class SheetView:
         fresh = replace(self.context, conventions=conventions, layout=Layout(str(header) if header else None))
         raw, layout = self._find_table(fresh)
         if header and not layout.header:
-            raise ClearwellError(f"Row {header} is no row of names with results beneath it.")
+            raise ClearwellError(say("Row {row} is no row of names with results beneath it.", row=header))
         if roles and raw.source.axis != "row":
-            raise ClearwellError("This sheet has its times along a row, so its columns have no roles.")
+            raise ClearwellError(say("This sheet has its times along a row, so its columns have no roles."))
         named = {
             role: tuple(c.name for c in raw.columns if roles.get(c.numbers[0]) == role) for role in ROLES
         }
         for role in ("time", "result", "unit"):
             if len(named[role]) > 1:
-                raise ClearwellError(f"Choose “{ROLES[role]}” for one column only.")
+                raise ClearwellError(say("Choose “{role}” for one column only.", role=ROLES[role]))
         time, result, unit = (next(iter(named[role]), None) for role in ("time", "result", "unit"))
         places = named["place"] + (NO_COLUMN,) * samples
         return replace(layout, time=time, place=places, test=named["test"], result=result, unit=unit)
@@ -120,7 +127,7 @@ class SheetView:
         """The sheet's longest table."""
         tables = list(find_tables(self.file, context.at(context.place)))
         if not tables:
-            raise context.error("no rows of results were found beneath a row of names.")
+            raise context.error(say("no rows of results were found beneath a row of names."))
         raw, own = max(tables, key=lambda table: len(table[0].rows))
         return raw, settle_layout(raw, own)
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import is_loopback
 from clearwell.live.web.context import ENGINEERS_ONLY, ThisApp
 from clearwell.live.web.responses import redirect
@@ -20,8 +21,10 @@ def demo_page(app: ThisApp) -> Response:
 def start_demo(app: ThisApp, request: Request) -> Response:
     if not is_loopback(request.url.hostname or ""):
         raise ClearwellError(
-            "The simulated plant opens only on the computer that runs Clearwell. Open this page there, "
-            "at the address 127.0.0.1."
+            say(
+                "The simulated plant opens only on the computer that runs Clearwell. Open this page there, "
+                "at the address 127.0.0.1."
+            )
         )
     app.demo.start()
     return redirect("/demo")
