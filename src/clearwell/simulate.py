@@ -1,5 +1,9 @@
-"""A simulated plant, for the demo, the tests and the benchmarks. None of its numbers were measured."""
+"""A simulated plant, for the demo, the tests and the benchmarks. None of its numbers were measured.
 
+Its columns are named in the reader's language.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,8 +12,13 @@ import polars as pl
 from scipy.signal import lfilter
 
 from clearwell.arrays import Floats
+from clearwell.language import Text, say, say_as, translate
 
 START = date(2025, 1, 1)
+
+# The demo's first sensor, of the laboratory's sheet.
+TARGET, DELAY = say_as("laboratory", "BOD5"), "5d"
+INPUTS = (say_as("laboratory", "COD"), say_as("laboratory", "SS"), say_as("laboratory", "Ammonia"), say_as("laboratory", "pH"))
 
 # What the basin's levers do in the end, in mg/L. Each day brings all but exp(-1) of what is still to come.
 TN_PER_CARBON = -0.05  # for each L/h
@@ -35,21 +44,21 @@ def laboratory(seed: int = 0, days: int = 365) -> pl.DataFrame:
     )
     effluent_phosphorus = 0.3 * (phosphorus / 5.7) ** 1.5 * (460 / cod) ** 0.7 * flow / 26_000
     columns = {
-        "Flow (m3/d)": draw.measured(flow, 0.01, 0),
-        "Temperature (°C)": draw.measured(temperature, 0.01, 1),
-        "COD (mg/L)": draw.measured(cod, 0.03, 0),
-        "SS (mg/L)": draw.measured(solids, 0.05, 0),
-        "Ammonia (mg/L)": draw.measured(ammonia, 0.03, 1),
-        "pH": draw.measured(ph, 0.004, 2),
-        "TN (mg/L)": draw.measured(nitrogen, 0.04, 1),
-        "TP (mg/L)": draw.measured(phosphorus, 0.04, 2),
-        "BOD5 (mg/L)": np.where(weekend == 6, np.nan, draw.measured(bod, 0.05, 0)),
-        "MLSS (mg/L)": draw.measured(mlss, 0.02, 0),
-        "MLVSS (mg/L)": draw.measured(0.7 * mlss * draw.factor(0.04, 15), 0.02, 0),
-        "Effluent TN (mg/L)": draw.measured(nitrogen * (1 - removal) * draw.factor(0.08, 40), 0.04, 1),
-        "Effluent TP (mg/L)": draw.measured(effluent_phosphorus * draw.factor(0.12, 30), 0.05, 3),
+        say_as("laboratory", "Flow (m3/d)"): draw.measured(flow, 0.01, 0),
+        say_as("laboratory", "Temperature (°C)"): draw.measured(temperature, 0.01, 1),
+        say_as("laboratory", "COD (mg/L)"): draw.measured(cod, 0.03, 0),
+        say_as("laboratory", "SS (mg/L)"): draw.measured(solids, 0.05, 0),
+        say_as("laboratory", "Ammonia (mg/L)"): draw.measured(ammonia, 0.03, 1),
+        say_as("laboratory", "pH"): draw.measured(ph, 0.004, 2),
+        say_as("laboratory", "TN (mg/L)"): draw.measured(nitrogen, 0.04, 1),
+        say_as("laboratory", "TP (mg/L)"): draw.measured(phosphorus, 0.04, 2),
+        say_as("laboratory", "BOD5 (mg/L)"): np.where(weekend == 6, np.nan, draw.measured(bod, 0.05, 0)),
+        say_as("laboratory", "MLSS (mg/L)"): draw.measured(mlss, 0.02, 0),
+        say_as("laboratory", "MLVSS (mg/L)"): draw.measured(0.7 * mlss * draw.factor(0.04, 15), 0.02, 0),
+        say_as("laboratory", "Effluent TN (mg/L)"): draw.measured(nitrogen * (1 - removal) * draw.factor(0.08, 40), 0.04, 1),
+        say_as("laboratory", "Effluent TP (mg/L)"): draw.measured(effluent_phosphorus * draw.factor(0.12, 30), 0.05, 3),
     }
-    return pl.DataFrame({"Date": np.datetime64(START) + day, **columns}, nan_to_null=True)
+    return _tabulate_days(columns)
 
 
 def outfall(seed: int = 0, hours: int = 8760) -> pl.DataFrame:
@@ -62,16 +71,25 @@ def outfall(seed: int = 0, hours: int = 8760) -> pl.DataFrame:
     ammonia = 0.9 * np.exp(2.2 * load - 0.4 * summer) * draw.factor(0.25, 20)
     outage = draw.storms(700, 5) > 0.3
     columns = {
-        "COD (mg/L)": draw.measured((24 + 17 * load + 2 * ammonia) * draw.factor(0.1, 300), 0.015, 1),
-        "Ammonia (mg/L)": draw.measured(ammonia, 0.03, 2),
-        "Flow (m3/h)": draw.measured(flow, 0.01, 0),
-        "TP (mg/L)": draw.measured(0.24 * np.exp(0.9 * load) * draw.factor(0.2, 90), 0.03, 3),
-        "TN (mg/L)": draw.measured((9 + ammonia - 2 * storm.clip(max=2)) * draw.factor(0.12, 150), 0.02, 1),
-        "pH": draw.measured(7.1 - 0.1 * load + draw.drift(0.08, 200), 0.002, 2),
+        say_as("outfall", "COD (mg/L)"): draw.measured((24 + 17 * load + 2 * ammonia) * draw.factor(0.1, 300), 0.015, 1),
+        say_as("outfall", "Ammonia (mg/L)"): draw.measured(ammonia, 0.03, 2),
+        say_as("outfall", "Flow (m3/h)"): draw.measured(flow, 0.01, 0),
+        say_as("outfall", "TP (mg/L)"): draw.measured(0.24 * np.exp(0.9 * load) * draw.factor(0.2, 90), 0.03, 3),
+        say_as("outfall", "TN (mg/L)"): draw.measured((9 + ammonia - 2 * storm.clip(max=2)) * draw.factor(0.12, 150), 0.02, 1),
+        say_as("outfall", "pH"): draw.measured(7.1 - 0.1 * load + draw.drift(0.08, 200), 0.002, 2),
     }
-    times = (np.datetime64(START, "h") + hour + 1).astype("datetime64[us]")
-    blanked = {name: np.where(outage, np.nan, values) for name, values in columns.items()}
-    return pl.DataFrame({"Time": times, **blanked}, nan_to_null=True)
+    return _tabulate_hours({name: np.where(outage, np.nan, values) for name, values in columns.items()})
+
+
+def composites(seed: int = 0, days: int = 365) -> pl.DataFrame:
+    """The laboratory's results for the outfall's daily samples. BOD5 follows the solids."""
+    draw = _Draws(seed, days)
+    solids = 5 * (1 + 0.3 * draw.storms(14, 1.5)) * draw.factor(0.15, 5)
+    columns = {
+        say_as("outfall", "SS (mg/L)"): draw.measured(solids, 0.05, 0),
+        say_as("outfall", "BOD5 (mg/L)"): draw.measured((2 + 0.5 * solids) * draw.factor(0.15, 10), 0.05, 1),
+    }
+    return _tabulate_days(columns)
 
 
 def waterworks(seed: int = 0, days: int = 365) -> pl.DataFrame:
@@ -85,14 +103,14 @@ def waterworks(seed: int = 0, days: int = 365) -> pl.DataFrame:
     residual = 0.55 * draw.factor(0.22, 4)
     needed = (1.3 * residual + 0.22 * demand**1.3 + 0.5 * turbidity - filtered) * (2100 / inflow) ** 0.2
     columns = {
-        "Inflow (m3/h)": draw.measured(inflow, 0.01, 0),
-        "Filtered turbidity (NTU)": draw.measured(turbidity, 0.04, 2),
-        "Filtered chlorine (mg/L)": draw.measured(filtered, 0.04, 2),
-        "Residual (mg/L)": draw.measured(residual, 0.03, 2),
-        "Oxygen demand (mg/L)": draw.measured(demand, 0.04, 2),
-        "Dose (mg/L)": draw.measured(needed * draw.factor(0.06, 60), 0.02, 2),
+        say_as("waterworks", "Inflow (m3/h)"): draw.measured(inflow, 0.01, 0),
+        say_as("waterworks", "Filtered turbidity (NTU)"): draw.measured(turbidity, 0.04, 2),
+        say_as("waterworks", "Filtered chlorine (mg/L)"): draw.measured(filtered, 0.04, 2),
+        say_as("waterworks", "Residual (mg/L)"): draw.measured(residual, 0.03, 2),
+        say_as("waterworks", "Oxygen demand (mg/L)"): draw.measured(demand, 0.04, 2),
+        say_as("waterworks", "Dose (mg/L)"): draw.measured(needed * draw.factor(0.06, 60), 0.02, 2),
     }
-    return pl.DataFrame({"Date": np.datetime64(START) + day, **columns}, nan_to_null=True)
+    return _tabulate_days(columns)
 
 
 def basin(seed: int = 0, days: int = 365) -> pl.DataFrame:
@@ -113,18 +131,18 @@ def basin(seed: int = 0, days: int = 365) -> pl.DataFrame:
     nitrate += (TN_PER_AIR - AMMONIA_PER_AIR) * more_air
     ammonia = 2.2 + 2 * load + 0.06 * cold + AMMONIA_PER_AIR * more_air + draw.drift(0.15, 4)
     columns = {
-        "Flow (m3/d)": draw.measured(flow, 0.01, 0),
-        "Temperature (°C)": draw.measured(temperature, 0.01, 1),
-        "Influent TN (mg/L)": draw.measured(nitrogen, 0.03, 1),
-        "Carbon (L/h)": carbon,
-        "Air (m3/h)": air,
-        "Recycle (m3/h)": draw.measured(2000 + 150 * nitrate, 0.01, 0),
-        "DO (mg/L)": draw.measured(oxygen, 0.04, 2),
-        "Nitrate (mg/L)": draw.measured(nitrate, 0.04, 2),
-        "Effluent ammonia (mg/L)": draw.measured(ammonia, 0.04, 2),
-        "Effluent TN (mg/L)": draw.measured(nitrate + ammonia + 1.5, 0.025, 1),
+        say_as("basin", "Flow (m3/d)"): draw.measured(flow, 0.01, 0),
+        say_as("basin", "Temperature (°C)"): draw.measured(temperature, 0.01, 1),
+        say_as("basin", "Influent TN (mg/L)"): draw.measured(nitrogen, 0.03, 1),
+        say_as("basin", "Carbon (L/h)"): carbon,
+        say_as("basin", "Air (m3/h)"): air,
+        say_as("basin", "Recycle (m3/h)"): draw.measured(2000 + 150 * nitrate, 0.01, 0),
+        say_as("basin", "DO (mg/L)"): draw.measured(oxygen, 0.04, 2),
+        say_as("basin", "Nitrate (mg/L)"): draw.measured(nitrate, 0.04, 2),
+        say_as("basin", "Effluent ammonia (mg/L)"): draw.measured(ammonia, 0.04, 2),
+        say_as("basin", "Effluent TN (mg/L)"): draw.measured(nitrate + ammonia + 1.5, 0.025, 1),
     }
-    return pl.DataFrame({"Date": np.datetime64(START) + day, **columns}, nan_to_null=True)
+    return _tabulate_days(columns)
 
 
 class ContactTank:
@@ -134,7 +152,7 @@ class ContactTank:
     the residual follows the breakpoint curve.
     """
 
-    DOSE, RESIDUAL = "Hypochlorite dose (mg/L)", "Chlorine residual (mg/L)"
+    DOSE, RESIDUAL = say_as("tank", "Hypochlorite dose (mg/L)"), say_as("tank", "Chlorine residual (mg/L)")
     FLOOR, SHIFT = 0.5, 8  # mg/L; hours between two settings
 
     def __init__(self, seed: int = 0, hours: int = 8760, ammonia: Floats | float = 0.0) -> None:
@@ -146,12 +164,11 @@ class ContactTank:
         self._at_once = 0.07 * _smoothed(colour - 12, 4) + 0.84 * draw.factor(0.07, 50)
         self._surviving = np.exp(-0.32 * 1.05 ** (temperature - 13) * 1500 / flow)
         self._ammonia, self._noise = np.broadcast_to(ammonia, hours), draw.drift(0.015, 1)
-        self.water = pl.DataFrame(
+        self.water = _tabulate_hours(
             {
-                "Time": (np.datetime64(START, "h") + hour + 1).astype("datetime64[us]"),
-                "Flow (m3/h)": flow.round(),
-                "Temperature (°C)": temperature.round(1),
-                "Raw colour (Hazen)": (colour * draw.factor(0.03, 1)).round(1),
+                say_as("tank", "Flow (m3/h)"): flow.round(),
+                say_as("tank", "Temperature (°C)"): temperature.round(1),
+                say_as("tank", "Raw colour (Hazen)"): (colour * draw.factor(0.03, 1)).round(1),
             }
         )
 
@@ -178,7 +195,7 @@ class ContactTank:
                 doses[hour:] = self.operate(doses[hour], residuals[hour - 1])
             residuals[hour] = self.measure(hour, doses)
         return self.water[:hours].with_columns(
-            pl.Series(self.DOSE, doses), pl.Series(self.RESIDUAL, residuals)
+            pl.Series(translate(self.DOSE), doses), pl.Series(translate(self.RESIDUAL), residuals)
         )
 
 
@@ -219,6 +236,21 @@ class _Draws:
         """With a relative error, rounded, and with one value in a hundred lost."""
         noisy = (values * self.random.lognormal(0, error, self.steps)).round(digits)
         return np.where(self.random.random(self.steps) < 0.01, np.nan, noisy)
+
+
+def _tabulate_days(columns: Mapping[Text, Floats]) -> pl.DataFrame:
+    table = _tabulate(columns)
+    return table.insert_column(0, pl.Series(translate(say("Date")), np.datetime64(START) + np.arange(len(table))))
+
+
+def _tabulate_hours(columns: Mapping[Text, Floats]) -> pl.DataFrame:
+    table = _tabulate(columns)
+    ends = np.datetime64(START, "h") + np.arange(len(table)) + 1
+    return table.insert_column(0, pl.Series(translate(say("Time")), ends.astype("datetime64[us]")))
+
+
+def _tabulate(columns: Mapping[Text, Floats]) -> pl.DataFrame:
+    return pl.DataFrame({translate(name): values for name, values in columns.items()}, nan_to_null=True)
 
 
 def _smoothed(values: Floats, memory: float) -> Floats:

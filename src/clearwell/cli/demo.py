@@ -7,10 +7,9 @@ import typer
 
 from clearwell.cli.console import show, tell
 from clearwell.cli.fit import fit
-from clearwell.cli.options import ReadOptions, TaskOptions
+from clearwell.cli.options import LanguageOption, ReadOptions, TaskOptions
 from clearwell.cli.serve import Port, require_extra, serve_simulated
-
-_TASK = TaskOptions("BOD5", ["COD", "SS", "Ammonia", "pH"], delay="5d")
+from clearwell.language import ENGLISH, speaking, translate
 
 
 def demo(
@@ -19,6 +18,7 @@ def demo(
     ),
     live: Annotated[bool, typer.Option("--live", help="Then play the plant into the live page.")] = False,
     port: Port = None,
+    language: LanguageOption = "en",
 ) -> None:
     """Write a simulated plant's files, and build a BOD5 sensor from them."""
     from clearwell import simulate
@@ -29,13 +29,17 @@ def demo(
         require_extra()
     make_folder(out)
     tables = simulate.laboratory, simulate.outfall, simulate.basin, simulate.waterworks, simulate.chlorination
-    for table in tables:
-        with replacing(out / f"simulated-{table.__name__}.csv") as stream:
-            write_csv(table(), stream)
+    with speaking(language):
+        task = TaskOptions(translate(simulate.TARGET), [*map(translate, simulate.INPUTS)], delay=simulate.DELAY)
+        for table in tables:
+            with replacing(out / f"simulated-{table.__name__}.csv") as stream:
+                write_csv(table(), stream)
     tell(f"Wrote a simulated plant's laboratory sheet, outfall readings, basin log and dosing logs to {out}.")
     sheet, model = out / "simulated-laboratory.csv", out / "simulated-bod5.cwm"
-    options = f"--target {_TASK.target} --inputs {','.join(_TASK.inputs or ())} --delay {_TASK.delay}"
+    options = f"--target {task.target} --inputs {','.join(task.inputs or ())} --delay {task.delay}"
+    if language != ENGLISH.code:
+        options += f" --language {language}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
-    fit([sheet], _TASK, out=model, reading=ReadOptions())
+    fit([sheet], task, out=model, language=language, reading=ReadOptions())
     if live:
-        serve_simulated(model, port)
+        serve_simulated(model, port, language)

@@ -2,72 +2,87 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from clearwell import simulate
 from clearwell.errors import ClearwellError
+from clearwell.language import say, say_as, speaking, translate
+from clearwell.live.permit.store import PermitStore
 from clearwell.live.sensors.intake import Intake
 from clearwell.live.sensors.next_dose import find_next_dose
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import DosePlan, DosePlanStore
+from clearwell.permits import Permit
+from clearwell.permits.starting_points import STARTING_POINTS
 from clearwell.sensor import Sensor, fit
 from clearwell.simulate import ContactTank
-from clearwell.timeutils import parse_time, zone
+from clearwell.timeutils import DAY, parse_time, zone
 
 PACE = 0.5  # seconds for each simulated hour
-BANNER = "A simulated plant, playing two hours a second. Nothing here was measured, and nothing is kept."
+BANNER = say("A simulated plant, playing two hours a second. Nothing here was measured, and nothing is kept.")
 
 _YEAR = 365  # days: the sensors learn from one, and the next is played
 _HEAD_START = 45  # days that are played at once, so that there is a trend to see
 _OUTFALL_TRAINING = 40  # days
-_TANK, _TANK_TRAINING, _TANK_SHOWN = (
-    "simulated-chlorine",
-    90,
-    14,
-)  # days: its past, and the end that is played
+_TANK_TRAINING, _TANK_SHOWN = 90, 14  # days: its past, and the end of that which is played
+_OWN_NITROGEN_LIMIT = 14  # mg/L, of a plant that has no permit
+_WHOLE_PLANT = ""  # in place of a sensor's name
+
+_PERMITS = {"zh": "china-1a"}  # by language: the starting point that its readers' plants are held to
+_COLUMNS = {  # by the starting points' measurements
+    "COD": say_as("outfall", "COD (mg/L)"),
+    "BOD5": say_as("outfall", "BOD5 (mg/L)"),
+    "SS": say_as("outfall", "SS (mg/L)"),
+    "TN": say_as("basin", "Effluent TN (mg/L)"),
+    "TP": say_as("outfall", "TP (mg/L)"),
+    "NH3-N": say_as("outfall", "Ammonia (mg/L)"),
+    "pH": say_as("outfall", "pH"),
+    "Water temperature": say_as("basin", "Temperature (°C)"),
+}
 
 log = logging.getLogger(__name__)
 
-_Arrival = tuple[datetime, str, dict[str, Any]]  # when, for which sensor, and the reading
+
+class _Arrival(NamedTuple):
+    time: datetime
+    sensor: str
+    reading: dict[str, Any]
 
 
-def fit_laboratory() -> Sensor:
+def fit_laboratory(language: str) -> Sensor:
     """The BOD5 sensor that `clearwell demo` builds from its files."""
-    return fit(simulate.laboratory(days=_YEAR), "BOD5", inputs=["COD", "SS", "Ammonia", "pH"], delay="5d")
+    with speaking(language):
+        sheet = simulate.laboratory(days=_YEAR)
+        target, *inputs = map(translate, (simulate.TARGET, *simulate.INPUTS))
+    return fit(sheet, target, inputs=inputs, delay=simulate.DELAY)
 
 
 class DemoPlayer:
-    """`laboratory` is the demo's BOD5 sensor. Three more are built to run beside it.
+    """`laboratory` is the demo's BOD5 sensor, named in the `language`. Three more are built to run beside it.
 
     One forecasts the outfall's COD. Another gives a basin's nitrogen, and has levers to ask "what if" of.
     The third advises a contact tank's chlorine.
     """
 
-    def __init__(self, laboratory: Sensor) -> None:
-        outfall, self._zone = simulate.outfall(hours=48 * _YEAR), zone(laboratory.conventions.timezone)
-        known = outfall[24 * (_YEAR - _OUTFALL_TRAINING) : 24 * _YEAR]
-        limit = round(float(known["COD (mg/L)"].quantile(0.9) or 0))
-        basin = simulate.basin(days=2 * _YEAR).drop("Effluent ammonia (mg/L)")
-        nitrogen = fit(basin[:_YEAR], "Effluent TN", limit=14, model="linear")
-        self._sensors = {
-            "simulated-bod5": laboratory,
-            "simulated-basin-tn": nitrogen,
-            "simulated-outfall-cod": fit(known, "COD", horizon="1h", limit=limit),
-        }
-        arrivals = [
-            *_sheet(simulate.laboratory(days=2 * _YEAR)[_YEAR:], "simulated-bod5", laboratory),
-            *_sheet(basin[_YEAR:], "simulated-basin-tn", nitrogen),
-            *_hours(outfall[24 * _YEAR :]),
-        ]
-        self._arrivals = sorted(arrivals, key=lambda arrival: arrival[0])
-        self._now = self._arrivals[0][0] + timedelta(days=_HEAD_START)
-        self._tank = _DosedTank(self._now)
+    def __init__(self, laboratory: Sensor, language: str = "en") -> None:
+        self._zone = zone(laboratory.conventions.timezone)
+        self._sensors: dict[str, Sensor] = {}
+        self._arrivals: list[_Arrival] = []
+        with speaking(language):
+            self._columns = {measurement: translate(name) for measurement, name in _COLUMNS.items()}
+            self._permit = self._make_permit(_PERMITS[language]) if language in _PERMITS else None
+            self._add_sheet(say("simulated-bod5"), laboratory, simulate.laboratory(days=2 * _YEAR))
+            self._add_basin()
+            self._add_outfall()
+            self._arrivals.sort(key=lambda arrival: arrival.time)
+            self._now = self._arrivals[0].time + timedelta(days=_HEAD_START)
+            self._tank = _DosedTank(self._now)
 
     def clock(self) -> float:
         return self._now.replace(tzinfo=self._zone).timestamp()
@@ -78,6 +93,8 @@ class DemoPlayer:
             service.install(name, sensor)
         self._tank.install(service)
         self._send_due(service)
+        if self._permit:
+            PermitStore(service.database).save_from_file(self._permit, self.clock())
         over = threading.Event()
 
         def play() -> None:
@@ -93,15 +110,49 @@ class DemoPlayer:
             over.set()
             thread.join()
 
+    def _make_permit(self, starting_point: str) -> Permit:
+        point = STARTING_POINTS[starting_point]
+        name = translate(say("Simulated plant, under {source}", source=point.source))
+        return Permit(name=name, limit=point.adapt(self._columns))
+
+    def _find_limit(self, column: str) -> float | None:
+        limits = self._permit.limits if self._permit else []
+        return next((limit.at_most for limit in limits if limit.column == column), None)
+
+    def _add_basin(self) -> None:
+        ammonia = translate(say_as("basin", "Effluent ammonia (mg/L)"))
+        basin, target = simulate.basin(days=2 * _YEAR).drop(ammonia), self._columns["TN"]
+        limit = self._find_limit(target) or _OWN_NITROGEN_LIMIT
+        sensor = fit(basin[:_YEAR], target, limit=limit, model="linear")
+        self._add_sheet(say("simulated-basin-tn"), sensor, basin)
+
+    def _add_outfall(self) -> None:
+        name, target = translate(say("simulated-outfall-cod")), self._columns["COD"]
+        outfall = simulate.outfall(hours=48 * _YEAR)
+        known = outfall[24 * (_YEAR - _OUTFALL_TRAINING) : 24 * _YEAR]
+        limit = self._find_limit(target) or round(float(known[target].quantile(0.9) or 0))
+        self._sensors[name] = fit(known, target, horizon="1h", limit=limit)
+        self._arrivals += [
+            _Arrival(hour, name, _make_reading(hour, values)) for hour, values in _list_rows(outfall[24 * _YEAR :])
+        ]
+        if self._permit:
+            composites, delays = simulate.composites(days=2 * _YEAR), {self._columns["BOD5"]: 5 * DAY}
+            self._arrivals += _list_daily_arrivals(composites[_YEAR:], _WHOLE_PLANT, delays)
+
+    def _add_sheet(self, name: str, sensor: Sensor, sheet: pl.DataFrame) -> None:
+        name, target = translate(name), sensor.task.target
+        self._sensors[name] = sensor
+        self._arrivals += _list_daily_arrivals(sheet[_YEAR:], name, {target.name: target.delay})
+
     def _send_due(self, service: Service) -> None:
-        due = [arrival for arrival in self._arrivals if arrival[0] <= self._now]
+        due = [arrival for arrival in self._arrivals if arrival.time <= self._now]
         del self._arrivals[: len(due)]
-        for name in service.runners:
+        for name in (*service.runners, _WHOLE_PLANT):
             try:
-                if name == _TANK:
+                if name == self._tank.name:
                     self._tank.send_due(service, self._now)
-                    continue
-                Intake(service, name).accept([reading for _, sensor, reading in due if sensor == name])
+                elif readings := [arrival.reading for arrival in due if arrival.sensor == name]:
+                    Intake(service, name).accept(readings)
             except ClearwellError as error:  # the visitor may have replaced the sensor
                 log.warning("%s: %s", name, error)
 
@@ -110,50 +161,51 @@ class _DosedTank:
     """Operators have run it by their own rule. From `start` on, they follow the advice at each shift."""
 
     def __init__(self, start: datetime) -> None:
+        self.name = translate(say("simulated-chlorine"))
+        self._dose, self._residual = translate(ContactTank.DOSE), translate(ContactTank.RESIDUAL)
         self._tank, self._start = ContactTank(hours=48 * _YEAR), start
-        self._hour = int((self._tank.water["Time"] <= start).sum())  # the next to be played
+        self._times = self._tank.water.to_series()
+        self._hour = int((self._times <= start).sum())  # the next to be played
         past = self._tank.run(self._hour)
-        self._doses = np.pad(past[ContactTank.DOSE], (0, len(self._tank.water) - self._hour), mode="edge")
-        known, self._unsent = (
-            past[-24 * _TANK_TRAINING : -24 * _TANK_SHOWN],
-            past[-24 * _TANK_SHOWN :].to_dicts(),
-        )
-        self._sensor = fit(known, ContactTank.RESIDUAL, delay="1h", floor=ContactTank.FLOOR, model="linear")
+        self._doses = np.pad(past[self._dose], (0, len(self._times) - self._hour), mode="edge")
+        self._unsent = [_make_reading(*row) for row in _list_rows(past[-24 * _TANK_SHOWN :])]
+        known = past[-24 * _TANK_TRAINING : -24 * _TANK_SHOWN]
+        self._sensor = fit(known, self._residual, delay="1h", floor=ContactTank.FLOOR, model="linear")
 
     def install(self, service: Service) -> None:
-        service.install(_TANK, self._sensor)
+        service.install(self.name, self._sensor)
         since = parse_time(self._start.isoformat(), self._sensor.conventions.timezone)
-        plan = DosePlan(ContactTank.DOSE, "hypochlorite", strength=150, price=1.2, followed_since=since)
-        DosePlanStore(service.database).save(service.find_runner(_TANK).queries.id, plan)
+        plan = DosePlan(self._dose, "hypochlorite", strength=150, price=1.2, followed_since=since)
+        DosePlanStore(service.database).save(service.find_runner(self.name).queries.id, plan)
 
     def send_due(self, service: Service, now: datetime) -> None:
-        rows, self._unsent, water = self._unsent, [], self._tank.water
-        while self._hour < len(water) and water["Time"][self._hour] <= now:
-            hour, runner = self._hour, service.find_runner(_TANK)
+        readings, self._unsent = self._unsent, []
+        while self._hour < len(self._times) and self._times[self._hour] <= now:
+            hour, runner = self._hour, service.find_runner(self.name)
             if hour % ContactTank.SHIFT == 0 and (found := find_next_dose(service, runner)) and found.advice:
                 self._doses[hour:] = round(found.advice.dose, 2)
-            residual = self._tank.measure(hour, self._doses)
-            rows.append(
-                water.row(hour, named=True)
-                | {ContactTank.DOSE: self._doses[hour], ContactTank.RESIDUAL: residual}
-            )
+            ((when, water),) = _list_rows(self._tank.water[hour])
+            dosing = {self._dose: self._doses[hour], self._residual: self._tank.measure(hour, self._doses)}
+            readings.append(_make_reading(when, water | dosing))
             self._hour += 1
-        Intake(service, _TANK).accept([{"time": row.pop("Time").isoformat(), "values": row} for row in rows])
+        Intake(service, self.name).accept(readings)
 
 
-def _sheet(sheet: pl.DataFrame, name: str, sensor: Sensor) -> Iterator[_Arrival]:
-    """The day's analyses come at noon, and its result after the sensor's delay."""
-    target = sensor.task.target
-    for row in sheet.iter_rows(named=True):
-        day, result = row.pop("Date"), row.pop(target.name)
+def _list_daily_arrivals(sheet: pl.DataFrame, sensor: str, delays: Mapping[str, int]) -> Iterator[_Arrival]:
+    """The day's analyses come at noon, but for those that have a delay."""
+    for day, values in _list_rows(sheet):
         noon = datetime.combine(day, time(12))
-        yield noon, name, {"time": day.isoformat(), "values": row}
-        if result is not None:
-            due = noon + timedelta(microseconds=target.delay)
-            yield due, name, {"time": day.isoformat(), "values": {target.name: result}}
+        for name, delay in delays.items():
+            if (result := values.pop(name)) is not None:
+                yield _Arrival(noon + timedelta(microseconds=delay), sensor, _make_reading(day, {name: result}))
+        yield _Arrival(noon, sensor, _make_reading(day, values))
 
 
-def _hours(outfall: pl.DataFrame) -> Iterator[_Arrival]:
-    for row in outfall.iter_rows(named=True):
-        hour = row.pop("Time")
-        yield hour, "simulated-outfall-cod", {"time": hour.isoformat(), "values": row}
+def _list_rows(table: pl.DataFrame) -> Iterator[tuple[datetime, dict[str, Any]]]:
+    """Each row's time, from the first column, and its values."""
+    for row in table.iter_rows(named=True):
+        yield row.pop(table.columns[0]), row
+
+
+def _make_reading(when: datetime, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {"time": when.isoformat(), "values": values}

@@ -16,7 +16,7 @@ class Runnable(Protocol):
     def run(self) -> None: ...
 
 
-OpenDemo = Callable[[], AbstractContextManager[Runnable]]
+OpenDemo = Callable[[str], AbstractContextManager[Runnable]]  # given a language's code
 
 
 class DemoHost:
@@ -40,11 +40,11 @@ class DemoHost:
         server = self._server
         return server.url if server else ""
 
-    def start(self) -> None:
+    def start(self, language: str) -> None:
         with self._lock:
             self._is_wanted, self.has_failed = True, False
             if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="demo", daemon=True)
+                self._thread = threading.Thread(target=self._run, args=[language], name="demo", daemon=True)
                 self._thread.start()
 
     def stop(self) -> None:
@@ -57,9 +57,9 @@ class DemoHost:
             server.should_exit = True
             thread.join()
 
-    def _run(self) -> None:
+    def _run(self, language: str) -> None:
         try:
-            with self._open_demo() as server:
+            with self._open_demo(language) as server:
                 with self._lock:
                     self._server = server if self._is_wanted else None
                 if self._server:

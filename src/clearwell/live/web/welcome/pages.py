@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
-from clearwell.language import say
+from clearwell.language import reader, say
 from clearwell.live.config import is_loopback
 from clearwell.live.web.context import ENGINEERS_ONLY, ThisApp
 from clearwell.live.web.responses import redirect
@@ -26,7 +26,7 @@ def start_demo(app: ThisApp, request: Request) -> Response:
                 "at the address 127.0.0.1."
             )
         )
-    app.demo.start()
+    app.demo.start(reader().code)
     return redirect("/demo")
 
 
