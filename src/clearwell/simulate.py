@@ -18,7 +18,12 @@ START = date(2025, 1, 1)
 
 # The demo's first sensor, of the laboratory's sheet.
 TARGET, DELAY = say_as("laboratory", "BOD5"), "5d"
-INPUTS = (say_as("laboratory", "COD"), say_as("laboratory", "SS"), say_as("laboratory", "Ammonia"), say_as("laboratory", "pH"))
+INPUTS = (
+    say_as("laboratory", "COD"),
+    say_as("laboratory", "SS"),
+    say_as("laboratory", "Ammonia"),
+    say_as("laboratory", "pH"),
+)
 
 # What the basin's levers do in the end, in mg/L. Each day brings all but exp(-1) of what is still to come.
 TN_PER_CARBON = -0.05  # for each L/h
@@ -55,8 +60,12 @@ def laboratory(seed: int = 0, days: int = 365) -> pl.DataFrame:
         say_as("laboratory", "BOD5 (mg/L)"): np.where(weekend == 6, np.nan, draw.measured(bod, 0.05, 0)),
         say_as("laboratory", "MLSS (mg/L)"): draw.measured(mlss, 0.02, 0),
         say_as("laboratory", "MLVSS (mg/L)"): draw.measured(0.7 * mlss * draw.factor(0.04, 15), 0.02, 0),
-        say_as("laboratory", "Effluent TN (mg/L)"): draw.measured(nitrogen * (1 - removal) * draw.factor(0.08, 40), 0.04, 1),
-        say_as("laboratory", "Effluent TP (mg/L)"): draw.measured(effluent_phosphorus * draw.factor(0.12, 30), 0.05, 3),
+        say_as("laboratory", "Effluent TN (mg/L)"): draw.measured(
+            nitrogen * (1 - removal) * draw.factor(0.08, 40), 0.04, 1
+        ),
+        say_as("laboratory", "Effluent TP (mg/L)"): draw.measured(
+            effluent_phosphorus * draw.factor(0.12, 30), 0.05, 3
+        ),
     }
     return _tabulate_days(columns)
 
@@ -71,11 +80,17 @@ def outfall(seed: int = 0, hours: int = 8760) -> pl.DataFrame:
     ammonia = 0.9 * np.exp(2.2 * load - 0.4 * summer) * draw.factor(0.25, 20)
     outage = draw.storms(700, 5) > 0.3
     columns = {
-        say_as("outfall", "COD (mg/L)"): draw.measured((24 + 17 * load + 2 * ammonia) * draw.factor(0.1, 300), 0.015, 1),
+        say_as("outfall", "COD (mg/L)"): draw.measured(
+            (24 + 17 * load + 2 * ammonia) * draw.factor(0.1, 300), 0.015, 1
+        ),
         say_as("outfall", "Ammonia (mg/L)"): draw.measured(ammonia, 0.03, 2),
         say_as("outfall", "Flow (m3/h)"): draw.measured(flow, 0.01, 0),
-        say_as("outfall", "TP (mg/L)"): draw.measured(0.24 * np.exp(0.9 * load) * draw.factor(0.2, 90), 0.03, 3),
-        say_as("outfall", "TN (mg/L)"): draw.measured((9 + ammonia - 2 * storm.clip(max=2)) * draw.factor(0.12, 150), 0.02, 1),
+        say_as("outfall", "TP (mg/L)"): draw.measured(
+            0.24 * np.exp(0.9 * load) * draw.factor(0.2, 90), 0.03, 3
+        ),
+        say_as("outfall", "TN (mg/L)"): draw.measured(
+            (9 + ammonia - 2 * storm.clip(max=2)) * draw.factor(0.12, 150), 0.02, 1
+        ),
         say_as("outfall", "pH"): draw.measured(7.1 - 0.1 * load + draw.drift(0.08, 200), 0.002, 2),
     }
     return _tabulate_hours({name: np.where(outage, np.nan, values) for name, values in columns.items()})
@@ -240,7 +255,9 @@ class _Draws:
 
 def _tabulate_days(columns: Mapping[Text, Floats]) -> pl.DataFrame:
     table = _tabulate(columns)
-    return table.insert_column(0, pl.Series(translate(say("Date")), np.datetime64(START) + np.arange(len(table))))
+    return table.insert_column(
+        0, pl.Series(translate(say("Date")), np.datetime64(START) + np.arange(len(table)))
+    )
 
 
 def _tabulate_hours(columns: Mapping[Text, Floats]) -> pl.DataFrame:

@@ -30,7 +30,9 @@ def demo(
     make_folder(out)
     tables = simulate.laboratory, simulate.outfall, simulate.basin, simulate.waterworks, simulate.chlorination
     with speaking(language):
-        task = TaskOptions(translate(simulate.TARGET), [*map(translate, simulate.INPUTS)], delay=simulate.DELAY)
+        task = TaskOptions(
+            translate(simulate.TARGET), [*map(translate, simulate.INPUTS)], delay=simulate.DELAY
+        )
         for table in tables:
             with replacing(out / f"simulated-{table.__name__}.csv") as stream:
                 write_csv(table(), stream)

@@ -84,13 +84,13 @@ def token(
     tell(f"It is kept in {settings.data.resolve()}. A new token counts from the service's next start.")
 
 
-def serve_simulated(model: Path, port: int | None) -> None:
+def serve_simulated(model: Path, port: int | None, language: str) -> None:
     """Play the simulated plant into the demo's sensor."""
     from clearwell.live.server import serving_simulated
     from clearwell.sensor import load
 
-    tell("", "Building two more sensors, to run beside it.")
-    with _until_stopped(), serving_simulated(load(model), port) as server:
+    tell("", "Building three more sensors, to run beside it.")
+    with _until_stopped(), serving_simulated(load(model), port, language) as server:
         _run(server)
 
 

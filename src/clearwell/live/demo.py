@@ -133,7 +133,8 @@ class DemoPlayer:
         limit = self._find_limit(target) or round(float(known[target].quantile(0.9) or 0))
         self._sensors[name] = fit(known, target, horizon="1h", limit=limit)
         self._arrivals += [
-            _Arrival(hour, name, _make_reading(hour, values)) for hour, values in _list_rows(outfall[24 * _YEAR :])
+            _Arrival(hour, name, _make_reading(hour, values))
+            for hour, values in _list_rows(outfall[24 * _YEAR :])
         ]
         if self._permit:
             composites, delays = simulate.composites(days=2 * _YEAR), {self._columns["BOD5"]: 5 * DAY}
@@ -197,7 +198,9 @@ def _list_daily_arrivals(sheet: pl.DataFrame, sensor: str, delays: Mapping[str, 
         noon = datetime.combine(day, time(12))
         for name, delay in delays.items():
             if (result := values.pop(name)) is not None:
-                yield _Arrival(noon + timedelta(microseconds=delay), sensor, _make_reading(day, {name: result}))
+                yield _Arrival(
+                    noon + timedelta(microseconds=delay), sensor, _make_reading(day, {name: result})
+                )
         yield _Arrival(noon, sensor, _make_reading(day, values))
 
 

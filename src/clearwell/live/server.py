@@ -78,16 +78,16 @@ def serving(
             service.install_file(path)
         connectors = opened.enter_context(Connections(config, service))
         alarms = opened.enter_context(make_monitor(config, service, connectors))
-        demo = DemoHost(lambda: serving_simulated(fit_laboratory(), port=0))
+        demo = DemoHost(lambda language: serving_simulated(fit_laboratory(language), 0, language))
         opened.callback(demo.stop)
         app = opened.enter_context(open_app(config, service, connectors, alarms, demo, banner))
         yield Server(app, config, listener)
 
 
 @contextmanager
-def serving_simulated(laboratory: Sensor, port: int | None) -> Iterator[Server]:
+def serving_simulated(laboratory: Sensor, port: int | None, language: str) -> Iterator[Server]:
     """The simulated plant, played into a data folder that is then thrown away."""
-    player = DemoPlayer(laboratory)
+    player = DemoPlayer(laboratory, language)
     with (
         # On Windows, a sensor that is still learning can hold the database open.
         TemporaryDirectory(prefix="clearwell-demo-", ignore_cleanup_errors=True) as data,

@@ -16,7 +16,7 @@ def small_demo(tmp_path, monkeypatch):
     model = tmp_path / "simulated.cwm"
     sensor("bod").save(model)
     config = server.Config.load(None, data=tmp_path / "demo", port=0)
-    monkeypatch.setattr(server, "fit_laboratory", lambda: None)
+    monkeypatch.setattr(server, "fit_laboratory", lambda language: None)
     monkeypatch.setattr(server, "serving_simulated", lambda *_, **__: server.serving(config, [model]))
 
 
@@ -47,7 +47,7 @@ def test_the_simulated_plant_runs_apart_and_ends_when_stopped_or_with_the_servic
 
 
 def test_the_page_says_so_if_the_simulated_plant_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "fit_laboratory", lambda: 1 / 0)
+    monkeypatch.setattr(server, "fit_laboratory", lambda language: 1 / 0)
     with running(tmp_path) as client:
         client.post("/demo")
         eventually(lambda: "The simulated plant failed" in client.get("/demo").text)
