@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, show_table, stopping_cleanly, tell
-from clearwell.cli.options import Files, Folder, Json, ReadOptions, Scheduler, Seed, TaskOptions
+from clearwell.cli.options import (
+    Files,
+    Folder,
+    Json,
+    LanguageOption,
+    ReadOptions,
+    Scheduler,
+    Seed,
+    TaskOptions,
+)
 from clearwell.cli.outputs import check_output
 from clearwell.errors import ClearwellError
 
@@ -39,6 +48,7 @@ def compare(
     scheduler: Scheduler = None,
     out: Folder = Path("clearwell-compare"),
     figures: Figures = None,
+    language: LanguageOption = "en",
     as_json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -61,7 +71,7 @@ def compare(
         scheduler=scheduler,
         **asdict(task),
     )
-    deliver(study, out, figures, as_json=as_json)
+    deliver(study, out, figures, language, as_json=as_json)
 
 
 def check_folder(out: Path, inputs: Sequence[Path]) -> None:
@@ -77,11 +87,11 @@ def check_folder(out: Path, inputs: Sequence[Path]) -> None:
         out.rmdir()
 
 
-def deliver(study: "Study", out: Path, figures: str | None, *, as_json: bool) -> None:
+def deliver(study: "Study", out: Path, figures: str | None, language: str, *, as_json: bool) -> None:
     """Write the study's files, and print its results."""
     from clearwell.studies.study import REPORT
 
-    study.write(out, figures)
+    study.write(out, figures, language=language)
     tell(*study.assumptions, "")
     if as_json:
         summary = study.summary.to_dicts()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, show_table, stopping_cleanly, tell
-from clearwell.cli.options import Folder, Json, Scheduler
+from clearwell.cli.options import Folder, Json, LanguageOption, Scheduler
 
 if TYPE_CHECKING:
     from clearwell.fleet import SensorSummary
@@ -21,6 +21,7 @@ def fleet(
     *,
     scheduler: Scheduler = None,
     out: Folder = Path("clearwell-fleet"),
+    language: LanguageOption = "en",
     as_json: Json = False,
 ) -> None:
     """Fit many sensors, skipping those that have not changed. Exits with 1 if any failed."""
@@ -29,7 +30,7 @@ def fleet(
 
     specs, index = read_config(config), OutputFolder(out).index
     explain_compiling()
-    summaries, unchanged = run_fleet(specs, out, scheduler)
+    summaries, unchanged = run_fleet(specs, out, scheduler, language=language)
     failed = sum(each.grade == "failed" for each in summaries)
     if as_json:
         sensors = [{**asdict(each), "unchanged": each.name in unchanged} for each in summaries]

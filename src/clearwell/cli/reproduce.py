@@ -8,7 +8,7 @@ import typer
 
 from clearwell.cli.compare import Figures, check_folder, deliver
 from clearwell.cli.console import explain_compiling, stopping_cleanly
-from clearwell.cli.options import Json, ReadOptions, Scheduler, Seed, TaskOptions
+from clearwell.cli.options import Json, LanguageOption, ReadOptions, Scheduler, Seed, TaskOptions
 
 _PAPERS = "whale, lxsawoa-mbp, bagged-rbf, wavelet, qwmgu or ga-svr."
 
@@ -39,6 +39,7 @@ def reproduce(
         Path | None, typer.Option(metavar="DIR", help="The folder to write in. Default: clearwell-PAPER.")
     ] = None,
     figures: Figures = None,
+    language: LanguageOption = "en",
     as_json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -50,4 +51,4 @@ def reproduce(
     explain_compiling()
     table = reading.read(files) if files else None
     study = studies.reproduce(paper, table, runs=runs, seed=seed, scheduler=scheduler, **asdict(task))
-    deliver(study, out, figures, as_json=as_json)
+    deliver(study, out, figures, language, as_json=as_json)

@@ -11,6 +11,7 @@ from typing import Any
 
 from clearwell.errors import ClearwellError
 from clearwell.fleet.options import TASK_FIELDS, FleetFile, ReadingOptions, SensorOptions
+from clearwell.language import join_sentences, say
 from clearwell.records import FileConventions, local_zone
 from clearwell.sensor.ensemble.registry import ModelChoice
 from clearwell.sensor.request import Request
@@ -59,10 +60,15 @@ class SensorSpec:
 
     def _explain_no_match(self, pattern: str) -> str:
         plain = pattern.replace("{name}", self.name)
-        advice = "Check its name"
-        if os.path.isdir(Path(self.folder, plain)):  # noqa: PTH112 (it never raises)
-            advice = f'For the files in that folder, write "{Path(plain, "*").as_posix()}"'
-        return f'No file matches "{plain}" in {Path(self.folder).absolute()}. {advice}.'
+        missing = say(
+            'No file matches "{pattern}" in {folder}.', pattern=plain, folder=Path(self.folder).absolute()
+        )
+        if not os.path.isdir(Path(self.folder, plain)):  # noqa: PTH112 (it never raises)
+            return join_sentences(missing, say("Check its name."))
+        inside = Path(plain, "*").as_posix()
+        return join_sentences(
+            missing, say('For the files in that folder, write "{pattern}".', pattern=inside)
+        )
 
 
 def read_config(path: str | os.PathLike[str]) -> list[SensorSpec]:
@@ -95,7 +101,7 @@ def _add_spec(specs: dict[str, SensorSpec], spec: SensorSpec) -> None:
     """Names that some file system takes for the same are one name."""
     key = unicodedata.normalize("NFC", spec.name).casefold()
     if key in specs:
-        raise ClearwellError("an earlier sensor has this name. Give each its own.")
+        raise ClearwellError(say("an earlier sensor has this name. Give each its own."))
     specs[key] = spec
 
 
@@ -113,7 +119,7 @@ def _apply_defaults(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, 
 def _make_spec(options: dict[str, Any], folder: Path) -> SensorSpec:
     for key in _REQUIRED_KEYS:
         if not options.get(key):
-            raise ClearwellError(f'it has no {key}. Add a line {key} = "...".')
+            raise ClearwellError(say('it has no {key}. Add a line {key} = "...".', key=key))
     request = Request(**{key: options[key] for key in TASK_FIELDS if key in options})
     request.check()
     merged = SensorOptions.model_construct(**options)

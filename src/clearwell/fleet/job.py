@@ -8,6 +8,8 @@ from typing import Literal, Self
 
 from clearwell import __version__
 from clearwell.fleet.config import SensorSpec
+from clearwell.language import join_sentences, speaking
+from clearwell.language.stored import StoredText
 from clearwell.records import Context, Loaded, load, read
 from clearwell.report import sensor_report
 from clearwell.report.verdict import Verdict
@@ -29,7 +31,7 @@ class SensorSummary:
 
     name: str
     grade: Grade  # it clearly beats neither baseline, one, or both
-    message: str  # its verdict, or why it failed
+    message: StoredText  # its verdict, or why it failed
     target: str = ""
     unit: str = ""
     tested: int = 0
@@ -38,8 +40,8 @@ class SensorSummary:
     linear_rmse: float = math.nan
     coverage: float = math.nan
     fault_count: int = 0
-    faults: tuple[str, ...] = ()  # the first few
-    cautions: tuple[str, ...] = ()  # reasons not to rely on it, whatever it beats
+    faults: tuple[StoredText, ...] = ()  # the first few
+    cautions: tuple[StoredText, ...] = ()  # reasons not to rely on it, whatever it beats
 
     @classmethod
     def of(cls, name: str, sensor: Sensor) -> Self:
@@ -50,7 +52,7 @@ class SensorSummary:
         return cls(
             name,
             GRADES[1 + weakest.baselines_beaten],
-            " ".join([verdict.headline, *verdict.cautions]),
+            join_sentences(verdict.headline, *verdict.cautions),
             sensor.task.target.label,
             sensor.task.target.unit,
             len(weakest.rows),
@@ -78,10 +80,11 @@ class FitJob:
 
     spec: SensorSpec
     files: tuple[Loaded, ...]
+    language: str  # of its report
 
     @classmethod
-    def pack(cls, spec: SensorSpec) -> Self:
-        return cls(spec, tuple(load(path, Context(place=path.name)) for path in spec.find_files()))
+    def pack(cls, spec: SensorSpec, language: str) -> Self:
+        return cls(spec, tuple(load(path, Context(place=path.name)) for path in spec.find_files()), language)
 
     @property
     def fingerprint(self) -> str:
@@ -91,12 +94,13 @@ class FitJob:
         }
         files = [(file.name, compute_checksum(file.content)) for file in self.files]
         return compute_checksum(
-            json.dumps([__version__, options, files], sort_keys=True, default=str).encode()
+            json.dumps([__version__, options, files, self.language], sort_keys=True, default=str).encode()
         )
 
     def run(self) -> FitResult:
         spec = self.spec
         table = read(*self.files, **spec.reading)
         sensor = fit(table, **asdict(spec.request), model=spec.model, settings=spec.settings, seed=spec.seed)
-        report = sensor_report(sensor, spec.name).encode()
+        with speaking(self.language):
+            report = sensor_report(sensor, spec.name).encode()
         return FitResult(self.fingerprint, SensorSummary.of(spec.name, sensor), sensor.to_bytes(), report)

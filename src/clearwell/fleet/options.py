@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from clearwell.language import say
 from clearwell.sensor.request import Request
 from clearwell.settings import OneOrMore, Settings
 from clearwell.timeutils import YEARS
@@ -31,7 +32,9 @@ _MAX_NAME_BYTES = 200
 
 def _check_name(name: str) -> str:
     if _UNFIT_NAME.search(name) or name.casefold() == INDEX or len(name.encode()) > _MAX_NAME_BYTES:
-        raise ValueError("it cannot be given to its files. Use a short one of letters, digits and dashes")
+        raise ValueError(
+            say("it cannot be given to its files. Use a short one of letters, digits and dashes")
+        )
     return name
 
 
@@ -40,7 +43,7 @@ def _check_encoding(encoding: str) -> str:
         codecs.lookup(encoding or "utf-8")
     except (LookupError, ValueError):
         raise ValueError(
-            f'there is no encoding "{encoding}". Leave it out, or name one such as gb18030'
+            say('there is no encoding "{name}". Leave it out, or name one such as gb18030', name=encoding)
         ) from None
     return encoding
 
@@ -50,7 +53,7 @@ def _check_texts(value: object, validate: ValidatorFunctionWrapHandler) -> objec
     try:
         return validate(value)
     except ValidationError:
-        raise ValueError("it must be text in quotation marks, or a list of such") from None
+        raise ValueError(say("it must be text in quotation marks, or a list of such")) from None
 
 
 def _make_task_field(hint: Any) -> Any:
@@ -68,7 +71,7 @@ class FleetFile(Settings):
 
     @classmethod
     def explain_unknown(cls, key: str) -> str:
-        return (
+        return say(
             "this is out of place. Put shared options under [defaults], "
             "and each sensor's under a [[sensor]] of its own"
         )
@@ -78,7 +81,7 @@ class FleetFile(Settings):
     def _require_sensors(cls, document: dict[str, Any]) -> dict[str, Any]:
         sensors = document.get("sensor")
         if not (sensors and isinstance(sensors, list)):
-            raise ValueError("it needs a line [[sensor]] above each sensor")
+            raise ValueError(say("it needs a line [[sensor]] above each sensor"))
         return document
 
 
@@ -120,7 +123,7 @@ class _FitOptions(ReadingOptions):
     @model_validator(mode="after")
     def _check_date_order(self) -> Self:
         if self.day_first is not None and self.day_first == self.month_first:
-            raise ValueError("day_first and month_first disagree. Keep one of them")
+            raise ValueError(say("day_first and month_first disagree. Keep one of them"))
         return self
 
     def to_dict(self) -> dict[str, Any]:

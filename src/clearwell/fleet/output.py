@@ -1,25 +1,26 @@
 """The output folder: each sensor's files, the record of what they were made from, and the index page."""
 
-import json
 import os
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.files import check_writable, make_folder, write_file
 from clearwell.fleet.config import SensorSpec
 from clearwell.fleet.job import GRADES, FitJob, FitResult, SensorSummary, compute_checksum
 from clearwell.fleet.options import INDEX
+from clearwell.language import say, speaking
 from clearwell.report.page import render
 
 _CHECKSUM_DIGITS_IN_NAME = 8
 
 
+@with_config(ConfigDict(ser_json_inf_nan="constants"))
 @dataclass(frozen=True)
 class _Record:
     """What a sensor was made from, and what was written for it."""
@@ -30,12 +31,13 @@ class _Record:
     summary: SensorSummary
 
 
-_RECORD_READER = TypeAdapter(_Record)
+_RECORD_JSON = TypeAdapter(_Record)
 
 
 @dataclass(frozen=True)
 class OutputFolder:
     folder: Path
+    language: str = "en"  # of its pages
 
     @property
     def index(self) -> Path:
@@ -58,7 +60,7 @@ class OutputFolder:
                 compute_checksum(model.read_bytes()) == record.model_checksum
                 and compute_checksum(report.read_bytes()) == record.report_checksum
             )
-            current = intact and FitJob.pack(spec).fingerprint == record.fingerprint
+            current = intact and FitJob.pack(spec, self.language).fingerprint == record.fingerprint
         except (OSError, ClearwellError):
             return None
         return record.summary if current else None
@@ -77,21 +79,22 @@ class OutputFolder:
         write_file(self._locate_record(name), b"{}")
         write_file(model, result.model)
         write_file(report, result.report)
-        write_file(self._locate_record(name), json.dumps(asdict(record)).encode())
+        write_file(self._locate_record(name), _RECORD_JSON.dump_json(record))
 
     def write_index(self, specs: Sequence[SensorSpec], done: Mapping[str, SensorSummary]) -> None:
         """Those that need attention come first."""
         summaries = [done[spec.name] for spec in specs if spec.name in done]
         summaries.sort(key=lambda each: GRADES.index(each.grade))
         failed = [each for each in summaries if each.grade == "failed"]
-        page = render(
-            "fleet.html",
-            failed=failed,
-            fitted=summaries[len(failed) :],
-            counts=Counter(each.grade for each in summaries),
-            kept={each.name for each in failed if self._locate_files(each.name)[0].is_file()},
-            waiting=[spec.name for spec in specs if spec.name not in done],
-        )
+        with speaking(self.language):
+            page = render(
+                "fleet.html",
+                failed=failed,
+                fitted=summaries[len(failed) :],
+                counts=Counter(each.grade for each in summaries),
+                kept={each.name for each in failed if self._locate_files(each.name)[0].is_file()},
+                waiting=[spec.name for spec in specs if spec.name not in done],
+            )
         write_file(self.index, page.encode())
 
     def _refuse_replacing_inputs(self, specs: Sequence[SensorSpec]) -> None:
@@ -104,8 +107,13 @@ class OutputFolder:
             for path in inputs:
                 if _identify_file(path) in taken:
                     raise ClearwellError(
-                        f'Writing in {self.folder} would replace {path}, an input of "{spec.name}". '
-                        "Choose another --out, or narrow the pattern."
+                        say(
+                            'Writing in {folder} would replace {path}, an input of "{name}". '
+                            "Choose another --out, or narrow the pattern.",
+                            folder=self.folder,
+                            path=path,
+                            name=spec.name,
+                        )
                     )
 
     def _keep_changed_model(self, name: str, new: bytes) -> None:
@@ -127,7 +135,7 @@ class OutputFolder:
 
     def _read_record(self, name: str) -> _Record | None:
         try:
-            return _RECORD_READER.validate_json(self._locate_record(name).read_bytes())
+            return _RECORD_JSON.validate_json(self._locate_record(name).read_bytes())
         except (OSError, ValidationError):
             return None
 

@@ -10,23 +10,29 @@ from clearwell.errors import ClearwellError
 from clearwell.fleet.config import SensorSpec
 from clearwell.fleet.job import FitJob, FitResult, SensorSummary
 from clearwell.fleet.output import OutputFolder
+from clearwell.language import require_language
 
 
 def run_fleet(
-    specs: Sequence[SensorSpec], out: str | os.PathLike[str], scheduler: str | None = None
+    specs: Sequence[SensorSpec],
+    out: str | os.PathLike[str],
+    scheduler: str | None = None,
+    *,
+    language: str = "en",
 ) -> tuple[list[SensorSummary], set[str]]:
     """Write NAME.cwm and NAME.html for each sensor, and index.html. Each is saved as soon as it is fitted.
 
     Returns how each sensor stands, and the names of those that were left as they were.
     """
-    output = OutputFolder(Path(out))
+    output = OutputFolder(Path(out), require_language(language).code)
     with jobs.connect(scheduler) as workers:
         output.prepare(specs)
         done = _find_unchanged(specs, output)
         unchanged = set(done)
         due = [spec for spec in specs if spec.name not in done]
         try:
-            for number, outcome in workers.run(lambda n: _make_job(due[n]), len(due), "Fitting sensors"):
+            fits = workers.run(lambda n: _make_job(due[n], output.language), len(due), "Fitting sensors")
+            for number, outcome in fits:
                 done[due[number].name] = _save_outcome(due[number], outcome, output)
         finally:
             output.write_index(specs, done)
@@ -43,9 +49,9 @@ def _find_unchanged(specs: Sequence[SensorSpec], output: OutputFolder) -> dict[s
     return found
 
 
-def _make_job(spec: SensorSpec) -> Callable[[], FitResult | jobs.Failure]:
+def _make_job(spec: SensorSpec, language: str) -> Callable[[], FitResult | jobs.Failure]:
     try:
-        return FitJob.pack(spec).run
+        return FitJob.pack(spec, language).run
     except ClearwellError as error:
         return partial(jobs.Failure, str(error))
 

@@ -12,14 +12,17 @@ from clearwell import __version__
 from clearwell.errors import ClearwellError
 from clearwell.jobs.workers import JOBS_PER_CORE, Failure, R, Workers, attempt
 from clearwell.kernels.threads import one_thread
+from clearwell.language import say
 
 try:
     import dask
     import distributed
 except ImportError as error:
     raise ClearwellError(
-        "--scheduler needs Dask, which comes with the extra `fleet`. In Clearwell's own folder, run: "
-        'python -m pip install ".[fleet]"'
+        say(
+            "--scheduler needs Dask, which comes with the extra `fleet`. In Clearwell's own folder, run: "
+            'python -m pip install ".[fleet]"'
+        )
     ) from error
 
 CONNECT_TIMEOUT = 5  # seconds
@@ -67,10 +70,17 @@ class Cluster(Workers):
             with self._in_touch():
                 return future.result()
         except distributed.KilledWorker:
-            return Failure("Each worker that took it died, most likely for lack of memory. Use fewer rows.")
+            return Failure(
+                say("Each worker that took it died, most likely for lack of memory. Use fewer rows.")
+            )
         except ImportError as error:
             raise ClearwellError(
-                f"A worker of {self._address} cannot run Clearwell {__version__}: {error}. Install it there."
+                say(
+                    "A worker of {address} cannot run Clearwell {version}: {error}. Install it there.",
+                    address=self._address,
+                    version=__version__,
+                    error=error,
+                )
             ) from error
 
     @contextmanager
@@ -81,7 +91,10 @@ class Cluster(Workers):
             yield
         except (OSError, CancelledError) as error:
             raise ClearwellError(
-                f"Lost the Dask scheduler at {self._address}. Start it again, and repeat the command."
+                say(
+                    "Lost the Dask scheduler at {address}. Start it again, and repeat the command.",
+                    address=self._address,
+                )
             ) from error
 
     def _check_scheduler(self) -> None:
@@ -90,7 +103,7 @@ class Cluster(Workers):
             version = self._client.run_on_scheduler(pkgutil.resolve_name, _VERSION)
         except ImportError:
             version = None
-        _require_version(f"The scheduler at {self._address}", version)
+        _require_version(say("The scheduler at {address}", address=self._address), version)
 
     def _await_worker(self) -> None:
         try:
@@ -104,7 +117,7 @@ class Cluster(Workers):
             versions = self._client.run(pkgutil.resolve_name, _VERSION, workers=new, on_error="return")
             for worker, version in versions.items():
                 if isinstance(version, str | ImportError):  # else it is just leaving
-                    _require_version(f"The worker at {worker}", version)
+                    _require_version(say("The worker at {address}", address=worker), version)
                     self._checked.add(worker)
         self._threads = sum(threads.values())
         if self._threads:
@@ -114,8 +127,10 @@ class Cluster(Workers):
 
     def _no_workers(self) -> ClearwellError:
         return ClearwellError(
-            f"The Dask scheduler at {self._address} has no workers. Start some with: "
-            f"dask worker {self._address}"
+            say(
+                "The Dask scheduler at {address} has no workers. Start some with: dask worker {address}",
+                address=self._address,
+            )
         )
 
 
@@ -136,21 +151,31 @@ def _connect(address: str) -> Any:
         return _Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise ClearwellError(
-            f'No Dask scheduler answers at "{address}" ({error}). Give the address that `dask scheduler` '
-            "printed, or leave --scheduler out to use this machine."
+            say(
+                'No Dask scheduler answers at "{address}" ({error}). Give the address that `dask scheduler` '
+                "printed, or leave --scheduler out to use this machine.",
+                address=address,
+                error=error,
+            )
         ) from error
 
 
 def _require_version(who: str, version: object, wanted: str = __version__) -> None:
     if version != wanted:
-        has = f"Clearwell {version}" if isinstance(version, str) else "no Clearwell"
+        has = f"Clearwell {version}" if isinstance(version, str) else say("no Clearwell")
         raise ClearwellError(
-            f"{who} has {has}, and this command is {wanted}. Install the same version there, and restart it."
+            say(
+                "{who} has {has}, and this command is {wanted}. Install the same version there, and restart "
+                "it.",
+                who=who,
+                has=has,
+                wanted=wanted,
+            )
         )
 
 
 def _run(version: str, job: bytes) -> object:
     """On a worker, which may have joined since the last count."""
-    _require_version("A worker", __version__, version)
+    _require_version(say("A worker"), __version__, version)
     with one_thread():
         return attempt(pickle.loads(job))

@@ -9,6 +9,7 @@ from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 
 from clearwell.jobs.workers import JOBS_PER_CORE, Failure, R, Workers, attempt
 from clearwell.kernels.threads import thread_count
+from clearwell.language import say
 
 _OUR_THREADS = ("NUMBA_NUM_THREADS", "POLARS_MAX_THREADS")
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -56,7 +57,7 @@ class Machine(Workers):
         try:
             outcome: R | Failure = alone.submit(attempt, job).result()
         except BrokenExecutor:
-            return Failure("Its process died, most likely for lack of memory. Use fewer rows.")
+            return Failure(say("Its process died, most likely for lack of memory. Use fewer rows."))
         finally:
             alone.shutdown(kill_workers=True)
         return outcome

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 from clearwell import progress
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 
 R = TypeVar("R")
 
@@ -76,6 +77,11 @@ def attempt(job: Callable[[], R]) -> R | Failure:
     except ClearwellError as error:
         return Failure(str(error))
     except MemoryError:
-        return Failure("It ran out of memory. Use fewer rows, or a smaller model.")
+        return Failure(say("It ran out of memory. Use fewer rows, or a smaller model."))
     except Exception as error:
-        return Failure(f"Clearwell met a fault of its own; please report it. {type(error).__name__}: {error}")
+        return Failure(
+            say(
+                "Clearwell met a fault of its own; please report it. {fault}",
+                fault=f"{type(error).__name__}: {error}",
+            )
+        )

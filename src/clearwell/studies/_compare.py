@@ -7,6 +7,8 @@ from typing import Any
 import polars as pl
 
 from clearwell import jobs
+from clearwell.language import join_sentences, say
+from clearwell.messages import locate
 from clearwell.records import Table, findings, read
 from clearwell.report.cautions import FEW_SCORED
 from clearwell.report.page import TextTable
@@ -23,12 +25,12 @@ from clearwell.studies.results import Comparison, ComparisonSpec, run_comparison
 from clearwell.studies.study import Section, Study
 from clearwell.timeutils import format_duration, format_time
 
-_SOUND = (
+_SOUND = say(
     "The past is replayed as it happened: each model sees the inputs and the results known at the time, and "
     "is refitted as results arrive. So is the straight line, linear."
 )
-_UNTIMED = "The table has no times, so each model learns from the rows above the one that it predicts."
-_ONCE = (
+_UNTIMED = say("The table has no times, so each model learns from the rows above the one that it predicts.")
+_ONCE = say(
     "As in the papers, each model is fitted once to the inputs, and learns nothing from the tested results. "
     "The straight line, linear, is ordinary least squares."
 )
@@ -67,27 +69,27 @@ def compare(
     for horizon in defined.horizons:
         for number, part in enumerate(cut_folds(backtest, horizon, first, folds), 1):
             replay = Replay.of(part, horizon)
-            name = _name_comparison(f"Fold {number}", horizon)
+            name = _name_comparison(say("Fold {number}", number=number), horizon)
             specs.append(
                 ComparisonSpec(name, FitOnce.beside(replay) if fit_once else replay, entries, runs, seed)
             )
     with jobs.connect(scheduler) as workers:
         every_fold = run_comparisons(workers, *specs)
 
-    text = f"{_ONCE if fit_once else describe_backtest(defined)} {sections.TEST}"
+    text = join_sentences(_ONCE if fit_once else describe_backtest(defined), sections.TEST)
     comparisons, leaders, parts = [], [], []
     for horizon in defined.horizons:
         its_folds = [fold for fold in every_fold if fold.protocol.view.horizon == horizon]
-        pooled = pool_folds(_name_comparison("Errors on later results", horizon), its_folds)
+        pooled = pool_folds(_name_comparison(say("Errors on later results"), horizon), its_folds)
         comparisons.append(pooled)
-        prefix = f"{format_duration(horizon)} ahead: " if horizon else ""
-        leaders.append(prefix + sections.describe_leader(pooled))
+        ahead = say("{horizon} ahead", horizon=format_duration(horizon)) if horizon else ""
+        leaders.append(locate(ahead, sections.describe_leader(pooled)))
         parts.append(sections.report_comparison(pooled, text, ranked=True))
         if folds > 1:
             parts.append(_report_folds(pooled, its_folds))
     return Study(
-        f"Models of {defined.target.label}",
-        f"Compared on {table.source}, as a {defined.describe()}.",
+        say("Models of {target}", target=defined.target.label),
+        say("Compared on {source}, as a {task}.", source=table.source, task=defined.describe()),
         leaders + list_cautions(comparisons[0]),
         parts,
         dataframes.build_tables(comparisons, every_fold if folds > 1 else ()),
@@ -106,7 +108,8 @@ def describe_backtest(task: Task) -> str:
 
 
 def list_assumptions(table: Table, backtest: Backtest) -> list[str]:
-    checks = [f"Check: {finding.message}" for finding in findings(table, backtest.engine.task.target.name)]
+    found = findings(table, backtest.engine.task.target.name)
+    checks = [say("Check: {finding}", finding=finding.message) for finding in found]
     return [*table.decisions, *backtest.assumptions, *checks]
 
 
@@ -114,16 +117,16 @@ def list_cautions(comparison: Comparison) -> list[str]:
     spec, count = comparison.spec, len(comparison.protocol.times)
     notes = []
     if count < FEW_SCORED:
-        notes.append(f"A test on only {count} results proves little.")
+        notes.append(say("A test on only {count} results proves little.", count=count))
     if spec.runs == 1 and any(entry.seeded for entry in spec.entries):
-        notes.append("With one run, a seed's luck cannot be told from a real difference.")
+        notes.append(say("With one run, a seed's luck cannot be told from a real difference."))
     return notes
 
 
 def _list_failed(comparisons: Sequence[Comparison]) -> list[str]:
     """Why, for each model that finished no run."""
     return [
-        f"{result.label}: {result.failures[0].reason}"
+        locate(result.label, result.failures[0].reason)
         for comparison in comparisons
         for result in comparison.results.values()
         if not result.runs
@@ -132,17 +135,20 @@ def _list_failed(comparisons: Sequence[Comparison]) -> list[str]:
 
 def _report_folds(pooled: Comparison, folds: Sequence[Comparison]) -> Section:
     timed, starts = pooled.protocol.view.task.timed, [int(fold.protocol.times[0]) for fold in folds]
-    header = [f"From {format_time(start)}" if timed else f"From row {start + 1}" for start in starts]
+    header = [
+        say("From {time}", time=format_time(start)) if timed else say("From row {row}", row=start + 1)
+        for start in starts
+    ]
     rows = [
         [result.label, *(sections.format_rmse(fold.results[result.label]) for fold in folds)]
         for result in pooled.ranking
     ]
-    text = (
+    text = say(
         "RMSE in each stretch. A model is tuned and fitted afresh for each, on all that was known before it."
     )
-    title = _name_comparison("Fold by fold", pooled.protocol.view.horizon)
-    return Section(title, text, TextTable(["Model", *header], rows))
+    title = _name_comparison(say("Fold by fold"), pooled.protocol.view.horizon)
+    return Section(title, text, TextTable([say("Model"), *header], rows))
 
 
 def _name_comparison(name: str, horizon: int) -> str:
-    return f"{name}, {format_duration(horizon)} ahead" if horizon else name
+    return say("{name}, {horizon} ahead", name=name, horizon=format_duration(horizon)) if horizon else name

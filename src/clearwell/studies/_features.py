@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.records import read
 from clearwell.sensor.data.pandas_frames import convert_like
 from clearwell.sensor.ensemble.registry import ModelChoice
@@ -38,13 +39,15 @@ def features(data: Any, *, split: object = None, **task: Any) -> Any:
     backtest = Backtest.prepare(table, Request(**task))
     defined, timezone = backtest.engine.task, table.conventions.timezone
     if len(defined.horizons) > 1:
-        raise ClearwellError("Each horizon has features of its own. Give one horizon.")
+        raise ClearwellError(say("Each horizon has features of its own. Give one horizon."))
     horizon, first = defined.horizons[0], find_first_tested(backtest, split, timezone)
     members = ModelChoice(LINE).make_members(defined)
     view = make_view(members, backtest.engine.history, defined, horizon)
     learned = int(view.known(view.result_times[first : first + 1])[0])
     if not learned:
-        raise ClearwellError("No result is known before the tested ones. Give more rows, or a shorter delay.")
+        raise ClearwellError(
+            say("No result is known before the tested ones. Give more rows, or a shorter delay.")
+        )
     view = replace(view, dynamics=find_dynamics(view.history, defined, int(view.result_times[learned - 1])))
     rows = view.results(0, len(view.result_times))
     transformer = FeatureTransformer.learn(members[0].spec, defined, rows[:learned])

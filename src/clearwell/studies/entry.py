@@ -11,6 +11,8 @@ from typing import Any, Self, TypeAlias
 from sklearn.base import BaseEstimator
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, say
+from clearwell.messages import format_whole
 from clearwell.sensor.ensemble.registry import ModelChoice, find_open_seeds, make_estimator
 from clearwell.sensor.ensemble.spelling import parse_value, spell_model, spell_value, split_model
 
@@ -66,7 +68,9 @@ def list_entries(models: Models) -> list[Entry]:
         listed = models if isinstance(models, list | tuple) else [models]
         entries = [entry for model in listed for entry in _to_entries(model)]
     if not 1 <= len(entries) <= MAX_ENTRIES:
-        raise ClearwellError(f"--models: name from 1 to {MAX_ENTRIES:,} models, such as ga-svr,bp.")
+        raise ClearwellError(
+            say("--models: name from 1 to {most} models, such as ga-svr,bp.", most=format_whole(MAX_ENTRIES))
+        )
     return entries
 
 
@@ -84,7 +88,11 @@ def sweep(entry: Entry, **values: Sequence[Any]) -> list[Entry]:
     """`entry` with every combination of the given values of its settings."""
     if (count := math.prod(map(len, values.values()))) > MAX_ENTRIES:
         raise ClearwellError(
-            f"A sweep of {count:,} settings is over the limit of {MAX_ENTRIES:,}. Give fewer."
+            say(
+                "A sweep of {count} settings is over the limit of {most}. Give fewer.",
+                count=format_whole(count),
+                most=format_whole(MAX_ENTRIES),
+            )
         )
     choices = [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
     return [_vary(entry, choice) for choice in choices]
@@ -103,5 +111,5 @@ def _vary(entry: Entry, settings: Mapping[str, Any]) -> Entry:
     varied = entry.with_settings(**settings)
     if not entry.name:
         return varied
-    described = ", ".join(f"{key} {spell_value(value)}" for key, value in settings.items())
-    return replace(varied, name=f"{entry.name}, {described}")
+    described = [f"{key} {spell_value(value)}" for key, value in settings.items()]
+    return replace(varied, name=join_items([entry.name, *described]))

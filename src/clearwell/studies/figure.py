@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,10 @@ import matplotlib
 import matplotlib.figure
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.font_manager import fontManager
 
 from clearwell.errors import ClearwellError
 from clearwell.files import write_file
+from clearwell.language import join_items, say
 from clearwell.report.chart_style import drawing_in_style
 
 # What each format would otherwise record of when and by what it was made.
@@ -28,7 +27,6 @@ _NO_METADATA: dict[str, dict[str, Any]] = {
 FORMATS = tuple(_NO_METADATA)
 
 _DOTS_PER_INCH = 300
-_CHINESE_FONTS = "Microsoft YaHei", "PingFang SC", "Noto Sans CJK SC", "SimHei", "WenQuanYi Zen Hei"
 _STYLE = {
     "pdf.fonttype": 42,  # TrueType, which journals ask for
     "text.parse_math": False,  # a column's name may hold dollar signs
@@ -52,9 +50,9 @@ class Figure:
     def render(self, file_format: str) -> bytes:
         check_format(file_format)
         content = io.BytesIO()
-        with drawing_in_style({**_STYLE, "font.family": _list_fonts()}), warnings.catch_warnings():
-            if file_format == "svg":  # its text is drawn by the viewer, with the viewer's fonts
-                warnings.filterwarnings("ignore", "Glyph .* missing")
+        with drawing_in_style(_STYLE):
+            if file_format != "svg":  # whose text alone is drawn with the viewer's fonts
+                warnings.filterwarnings("default", "Glyph .* missing")
             figure = matplotlib.figure.Figure(self.size, layout="constrained")
             axes = figure.add_subplot()
             self.draw(axes)
@@ -77,11 +75,10 @@ class Figure:
 
 def check_format(file_format: str) -> None:
     if file_format not in FORMATS:
-        raise ClearwellError(f'A figure is saved as {", ".join(FORMATS)}, not as "{file_format}".')
-
-
-@cache
-def _list_fonts() -> list[str]:
-    """Matplotlib's own, and then those of this machine that have the characters that it lacks."""
-    installed = fontManager.get_font_names()
-    return ["DejaVu Sans", *(name for name in _CHINESE_FONTS if name in installed), "sans-serif"]
+        raise ClearwellError(
+            say(
+                'A figure is saved as {formats}, not as "{asked}".',
+                formats=join_items(FORMATS),
+                asked=file_format,
+            )
+        )

@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 from clearwell.arrays import Floats, Ints
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
+from clearwell.language import say
 from clearwell.learners.cautions import collecting_cautions
 from clearwell.learners.scale import Scale
 from clearwell.models import RecurrentNetwork
@@ -65,7 +66,9 @@ class FitOnce(Protocol):
     def check(self, entry: Entry) -> None:
         super().check(entry)
         if entry.choose(seed=0).estimator == "auto":
-            raise ClearwellError("it learns from each new result, so it cannot be fitted once. Leave it out.")
+            raise ClearwellError(
+                say("it learns from each new result, so it cannot be fitted once. Leave it out.")
+            )
 
     def run(self, entry: Entry, seed: int) -> Run:
         start, choice = time.perf_counter(), entry.choose(seed)
@@ -154,8 +157,11 @@ class Printed(FitOnce):
         trained = trained[~np.isnan(trained.usable)]
         if len(trained) < _MIN_TRAINING_RESULTS:
             raise ClearwellError(
-                f"The paper's split of the latest rows leaves {len(trained)} valid results to learn from. "
-                "Give a file that ends in valid results."
+                say(
+                    "The paper's split of the latest rows leaves {count} valid results to learn from. "
+                    "Give a file that ends in valid results.",
+                    count=len(trained),
+                )
             )
         rules = predict_by_rules(view, tested.times, trained.usable)
         return cls(view, tested.times, tested.measured, rules, trained.times, trained.usable)

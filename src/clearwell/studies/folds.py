@@ -8,6 +8,8 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure
+from clearwell.language import say
+from clearwell.messages import format_whole, locate
 from clearwell.sensor.evaluation.backtest import SCORED_SHARE, Backtest
 from clearwell.studies.protocols import Run
 from clearwell.studies.results import Comparison, ModelResult
@@ -24,15 +26,22 @@ def find_first_tested(backtest: Backtest, split: object, timezone: str) -> int:
     if split is None:
         return int(len(times) * (1 - SCORED_SHARE))
     if not backtest.engine.task.timed:
-        raise ClearwellError("--split is a date, and this table has no times. Leave it out.")
+        raise ClearwellError(say("--split is a date, and this table has no times. Leave it out."))
     try:
         first = int(np.searchsorted(times, parse_time(str(split), timezone)))
     except ClearwellError as error:
-        raise ClearwellError(f"--split: {error}") from error
+        raise ClearwellError(locate("--split", str(error))) from error
     if not _MIN_BEFORE <= first <= len(times) - _MIN_IN_FOLD:
         raise ClearwellError(
-            f"--split {split} leaves {first:,} results to learn from and {len(times) - first:,} to test. "
-            f"Give a date from {format_time(times[_MIN_BEFORE])} to {format_time(times[-_MIN_IN_FOLD])}."
+            say(
+                "--split {split} leaves {learned} results to learn from and {tested} to test. "
+                "Give a date from {first} to {last}.",
+                split=split,
+                learned=format_whole(first),
+                tested=format_whole(len(times) - first),
+                first=format_time(times[_MIN_BEFORE]),
+                last=format_time(times[-_MIN_IN_FOLD]),
+            )
         )
     return first
 
@@ -42,7 +51,13 @@ def cut_folds(backtest: Backtest, horizon: int, first: int, folds: int) -> list[
     times, steps = backtest.engine.history[0].valid[0], backtest.steps
     most = min((len(times) - first) // _MIN_IN_FOLD, MAX_FOLDS)
     if not (isinstance(folds, int | np.integer) and 1 <= folds <= most):
-        raise ClearwellError(f"--folds must be from 1 to {most} for these tested results, not {folds}.")
+        raise ClearwellError(
+            say(
+                "--folds must be from 1 to {most} for these tested results, not {folds}.",
+                most=most,
+                folds=folds,
+            )
+        )
     parts = []
     for start, end in pairwise(np.linspace(first, len(times), folds + 1).round().astype(int)):
         share = 1 - (start + 0.5) / len(times)  # midway between two results, so that rounding cannot move it

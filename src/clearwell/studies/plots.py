@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say, translate
+from clearwell.report.chart_style import mark_dates
 from clearwell.report.charts import BLUE, COLOURS, INK, find_gaps, thin_keeping_worst
 from clearwell.studies.figure import Figure
 
@@ -27,7 +29,7 @@ def plot_curves(
         for (label, (x, y)), colour in zip(curves.items(), cycle(COLOURS)):
             kept, marker = _thin(len(x)), "o" if len(x) <= _MAX_MARKED else ""
             axes.plot(x[kept], y[kept], color=colour, linewidth=1.4, marker=marker, label=_shorten(label))
-        axes.set(xlabel=xlabel, ylabel=ylabel)
+        axes.set(xlabel=translate(xlabel), ylabel=translate(ylabel))
         if log:
             axes.set_yscale("log")
             _mark_ratios(axes, "y")
@@ -52,10 +54,12 @@ def plot_series(
         for (label, values), colour in zip(predictions.items(), cycle(COLOURS)):
             broken = np.insert(x, gaps, x[gaps]), np.insert(values, gaps, np.nan)
             axes.plot(*broken, ".-", color=colour, linewidth=1.2, markersize=3, label=_shorten(label))
-        axes.plot(x, measured, "o", color=INK, markersize=4, markeredgewidth=0, label="Measured")
-        axes.set(xlabel="Time" if timed else "Row", ylabel=ylabel)
+        axes.plot(
+            x, measured, "o", color=INK, markersize=4, markeredgewidth=0, label=translate(say("Measured"))
+        )
+        axes.set(xlabel=translate(say("Time") if timed else say("Row")), ylabel=translate(ylabel))
         if timed:
-            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+            mark_dates(axes)
 
     return Figure("predictions", caption, draw)
 
@@ -70,9 +74,9 @@ def plot_parity(caption: str, pairs: Mapping[str, Points], xlabel: str, ylabel: 
         for (label, (x, y)), colour in zip(pairs.items(), cycle(COLOURS)):
             kept = thin_keeping_worst(y - x)
             axes.plot(x[kept], y[kept], "o", color=colour, alpha=0.55, ms=5, mew=0, label=_shorten(label))
-        axes.set(xlabel=xlabel, ylabel=ylabel)
+        axes.set(xlabel=translate(xlabel), ylabel=translate(ylabel))
 
-    longest = max(len(_shorten(label)) for label in pairs)
+    longest = min(max(map(len, pairs)), _MAX_LABEL)
     return Figure("parity", caption, draw, (5.2 + 0.08 * longest, 4.4))
 
 
@@ -84,13 +88,13 @@ def plot_errors(caption: str, errors: Mapping[str, Sequence[float]], xlabel: str
         for row, values in enumerate(errors.values()):
             axes.plot(values, [row] * len(values), "o", color=BLUE, alpha=0.5, markeredgewidth=0)
             axes.plot([np.mean(values)], [row], "|", color=INK, markersize=12)
-        axes.lines[0].set_label("One run")
-        axes.lines[1].set_label("Their mean")
+        axes.lines[0].set_label(translate(say("One run")))
+        axes.lines[1].set_label(translate(say("Their mean")))
         if 0 < _WIDE_SPREAD * every.min() < every.max():
             axes.set_xscale("log")
             _mark_ratios(axes, "x")
         axes.set_yticks(range(len(errors)), map(_shorten, errors))
-        axes.set(xlabel=xlabel, ylim=(len(errors) - 0.4, -0.6))
+        axes.set(xlabel=translate(xlabel), ylim=(len(errors) - 0.4, -0.6))
 
     return Figure("errors", caption, draw, (9.6, 0.8 + 0.24 * len(errors)))
 
@@ -110,5 +114,5 @@ def _thin(count: int) -> Ints:
 
 def _shorten(label: str) -> str:
     """Matplotlib leaves a label that starts with an underscore out of its legend."""
-    label = label.lstrip("_")
+    label = translate(label).lstrip("_")
     return label if len(label) <= _MAX_LABEL else f"{label[:20]}…{label[-23:]}"

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import say
 from clearwell.learners.cautions import collecting_cautions
 from clearwell.sensor.ensemble.base import SearchSummary
 from clearwell.sensor.ensemble.registry import ModelChoice
@@ -16,7 +17,7 @@ from clearwell.sensor.evaluation.metrics import Scores
 from clearwell.sensor.features.view import AsOfView
 from clearwell.studies.entry import Entry
 
-LAST_VALUE, MEAN, LINE = "last-value", "training mean", "linear"
+LAST_VALUE, MEAN, LINE = "last-value", say("training mean"), "linear"
 
 
 def _nothing() -> Floats:

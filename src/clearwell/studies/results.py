@@ -10,6 +10,8 @@ import numpy as np
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure, Workers
+from clearwell.language import say
+from clearwell.messages import format_whole, locate
 from clearwell.sensor.evaluation.metrics import Scores, overlap, paired_p_value
 from clearwell.studies.entry import Entry
 from clearwell.studies.protocols import LAST_VALUE, LINE, MEAN, Protocol, Run
@@ -41,15 +43,19 @@ class ComparisonSpec:
         spellings = {LINE: LINE, **dict.fromkeys(self.protocol.rules, LAST_VALUE)}
         for entry in self.entries:
             if entry.label in _COLUMNS:
-                raise ClearwellError(f'"{entry.label}" is a column of the results. Name the model otherwise.')
+                raise ClearwellError(
+                    say('"{name}" is a column of the results. Name the model otherwise.', name=entry.label)
+                )
             if spellings.setdefault(entry.label, entry.spelling) != entry.spelling:
-                raise ClearwellError(f'Two models are named "{entry.label}". Give each a name of its own.')
+                raise ClearwellError(
+                    say('Two models are named "{name}". Give each a name of its own.', name=entry.label)
+                )
         for entry in self.entries_to_run:
             try:
                 self.protocol.check(entry)
             except ClearwellError as error:
                 reason = str(error).removeprefix("--set: ").replace("--set", "them")
-                raise ClearwellError(f'--models "{entry.spelling}": {reason}') from error
+                raise ClearwellError(locate(f'--models "{entry.spelling}"', reason)) from error
 
     def trials(self) -> list[tuple[Entry, int]]:
         """An entry and a seed for each run."""
@@ -167,9 +173,11 @@ def run_comparisons(workers: Workers, *specs: ComparisonSpec) -> list[Comparison
 
 def check_runs(runs: int, seed: int) -> None:
     if not 1 <= runs <= MAX_RUNS:
-        raise ClearwellError(f"--runs must be from 1 to {MAX_RUNS:,}, not {runs}.")
+        raise ClearwellError(
+            say("--runs must be from 1 to {most}, not {runs}.", most=format_whole(MAX_RUNS), runs=runs)
+        )
     if not 0 <= seed <= MAX_SEED:
-        raise ClearwellError(f"--seed must be from 0 to {MAX_SEED}, not {seed}.")
+        raise ClearwellError(say("--seed must be from 0 to {most}, not {seed}.", most=MAX_SEED, seed=seed))
 
 
 def mean_scores(each: Sequence[Scores]) -> Scores:

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from clearwell.messages import add_unit, format_count, format_fixed
+from clearwell.language import as_number, join_items, join_sentences, join_with, say, say_as, say_count
+from clearwell.messages import add_unit, format_fixed, format_quantity, format_whole
 from clearwell.report.page import TextTable, number, percent
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, is_near_zero
 from clearwell.studies import plots
@@ -18,7 +19,7 @@ from clearwell.timeutils import format_time
 
 Columns = Mapping[str, Callable[[ModelResult], str]]
 
-TEST = (
+TEST = say(
     "RMSE is the mean ± the standard deviation over seeds. A difference is followed by the p-value of "
     "Diebold and Mariano's paired test of that measure, which allows for errors that run in streaks and for "
     "the scatter between seeds. The p-values are not corrected for the number of models, so expect one in "
@@ -42,9 +43,9 @@ def report_comparison(comparison: Comparison, text: str, *, ranked: bool = False
         "MRE": lambda s: percent(s.scores.mean_relative, 1),
         "MaxRE": lambda s: percent(s.scores.largest_relative, 1),
         "R²": lambda s: format_fixed(s.scores.r2, 3),
-        "Seconds": lambda s: format_fixed(s.seconds, 3),
+        say_as("run time", "Seconds"): lambda s: format_fixed(s.seconds, 3),
         **{
-            f"Against {rival.label}": partial(format_difference, comparison, other=rival)
+            say("Against {rival}", rival=rival.label): partial(format_difference, comparison, other=rival)
             for rival in (comparison.naive, comparison.line)
         },
     }
@@ -60,14 +61,14 @@ def report_comparison(comparison: Comparison, text: str, *, ranked: bool = False
     ]
     notes = [*describe_failures(comparison), *describe_cautions(comparison)]
     if is_near_zero(comparison.protocol.measured, comparison.ranking[0].scores.rmse):
-        notes.append("Some results are nearer zero than the usual error, so MRE and MaxRE mean little.")
-    text = f"{text} {describe_tested_rows(comparison)}"
+        notes.append(say("Some results are nearer zero than the usual error, so MRE and MaxRE mean little."))
+    text = join_sentences(text, describe_tested_rows(comparison))
     return Section(comparison.spec.name, text, tabulate(results, columns), figures, notes)
 
 
 def tabulate(results: Sequence[ModelResult], columns: Columns) -> TextTable:
     rows = [[result.label, *(cell(result) for cell in columns.values())] for result in results]
-    return TextTable(["Model", *columns], rows)
+    return TextTable([say("Model"), *columns], rows)
 
 
 def plot_histories(results: Sequence[ModelResult], xlabel: str, ylabel: str, caption: str) -> list[Figure]:
@@ -82,10 +83,10 @@ def plot_histories(results: Sequence[ModelResult], xlabel: str, ylabel: str, cap
 
 def format_rmse(result: ModelResult) -> str:
     if not result.runs:
-        return "failed"
+        return say("failed")
     if len(result.runs) == 1:
         return number(result.scores.rmse)
-    return f"{number(result.scores.rmse)} ± {number(result.rmse_std, 2)}"
+    return join_with(" ± ", [number(result.scores.rmse), number(result.rmse_std, 2)])
 
 
 def format_difference(
@@ -96,46 +97,64 @@ def format_difference(
     if one is other or not theirs or math.isnan(ours - theirs):
         return "–"
     change = f"{ours - theirs:+,.3f}" if metric == "r2" else f"{ours / theirs - 1:+,.1%}"
-    return f"{change} ({_format_p_value(comparison.p_value(one, other, metric))})"
+    return as_number(f"{change} ({_format_p_value(comparison.p_value(one, other, metric))})")
 
 
 def describe_leader(comparison: Comparison) -> str:
     """Which model has the lowest error, and how that stands to the baselines."""
     best = comparison.ranking[0]
-    unit = f" {comparison.protocol.view.task.target.unit}".rstrip()
-    opening = f"{best.label} has the lowest RMSE, {number(best.scores.rmse)}{unit}"
+    figures = {
+        "model": best.label,
+        "rmse": format_quantity(best.scores.rmse, comparison.protocol.view.task.target.unit),
+    }
+    opening = say("{model} has the lowest RMSE, {rmse}.", **figures)
     if comparison.without_baselines and all(best is not result for result in comparison.without_baselines):
-        opening = f"No model beats the baseline {best.label}, whose RMSE is {number(best.scores.rmse)}{unit}"
+        opening = say("No model beats the baseline {model}, whose RMSE is {rmse}.", **figures)
     close = [result.label for result in comparison.ranking if comparison.p_value(result, best) > SIGNIFICANCE]
     if not close:
-        return f"{opening}. Its lead over every other is more than chance would give."
-    named = ", ".join(close)
+        return join_sentences(opening, say("Its lead over every other is more than chance would give."))
+    named = join_items(close)
     if len(close) > _MAX_NAMED:
         shown = close[: _MAX_NAMED - 1]
-        named = f"{', '.join(shown)} and {len(close) - len(shown)} more"
-    return f"{opening}. Its lead could be chance over: {named}."
+        named = say("{models} and {count} more", models=join_items(shown), count=len(close) - len(shown))
+    return join_sentences(opening, say("Its lead could be chance over: {models}.", models=named))
 
 
 def describe_tested_rows(comparison: Comparison) -> str:
-    protocol = comparison.protocol
-    target, times = protocol.view.task.target, protocol.times
-    period = f", from {format_time(times[0])} to {format_time(times[-1])}" if protocol.view.task.timed else ""
-    unit = f" RMSE and MAE are in {target.unit}." if target.unit else ""
-    return f"All are tested on the same {len(times):,} results of {target.label}{period}.{unit}"
+    task, times = comparison.protocol.view.task, comparison.protocol.times
+    tested = {"count": format_whole(len(times)), "target": task.target.label}
+    units = say("RMSE and MAE are in {unit}.", unit=task.target.unit) if task.target.unit else ""
+    if not task.timed:
+        return join_sentences(say("All are tested on the same {count} results of {target}.", **tested), units)
+    tested |= {"first": format_time(times[0]), "last": format_time(times[-1])}
+    rows = say("All are tested on the same {count} results of {target}, from {first} to {last}.", **tested)
+    return join_sentences(rows, units)
 
 
 def describe_failures(comparison: Comparison) -> list[str]:
     return [
-        f"{s.label} failed in {len(s.failures)} of {len(s.outcomes)} runs, which are left out: "
-        f"{s.failures[0].reason}"
-        for s in comparison.results.values()
-        if s.failures
+        say(
+            "{model} failed in {failed} of {runs} runs, which are left out: {reason}",
+            model=result.label,
+            failed=len(result.failures),
+            runs=len(result.outcomes),
+            reason=result.failures[0].reason,
+        )
+        for result in comparison.results.values()
+        if result.failures
     ]
 
 
 def describe_cautions(comparison: Comparison) -> list[str]:
     return [
-        f"{result.label}, in {count} of {format_count(len(result.runs), 'run')}: {caution}"
+        say_count(
+            "{model}, in {some} of {count} run: {caution}",
+            "{model}, in {some} of {count} runs: {caution}",
+            len(result.runs),
+            model=result.label,
+            some=count,
+            caution=caution,
+        )
         for result in comparison.results.values()
         for caution, count in Counter(each for run in result.runs for each in run.cautions).items()
     ]
@@ -153,14 +172,17 @@ def _name_with_unit(name: str, comparison: Comparison) -> str:
 
 def _plot_errors(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
     errors = {result.label: [scores.rmse for scores in result.run_scores] for result in results}
-    return plots.plot_errors("Each run's error.", errors, _name_with_unit("RMSE", comparison))
+    return plots.plot_errors(say("Each run's error."), errors, _name_with_unit("RMSE", comparison))
 
 
 def _plot_latest(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
     protocol, last = comparison.protocol, slice(-_LATEST_PLOTTED, None)
     times, task = protocol.times[last], protocol.view.task
     return plots.plot_series(
-        f"The last {len(times)} tested results, with the first run of the table's first models.",
+        say(
+            "The last {count} tested results, with the first run of the table's first models.",
+            count=len(times),
+        ),
         times,
         protocol.measured[last],
         {result.label: result.runs[0].prediction[last] for result in results},
@@ -172,8 +194,8 @@ def _plot_latest(comparison: Comparison, results: Sequence[ModelResult]) -> Figu
 def _plot_parity(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
     target = _name_with_unit(comparison.protocol.view.task.target.label, comparison)
     return plots.plot_parity(
-        "The same runs against the tested results. An exact prediction lies on the line.",
+        say("The same runs against the tested results. An exact prediction lies on the line."),
         {result.label: (result.measured, result.runs[0].prediction) for result in results},
-        f"Measured {target}",
-        f"Predicted {target}",
+        say("Measured {target}", target=target),
+        say("Predicted {target}", target=target),
     )

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from clearwell.files import make_folder, replacing, write_file
+from clearwell.language import speaking
 from clearwell.records import write_csv
 from clearwell.report.page import TextTable, render
 from clearwell.studies.figure import Figure, check_format
@@ -65,20 +66,26 @@ class Study:
             for figure in section.figures
         }
 
-    def write(self, folder: str | os.PathLike[str], figures: str | None = None) -> None:
-        """Write the report and the CSV files; and with `figures` as "svg", "pdf" or "png", each figure."""
+    def write(
+        self, folder: str | os.PathLike[str], figures: str | None = None, *, language: str = "en"
+    ) -> None:
+        """Write the report and the CSV files; and with `figures` as "svg", "pdf" or "png", each figure.
+
+        The `language` is that of the report and the figures.
+        """
         if figures:
             check_format(figures)
         folder = Path(folder)
-        make_folder(folder)
-        for name, frame in self.tables.items():
-            with replacing(folder / f"{name}.csv") as stream:
-                write_csv(frame, stream)
-        write_file(folder / REPORT, render("study.html", study=self).encode())
-        if figures:
-            make_folder(folder / FIGURES)
-            for name, figure in self.figures.items():
-                figure.save(folder / FIGURES / f"{name}.{figures}")
+        with speaking(language):
+            make_folder(folder)
+            for name, frame in self.tables.items():
+                with replacing(folder / f"{name}.csv") as stream:
+                    write_csv(frame, stream)
+            write_file(folder / REPORT, render("study.html", study=self).encode())
+            if figures:
+                make_folder(folder / FIGURES)
+                for name, figure in self.figures.items():
+                    figure.save(folder / FIGURES / f"{name}.{figures}")
 
     def __repr__(self) -> str:
         contents = f"Tables: {', '.join(self.tables)}.", f"Figures: {', '.join(self.figures)}."

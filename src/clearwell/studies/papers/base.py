@@ -1,9 +1,10 @@
 """A paper's experiment as data, and what runs it under both protocols."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from clearwell.arrays import Bools, Floats
 from clearwell.jobs import Workers
+from clearwell.language import join_clauses, join_sentences, say, say_as
 from clearwell.messages import format_fixed
 from clearwell.report.page import TextTable, number
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, Scores
@@ -64,11 +66,11 @@ class Claim:
 class Outcome(Enum):
     """Which way a claim went."""
 
-    CONFIRMED = "clearly its way"
-    LEANS_FOR = "its way but within chance"
-    LEANS_AGAINST = "the other way but within chance"
-    CONTRADICTED = "clearly the other way"
-    UNTESTED = "untested, as a model failed"
+    CONFIRMED = auto()
+    LEANS_FOR = auto()
+    LEANS_AGAINST = auto()
+    CONTRADICTED = auto()
+    UNTESTED = auto()
 
 
 @dataclass(frozen=True)
@@ -112,22 +114,34 @@ class PaperRunner:
 
 
 def report_both_protocols(paper: Paper, printed: Comparison, sound: Comparison) -> list[Section]:
-    defaults = "The estimators have Clearwell's defaults, and searches are scored on held-back rows."
+    line = say("The line is ordinary least squares, fitted once.")
+    defaults = say("The estimators have Clearwell's defaults, and searches are scored on held-back rows.")
     return [
         _report_claims(paper, printed, sound),
         _report_side_by_side(paper, printed, sound),
+        sections.report_comparison(printed, join_sentences(paper.protocol, line)),
         sections.report_comparison(
-            printed, f"{paper.protocol} The line is ordinary least squares, fitted once."
+            sound, join_sentences(describe_backtest(sound.protocol.view.task), defaults)
         ),
-        sections.report_comparison(sound, f"{describe_backtest(sound.protocol.view.task)} {defaults}"),
     ]
 
 
 def summarize_claims(paper: Paper, comparison: Comparison) -> str:
-    outcomes = [judge_claim(claim, comparison) for claim in paper.claims]
-    counts = [f"{outcomes.count(kind)} went {kind.value}" for kind in Outcome if kind in outcomes]
-    under = comparison.spec.name.lower()
-    return f"Of the paper's {len(outcomes)} main comparisons, under {under}: {'; '.join(counts)}."
+    counts = Counter(judge_claim(claim, comparison) for claim in paper.claims)
+    clauses = [
+        say("{count} went clearly its way", count=counts[Outcome.CONFIRMED]),
+        say("{count} went its way but within chance", count=counts[Outcome.LEANS_FOR]),
+        say("{count} went the other way but within chance", count=counts[Outcome.LEANS_AGAINST]),
+        say("{count} went clearly the other way", count=counts[Outcome.CONTRADICTED]),
+        say("{count} went untested, as a model failed", count=counts[Outcome.UNTESTED]),
+    ]
+    is_printed = isinstance(comparison.protocol, Printed)
+    return say(
+        "Of the paper's {count} main comparisons, under {protocol}: {outcomes}.",
+        count=counts.total(),
+        protocol=say("the printed protocol") if is_printed else say("the sound protocol"),
+        outcomes=join_clauses(clause for clause, kind in zip(clauses, Outcome, strict=True) if counts[kind]),
+    )
 
 
 def judge_claim(claim: Claim, comparison: Comparison) -> Outcome:
@@ -142,37 +156,48 @@ def judge_claim(claim: Claim, comparison: Comparison) -> Outcome:
 
 def _report_claims(paper: Paper, printed: Comparison, sound: Comparison) -> Section:
     rows = [
-        [f"{claim.model} against {claim.rival}", _METRICS[claim.metric], claim.printed]
+        [
+            say("{model} against {rival}", model=claim.model, rival=claim.rival),
+            _METRICS[claim.metric],
+            claim.printed,
+        ]
         + [
             sections.format_difference(c, c.results[claim.model], c.results[claim.rival], claim.metric)
             for c in (printed, sound)
         ]
         for claim in paper.claims
     ]
-    text = (
-        "The first model beside the second. It is the better where its error is below zero, or its R² above. "
-        f"{sections.TEST}"
+    text = say(
+        "The first model beside the second. It is the better where its error is below zero, or its R² above."
     )
-    header = ["Comparison", "Measure", "In the paper", "Printed protocol", "Sound protocol"]
-    return Section("The paper's comparisons", text, TextTable(header, rows, 2))
+    header = [
+        say("Comparison"),
+        say("Measure"),
+        say("In the paper"),
+        say("Printed protocol"),
+        say("Sound protocol"),
+    ]
+    return Section(
+        say("The paper's comparisons"), join_sentences(text, sections.TEST), TextTable(header, rows, 2)
+    )
 
 
 def _report_side_by_side(paper: Paper, printed: Comparison, sound: Comparison) -> Section:
     figures = {model.name: model.figures for model in paper.models}
     columns: dict[str, Callable[[ModelResult], str]] = {}
     if paper.figures:
-        columns[f"In the paper: {paper.figures}"] = lambda s: figures.get(s.label, "–")
-    columns["Printed protocol"] = sections.format_rmse
-    columns["Sound protocol"] = lambda s: sections.format_rmse(sound.results[s.label])
-    text = "RMSE under each protocol. They test different rows, so compare down a column."
+        columns[say("In the paper: {figures}", figures=paper.figures)] = lambda s: figures.get(s.label, "–")
+    columns[say("Printed protocol")] = sections.format_rmse
+    columns[say("Sound protocol")] = lambda s: sections.format_rmse(sound.results[s.label])
+    text: str = say("RMSE under each protocol. They test different rows, so compare down a column.")
     shared = np.isin(sound.protocol.times, printed.protocol.times)
     if shared.sum() == len(printed.protocol.times):
-        columns["Sound, on the printed protocol's rows"] = lambda s: _format_rmse_on(
+        columns[say("Sound, on the printed protocol's rows")] = lambda s: _format_rmse_on(
             sound.results[s.label], shared
         )
-        text += " The last column can be read against the printed protocol's."
+        text = join_sentences(text, say("The last column can be read against the printed protocol's."))
     return Section(
-        "Both protocols, side by side", text, sections.tabulate([*printed.results.values()], columns)
+        say("Both protocols, side by side"), text, sections.tabulate([*printed.results.values()], columns)
     )
 
 
@@ -192,7 +217,7 @@ def report_sweeps(
     """Sweeps, each a comparison of its own, as one table."""
     columns = {
         "RMSE": sections.format_rmse,
-        "Seconds": lambda s: format_fixed(s.seconds, 3),
+        say_as("run time", "Seconds"): lambda s: format_fixed(s.seconds, 3),
         **extra,
     }
     results = [result for comparison in comparisons for result in comparison.without_baselines]

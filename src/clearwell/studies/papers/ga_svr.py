@@ -9,6 +9,8 @@ import numpy as np
 
 from clearwell import simulate
 from clearwell.arrays import Floats
+from clearwell.language import join_items, say
+from clearwell.messages import format_fixed
 from clearwell.report.page import TextTable, number
 from clearwell.sensor.evaluation.metrics import Scores
 from clearwell.sensor.request import Request
@@ -67,37 +69,47 @@ def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) 
     tuned = printed.results["GA-SVR"]
     found = []
     if tuned.runs:
-        settings = ", ".join(f"{key} = {value:g}" for key, value in tuned.runs[0].found.items())
-        found.append(f"The first run found {settings}.")
+        settings = join_items(f"{key} = {value:g}" for key, value in tuned.runs[0].found.items())
+        found.append(say("The first run found {settings}.", settings=settings))
     yield Section(
-        "The genetic search",
-        "The paper's winner is C = 1.7, epsilon = 0.058, gamma = 0.024, and its untuned SVR has 2, 0.1 and "
-        "0.1. That gamma is for four inputs, so here it is 0.4 over the number of columns. The paper gives "
-        "no settings for its BP network, which has Clearwell's defaults.",
+        say("The genetic search"),
+        say(
+            "The paper's winner is C = 1.7, epsilon = 0.058, gamma = 0.024, and its untuned SVR has 2, 0.1 "
+            "and 0.1. That gamma is for four inputs, so here it is 0.4 over the number of columns. The paper "
+            "gives no settings for its BP network, which has Clearwell's defaults."
+        ),
         None,
         sections.plot_histories(
-            [tuned], "Generation", "Best MAE", "The median run, on the standardised target."
+            [tuned], say("Generation"), say("Best MAE"), say("The median run, on the standardised target.")
         ),
         found,
     )
     yield _report_blind_search(runner, printed)
     cod = _find_cod(runner.sound.view.task)
-    note = f'It reads "{cod.name}".' if cod else "No input is named like COD, so the rule is left out."
-    yield Section(f"The rule {_RULE}", "The paper's rule of thumb for BOD5.", notes=[note])
+    note = (
+        say('It reads "{name}".', name=cod.name)
+        if cod
+        else say("No input is named like COD, so the rule is left out.")
+    )
+    yield Section(
+        say("The rule {rule}", rule=_RULE), say("The paper's rule of thumb for BOD5."), notes=[note]
+    )
     yield report_ten_days()
 
 
 def _report_blind_search(runner: PaperRunner, printed: Comparison) -> Section:
-    entry = replace(_GA_SVR.as_sound, name="GA-SVR, searched on training rows")
-    (comparison,) = runner.run(runner.specify("A search that does not see the test", [entry]))
+    entry = replace(_GA_SVR.as_sound, name=say("GA-SVR, searched on training rows"))
+    (comparison,) = runner.run(runner.specify(say("A search that does not see the test"), [entry]))
     columns: sections.Columns = {
         "RMSE": sections.format_rmse,
         **{
-            f"Against {name}": partial(sections.format_difference, printed, other=printed.results[name])
+            say("Against {rival}", rival=name): partial(
+                sections.format_difference, printed, other=printed.results[name]
+            )
             for name in ("SVR", "BP")
         },
     }
-    text = (
+    text = say(
         "The printed protocol lets GA-SVR alone choose its settings on the tested rows. Here it chooses them "
         "on the last of its training rows, so that it knows no more than its rivals."
     )
@@ -117,38 +129,46 @@ def report_ten_days() -> Section:
         least = scores.mean_relative * len(bod) / _DAYS
         if name in _MONTH and _MONTH[name][0] < least:
             notes.append(
-                f"{name}: the printed MAPE of {_MONTH[name][0]} does not reproduce. Were the other "
-                f"{_DAYS - len(bod)} days exact, these ten would make it {least:.4f}. It may be a signed "
-                "mean, in which errors cancel."
+                say(
+                    "{model}: the printed MAPE of {printed} does not reproduce. Were the other {days} days "
+                    "exact, these ten would make it {least}. It may be a signed mean, in which errors "
+                    "cancel.",
+                    model=name,
+                    printed=_MONTH[name][0],
+                    days=_DAYS - len(bod),
+                    least=format_fixed(least, 4),
+                )
             )
     header = [
-        "Model",
+        say("Model"),
         "MAPE",
-        "Signed mean",
+        say("Signed mean"),
         "MaxRE",
         "RMSE",
-        "Month's MAPE",
-        "Month's MaxRE",
-        "Month's RMSE",
+        say("Month's MAPE"),
+        say("Month's MaxRE"),
+        say("Month's RMSE"),
     ]
-    text = (
+    text = say(
         "The paper prints the measured and predicted BOD5 of its first ten test days. Their errors are "
         "recomputed here, beside the figures that it prints for the whole month. Relative errors are shares."
     )
-    return Section("The paper's ten printed rows", text, TextTable(header, rows), (), notes)
+    return Section(say("The paper's ten printed rows"), text, TextTable(header, rows), (), notes)
 
 
 PAPER = Paper(
-    "GA-SVR: influent BOD5",
-    "Xue Tonglai, Zhao Donghui and Han Fei (2020), Environmental Engineering",
+    say("GA-SVR: influent BOD5"),
+    say("Xue Tonglai, Zhao Donghui and Han Fei (2020), Environmental Engineering"),
     partial(simulate.laboratory, days=440),
     Request("BOD5", "COD,SS,Ammonia,pH"),
     runs=10,
     split=Split(365 - _DAYS, _DAYS),
     protocol=(
-        "Each model is fitted once to the standardised inputs of up to 334 rows, and tested on the next 31. "
-        "As the paper appears to do, the genetic search is scored on those tested rows, which flatters "
-        "GA-SVR alone."
+        say(
+            "Each model is fitted once to the standardised inputs of up to 334 rows, and tested on the next "
+            "31. As the paper appears to do, the genetic search is scored on those tested rows, which "
+            "flatters GA-SVR alone."
+        )
     ),
     figures="RMSE",
     models=[

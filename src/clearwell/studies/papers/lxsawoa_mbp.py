@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clearwell import simulate
+from clearwell.language import say
 from clearwell.models.bp import PRINTED
 from clearwell.report.page import number
 from clearwell.sensor.request import Request
@@ -24,60 +25,72 @@ _DEEP = {
 }
 
 
+def _name_mbp(layers: int) -> str:
+    return say("{layers}-layer MBP", layers=layers)
+
+
 def _format_widths(result: ModelResult) -> str:
     found = result.runs[0].found if result.runs else {}
     return "-".join(map(str, found.get("hidden", ()))) or "–"
 
 
 def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
-    searched = [result for result in printed.without_baselines if result.label.endswith("MBP")]
+    searched = [printed.results[model.name] for model in PAPER.models if model.model == "lxsawoa-mbp"]
     yield Section(
-        "What the searches found",
-        "Under the printed protocol, a candidate's fitness is its training error, and training stops once "
-        "that reaches the goal. The paper found the widths 18-10, 15-14-15, 6-8-2-9, 6-7-7-5-7 and 16.",
+        say("What the searches found"),
+        say(
+            "Under the printed protocol, a candidate's fitness is its training error, and training stops "
+            "once that reaches the goal. The paper found the widths 18-10, 15-14-15, 6-8-2-9, 6-7-7-5-7 and "
+            "16."
+        ),
         sections.tabulate(
             list(printed.results.values()),
             {
-                "Widths in the first run": _format_widths,
-                "Training RMSE": lambda s: number(score_training(s).rmse),
-                "Test RMSE": sections.format_rmse,
+                say("Widths in the first run"): _format_widths,
+                say("Training RMSE"): lambda s: number(score_training(s).rmse),
+                say("Test RMSE"): sections.format_rmse,
             },
         ),
         sections.plot_histories(
-            searched, "Iteration", "Best training RMSE", "The median run, on the standardised target."
+            searched,
+            say("Iteration"),
+            say("Best training RMSE"),
+            say("The median run, on the standardised target."),
         ),
     )
 
 
 PAPER = Paper(
-    "LXSAWOA-MBP: effluent total nitrogen",
-    "Xu Xuefei's paper on LXSAWOA-MBP",
+    say("LXSAWOA-MBP: effluent total nitrogen"),
+    say("Xu Xuefei's paper on LXSAWOA-MBP"),
     simulate.laboratory,
     Request("Effluent TN", "Flow,Temperature,BOD5,COD,TN,Ammonia,MLSS,MLVSS"),
     runs=3,
     split=Split(18, 6),
     protocol=(
-        "As in the paper, each model is fitted once to the inputs of 18 rows and tested on the next 6; these "
-        "are the table's latest. A network's search is scored on its training rows, and an SVR's over five "
-        "folds. Networks and SVRs scale every column to [0.2, 1]. The paper's method names six hidden "
-        "layers, though its table stops at five."
+        say(
+            "As in the paper, each model is fitted once to the inputs of 18 rows and tested on the next 6; "
+            "these are the table's latest. A network's search is scored on its training rows, and an SVR's "
+            "over five folds. Networks and SVRs scale every column to [0.2, 1]. The paper's method names six "
+            "hidden layers, though its table stops at five."
+        )
     ),
     figures="MRE, MaxRE, RMSE",
     models=[
-        *(Model(f"{n}-layer MBP", "lxsawoa-mbp", {"layers": n}, _NETWORK, _DEEP[n][0]) for n in _DEEP),
-        Model("6-layer MBP", "lxsawoa-mbp", {"layers": 6}, _NETWORK),
-        Model("1-layer MBP", "lxsawoa-mbp", {"layers": 1}, _NETWORK, "4.89%, 11.21%, 1.5641"),
-        Model("BP with searched weights", "lxsawoa-bp", {}, _NETWORK, "1.89%, 6.21%, 0.7130"),
+        *(Model(_name_mbp(n), "lxsawoa-mbp", {"layers": n}, _NETWORK, _DEEP[n][0]) for n in _DEEP),
+        Model(_name_mbp(6), "lxsawoa-mbp", {"layers": 6}, _NETWORK),
+        Model(_name_mbp(1), "lxsawoa-mbp", {"layers": 1}, _NETWORK, "4.89%, 11.21%, 1.5641"),
+        Model(say("BP with searched weights"), "lxsawoa-bp", {}, _NETWORK, "1.89%, 6.21%, 0.7130"),
         Model("LXSAWOA-SVR", "lxsawoa-svr", {}, _SVR, "2.07%, 6.33%, 0.7653"),
         Model("PSO-SVR", "pso-svr", {}, _SVR, "1.84%, 6.41%, 0.6939"),
         Model("BP", "bp", {}, PRINTED, "5.97%, –, 2.0231"),
         Model(LINE, "linear", figures="2.82%, –, 1.0935"),
     ],
     claims=[
-        *(Claim(f"{n}-layer MBP", "1-layer MBP", _DEEP[n][1], "mean_relative") for n in _DEEP),
-        Claim("4-layer MBP", "BP", "-72.2%"),
-        Claim("4-layer MBP", "PSO-SVR", "-19.1%"),
-        Claim("4-layer MBP", LINE, "-48.6%"),
+        *(Claim(_name_mbp(n), _name_mbp(1), _DEEP[n][1], "mean_relative") for n in _DEEP),
+        Claim(_name_mbp(4), "BP", "-72.2%"),
+        Claim(_name_mbp(4), "PSO-SVR", "-19.1%"),
+        Claim(_name_mbp(4), LINE, "-48.6%"),
     ],
     extra_sections=_report_extras,
 )

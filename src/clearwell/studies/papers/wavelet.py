@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from clearwell import simulate
-from clearwell.messages import format_fixed
+from clearwell.language import say
+from clearwell.messages import format_fixed, locate
 from clearwell.models.wavelet import PRINTED, WaveletNetwork
 from clearwell.report.page import TextTable, number
 from clearwell.sensor.request import Request
@@ -20,9 +21,9 @@ from clearwell.studies.protocols import Protocol
 from clearwell.studies.results import Comparison, ModelResult
 from clearwell.studies.study import Section
 
-_LITERAL = Model("Fixed wavelets", "wavelet", {"train_wavelets": False}, PRINTED, "9.87%")
-_TRAINED = Model("Trained wavelets", "wavelet", {}, PRINTED | {"train_wavelets": True})
-_BP = Model("BP", "wavelet", {"activation": "tanh", "penalty": 1.0}, PRINTED, "2.44 more")
+_LITERAL = Model(say("Fixed wavelets"), "wavelet", {"train_wavelets": False}, PRINTED, "9.87%")
+_TRAINED = Model(say("Trained wavelets"), "wavelet", {}, PRINTED | {"train_wavelets": True})
+_BP = Model("BP", "wavelet", {"activation": "tanh", "penalty": 1.0}, PRINTED, say("2.44 more"))
 
 _SPLITS = Split(159, 10), Split(149, 20), Split(139, 30)
 _WAVELETS = {"frequency": (1.25, 1.75, 2.25), "dilation": (0.5, 1.0, 1.5)}
@@ -42,25 +43,34 @@ def _epochs_to_settle(result: ModelResult) -> str:
 
 def _format_rmse_and_failures(result: ModelResult) -> str:
     rmse = sections.format_rmse(result)
-    return f"{rmse} ({len(result.failures)} failed)" if result.runs and result.failures else rmse
+    return (
+        say("{rmse} ({count} failed)", rmse=rmse, count=len(result.failures))
+        if result.runs and result.failures
+        else rmse
+    )
 
 
 def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
     yield Section(
-        "Convergence",
-        "The paper's wavelet network settles in 100 epochs, and its BP network in 300. Here a run has "
-        "settled once its loss has made 99% of its whole fall. With every shift fixed at 0, as printed, a "
-        "wavelet network is an even function of its scaled inputs, so it cannot learn a trend that runs "
-        "through the middle of their range.",
+        say("Convergence"),
+        say(
+            "The paper's wavelet network settles in 100 epochs, and its BP network in 300. Here a run has "
+            "settled once its loss has made 99% of its whole fall. With every shift fixed at 0, as printed, "
+            "a wavelet network is an even function of its scaled inputs, so it cannot learn a trend that "
+            "runs through the middle of their range."
+        ),
         sections.tabulate(
             printed.without_baselines,
             {
-                "Epochs to settle": _epochs_to_settle,
-                "Last loss": lambda s: number(median(run.history[-1] for run in s.runs)),
+                say("Epochs to settle"): _epochs_to_settle,
+                say("Last loss"): lambda s: number(median(run.history[-1] for run in s.runs)),
             },
         ),
         sections.plot_histories(
-            printed.without_baselines, "Epoch", "Training loss", "The median run of the printed protocol."
+            printed.without_baselines,
+            say("Epoch"),
+            say("Training loss"),
+            say("The median run of the printed protocol."),
         ),
     )
     yield _report_wavelet()
@@ -78,39 +88,42 @@ def _report_wavelet() -> Section:
             shape = {"frequency": default.frequency, "dilation": 1.0, setting: value}
             t = x / shape["dilation"]
             curves[f"{setting} {value}"] = x, np.cos(shape["frequency"] * t) * np.exp(-(t**2) / 2)
-        caption = f"The Morlet wavelet at each {setting} that the paper tried."
-        return plots.plot_curves(setting, caption, curves, "A unit's weighted input", "Its output")
+        caption = say("The Morlet wavelet at each {setting} that the paper tried.", setting=setting)
+        return plots.plot_curves(setting, caption, curves, say("A unit's weighted input"), say("Its output"))
 
-    text = (
+    text = say(
         "A unit gives cos(frequency × t) exp(-t²/2), where t is its weighted input over its dilation. The "
         "paper chose a frequency of 1.75 and a dilation of 0.5 from these shapes."
     )
-    return Section("The wavelet", text, figures=[plot(setting) for setting in _WAVELETS])
+    return Section(say("The wavelet"), text, figures=[plot(setting) for setting in _WAVELETS])
 
 
 def _report_splits(runner: PaperRunner, printed: Comparison) -> Section:
     protocols = {
-        f"Split {s.trained}/{s.tested}": Printed.of(runner.printed.view, s, runner.seed) for s in _SPLITS
+        say("Split {trained}/{tested}", trained=s.trained, tested=s.tested): Printed.of(
+            runner.printed.view, s, runner.seed
+        )
+        for s in _SPLITS
     }
     comparisons = runner.run(*(replace(printed.spec, name=name, protocol=p) for name, p in protocols.items()))
     rows = [
         [label, *(sections.format_rmse(c.results[label]) for c in comparisons)] for label in printed.results
     ]
-    text = "RMSE under the printed protocol, by training and test rows. The paper finds the three alike."
-    notes = [f"{c.spec.name}: {note}" for c in comparisons for note in sections.describe_failures(c)]
-    return Section("The three splits", text, TextTable(["Model", *protocols], rows), (), notes)
+    text = say("RMSE under the printed protocol, by training and test rows. The paper finds the three alike.")
+    notes = [locate(c.spec.name, note) for c in comparisons for note in sections.describe_failures(c)]
+    return Section(say("The three splits"), text, TextTable([say("Model"), *protocols], rows), (), notes)
 
 
 def _report_sweeps(runner: PaperRunner) -> Section:
     forms: dict[str, tuple[Entry, Protocol]] = {
-        "Printed, fixed wavelets": (_LITERAL.as_printed, runner.printed),
-        "Printed, trained wavelets": (_TRAINED.as_printed, runner.printed),
-        "Sound, trained wavelets": (_TRAINED.as_sound, runner.sound),
+        say("Printed, fixed wavelets"): (_LITERAL.as_printed, runner.printed),
+        say("Printed, trained wavelets"): (_TRAINED.as_printed, runner.printed),
+        say("Sound, trained wavelets"): (_TRAINED.as_sound, runner.sound),
     }
     specs = []
     for entry, protocol in forms.values():
         variants = [variant for key, values in _SWEEPS.items() for variant in sweep(entry, **{key: values})]
-        specs.append(runner.specify("Sweeps", variants, protocol))
+        specs.append(runner.specify(say("Sweeps"), variants, protocol))
     comparisons = runner.run(*specs)
     settings = [f"{key} {value}" for key, values in _SWEEPS.items() for value in values]
     rows = [
@@ -119,7 +132,7 @@ def _report_sweeps(runner: PaperRunner) -> Section:
             settings, *(comparison.without_baselines for comparison in comparisons), strict=True
         )
     ]
-    text = (
+    text = say(
         "RMSE with one setting changed at a time. The paper chose 9 wavelets, a frequency of 1.75, a "
         "dilation of 0.5 and a learning rate of 0.003, and gives only the range of its ten rates. To choose "
         "from this table is to choose on the tested rows, which flatters the winner."
@@ -127,9 +140,9 @@ def _report_sweeps(runner: PaperRunner) -> Section:
     reasons = dict.fromkeys(
         f.reason for c in comparisons for result in c.without_baselines for f in result.failures
     )
-    notes = [f"Failed runs are left out: {reason}" for reason in reasons]
+    notes = [say("Failed runs are left out: {reason}", reason=reason) for reason in reasons]
     figure = _plot_widths(dict(zip(forms, comparisons, strict=True)))
-    return Section("Sweeps", text, TextTable(["Setting", *forms], rows), [figure], notes)
+    return Section(say("Sweeps"), text, TextTable([say("Setting"), *forms], rows), [figure], notes)
 
 
 def _plot_widths(sweeps: dict[str, Comparison]) -> Figure:
@@ -142,28 +155,30 @@ def _plot_widths(sweeps: dict[str, Comparison]) -> Figure:
         )
         for form, each in sweeps.items()
     }
-    caption = "The mean relative error at each width. The two protocols test different rows."
-    return plots.plot_curves("widths", caption, curves, "Wavelets", "MRE (%)")
+    caption = say("The mean relative error at each width. The two protocols test different rows.")
+    return plots.plot_curves("widths", caption, curves, say("Wavelets"), "MRE (%)")
 
 
 PAPER = Paper(
-    "Wavelet network: effluent total phosphorus",
-    "Guo Zongmin et al. (2019), doi:10.11907/rjdk.191715",
+    say("Wavelet network: effluent total phosphorus"),
+    say("Guo Zongmin et al. (2019), doi:10.11907/rjdk.191715"),
     simulate.laboratory,
     Request("Effluent TP", "COD,TN,Ammonia,TP,Flow"),
     runs=10,
     split=_SPLITS[1],
     protocol=(
-        "As in the paper, each network is fitted once to the inputs of 149 rows by plain descent, with no "
-        "penalty, and tested on the next 20; these are the table's latest. The paper's network is the one "
-        "with fixed wavelets. The other also trains their shifts and dilations."
+        say(
+            "As in the paper, each network is fitted once to the inputs of 149 rows by plain descent, with "
+            "no penalty, and tested on the next 20; these are the table's latest. The paper's network is the "
+            "one with fixed wavelets. The other also trains their shifts and dilations."
+        )
     ),
     figures="MRE",
     models=[_LITERAL, _TRAINED, _BP],
     claims=[
-        Claim(_LITERAL.name, _BP.name, "2.44 points lower", "mean_relative"),
-        Claim(_LITERAL.name, _BP.name, "0.0527 higher", "r2"),
-        Claim(_LITERAL.name, _BP.name, "0.0048 lower"),
+        Claim(_LITERAL.name, _BP.name, say("2.44 points lower"), "mean_relative"),
+        Claim(_LITERAL.name, _BP.name, say("0.0527 higher"), "r2"),
+        Claim(_LITERAL.name, _BP.name, say("0.0048 lower")),
     ],
     extra_sections=_report_extras,
 )

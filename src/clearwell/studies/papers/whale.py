@@ -1,8 +1,10 @@
 """Xu's table of optimisers on six test functions; then again at equal budgets, and with the optimum moved."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from enum import Enum
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,11 +14,13 @@ import polars as pl
 from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.jobs import Failure, Workers
-from clearwell.messages import format_count
+from clearwell.language import join_items, join_sentences, say, say_count
+from clearwell.messages import format_whole
 from clearwell.report.page import TextTable
 from clearwell.search import PROBLEMS, minimize
 from clearwell.studies import plots
 from clearwell.studies.figure import Figure
+from clearwell.studies.papers import lxsawoa_mbp
 from clearwell.studies.study import Section, Study
 
 RUNS = 20
@@ -47,6 +51,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     EQUATION_5: {"printed_crossover": True},
     SCHEDULE: {"printed_schedule": True},
 }
+
+
+class Agreement(Enum):
+    """Of a mean with the printed one."""
+
+    AGREES = say("agrees")
+    LOWER = say("lower here")
+    HIGHER = say("higher here")
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,14 @@ def run_study(workers: Workers, runs: int, seed: int) -> Study:
     results: _Results = {}
     for number, trial in enumerate(trials):
         if isinstance(outcome := finished[number], Failure):
-            raise ClearwellError(f"{trial.method} on {trial.function}: {outcome.reason}")
+            raise ClearwellError(
+                say(
+                    "{method} on {function}: {reason}",
+                    method=trial.method,
+                    function=trial.function,
+                    reason=outcome.reason,
+                )
+            )
         results[trial] = outcome
     each = pl.DataFrame(
         {
@@ -101,22 +120,28 @@ def run_study(workers: Workers, runs: int, seed: int) -> Study:
         value.median().alias("median"),
         pl.median("evaluations", "seconds"),
     )
+    run = say_count(
+        "Run in {dimensions} dimensions, with {count} seed from {seed}.",
+        "Run in {dimensions} dimensions, with {count} seeds from {seed}.",
+        runs,
+        dimensions=DIMENSIONS,
+        seed=seed,
+    )
     return Study(
-        "LXSAWOA: the optimisers on six test functions",
-        f"After Xu Xuefei's paper on LXSAWOA-MBP. Run in {DIMENSIONS} dimensions, with "
-        f"{format_count(runs, 'seed')} from {seed}.",
+        say("LXSAWOA: the optimisers on six test functions"),
+        join_sentences(say("After {paper}.", paper=lxsawoa_mbp.PAPER.citation), run),
         _list_findings(results),
         [_report_as_printed(results), *(_report_equal_budgets(results, name) for name in (CENTRED, SHIFTED))],
         {"summary": summary, "runs": each},
     )
 
 
-def judge_agreement(function: str, printed: float, measured: float) -> str:
+def judge_agreement(function: str, printed: float, measured: float) -> Agreement:
     """A mean agrees if it is within a factor of ten of the printed one, or if both are rounding error."""
     near = printed / _AGREEMENT_FACTOR <= measured <= printed * _AGREEMENT_FACTOR
     if near or _both_rounding(function, printed, measured):
-        return "agrees"
-    return "lower here" if measured < printed else "higher here"
+        return Agreement.AGREES
+    return Agreement.LOWER if measured < printed else Agreement.HIGHER
 
 
 def _search(trial: _Trial, seeds: Sequence[int]) -> list[_Run]:
@@ -164,32 +189,35 @@ def _report_as_printed(results: _Results) -> Section:
                 _format_mean_and_std(values),
                 _format_value(float(np.median(values))),
             )
-            verdict = judge_agreement(function, mean, values.mean())
+            verdict = judge_agreement(function, mean, values.mean()).value
             rows.append(
                 [function.capitalize(), method.upper(), *cells, verdict, *map(_format_mean_and_std, literal)]
             )
-    spent = ", ".join(
+    spent = join_items(
         f"{method.upper()} {results[_Trial(PRINTED, 'sphere', method)][0].evaluations:,}"
         for method in _WHALES
     )
-    text = (
-        f"The mean best value, with its standard deviation, of {POPULATION} whales after {ITERATIONS} "
-        f"iterations. That is not an equal budget of evaluations: {spent}. A mean agrees if it is within a "
+    text = say(
+        "The mean best value, with its standard deviation, of {whales} whales after {iterations} "
+        "iterations. That is not an equal budget of evaluations: {spent}. A mean agrees if it is within a "
         "factor of ten of the paper's, or if both are rounding error. One run that is caught in a local "
         "minimum can rule a mean, so the median is given too. The last two columns take the paper literally: "
-        "its crossover, with one draw for both the size and the sign of a step; and its a, which ends at 1."
+        "its crossover, with one draw for both the size and the sign of a step; and its a, which ends at 1.",
+        whales=POPULATION,
+        iterations=ITERATIONS,
+        spent=spent,
     )
     header = [
-        "Function",
-        "Method",
-        "In the paper",
-        "Here",
-        "Median",
-        "Agreement",
-        "Literal crossover",
+        say("Function"),
+        say("Method"),
+        say("In the paper"),
+        say("Here"),
+        say("Median"),
+        say("Agreement"),
+        say("Literal crossover"),
         "a = 2 - j/M",
     ]
-    return Section("The paper's table", text, TextTable(header, rows, 2), [_plot_parity(results)])
+    return Section(say("The paper's table"), text, TextTable(header, rows, 2), [_plot_parity(results)])
 
 
 def _plot_parity(results: _Results) -> Figure:
@@ -198,8 +226,10 @@ def _plot_parity(results: _Results) -> Figure:
         means = [(row[column][0], _values(results, PRINTED, f, method).mean()) for f, row in _PRINTED.items()]
         printed, measured = np.log10(np.maximum(means, _LEAST_DRAWN)).T
         pairs[method.upper()] = printed, measured
-    caption = f"Each function's mean here, against the paper's. Zero is drawn at {_LEAST_DRAWN:g}."
-    return plots.plot_parity(caption, pairs, "In the paper (power of ten)", "Here (power of ten)")
+    caption = say(
+        "Each function's mean here, against the paper's. Zero is drawn at {least}.", least=_LEAST_DRAWN
+    )
+    return plots.plot_parity(caption, pairs, say("In the paper (power of ten)"), say("Here (power of ten)"))
 
 
 def _report_equal_budgets(results: _Results, experiment: str) -> Section:
@@ -210,7 +240,7 @@ def _report_equal_budgets(results: _Results, experiment: str) -> Section:
         ]
         for function in _PRINTED
     ]
-    names = [method.upper().replace("RANDOM", "Random search") for method in _METHODS]
+    names = [say("Random search") if method == "random" else method.upper() for method in _METHODS]
     curves = {
         name: (
             _CHECKPOINTS,
@@ -219,47 +249,74 @@ def _report_equal_budgets(results: _Results, experiment: str) -> Section:
         for name, m in zip(names, _METHODS, strict=True)
     }
     figure = plots.plot_curves(
-        "convergence", "The median run on Sphere.", curves, "Evaluations", "Best value", log=True
+        "convergence",
+        say("The median run on Sphere."),
+        curves,
+        say("Evaluations"),
+        say("Best value"),
+        log=True,
     )
     title, text = {
         CENTRED: (
-            "At equal budgets",
-            f"Every method has {BUDGET:,} evaluations, and the optimum is at the origin.",
+            say("At equal budgets"),
+            say(
+                "Every method has {count} evaluations, and the optimum is at the origin.",
+                count=format_whole(BUDGET),
+            ),
         ),
         SHIFTED: (
-            "At equal budgets, with the optimum moved",
-            "The whales' steps shrink with their distance from the origin, where all six functions have "
-            "their optimum. Here it is moved, as it would be in any real problem. The least value is still "
-            "0.",
+            say("At equal budgets, with the optimum moved"),
+            say(
+                "The whales' steps shrink with their distance from the origin, where all six functions have "
+                "their optimum. Here it is moved, as it would be in any real problem. The least value is "
+                "still 0."
+            ),
         ),
     }[experiment]
     return Section(
         title,
         text,
-        TextTable(["Function", *names], rows),
+        TextTable([say("Function"), *names], rows),
         [figure],
     )
 
 
 def _list_findings(results: _Results) -> list[str]:
-    verdicts = [
+    verdicts = Counter(
         judge_agreement(function, mean, _values(results, PRINTED, function, method).mean())
         for function, figures in _PRINTED.items()
         for method, (mean, _) in zip(_WHALES, figures, strict=True)
-    ]
+    )
 
     def against(rival: str, experiment: str) -> str:
         means = {f: [_values(results, experiment, f, m).mean() for m in ("lxsawoa", rival)] for f in _PRINTED}
         lower = [ours < theirs for f, (ours, theirs) in means.items() if not _both_rounding(f, ours, theirs)]
-        return f"lower on {sum(lower)} and higher on {len(lower) - sum(lower)}"
+        return say(
+            "lower on {lower} and higher on {higher}", lower=sum(lower), higher=len(lower) - sum(lower)
+        )
 
     return [
-        f"Of the paper's {len(verdicts)} means, {verdicts.count('agrees')} agree with those measured here. "
-        f"{verdicts.count('lower here')} come out lower here, and {verdicts.count('higher here')} higher.",
-        f"Against WOA, LXSAWOA's mean is {against('woa', PRINTED)} of the six functions at equal iterations; "
-        f"{against('woa', CENTRED)} at equal budgets; and {against('woa', SHIFTED)} with the optimum moved.",
-        f"Against the particle swarm at equal budgets, it is {against('pso', CENTRED)} with the optimum at "
-        f"the origin, and {against('pso', SHIFTED)} with it moved.",
+        say(
+            "Of the paper's {count} means, {agree} agree with those measured here. {lower} come out lower "
+            "here, and {higher} higher.",
+            count=verdicts.total(),
+            agree=verdicts[Agreement.AGREES],
+            lower=verdicts[Agreement.LOWER],
+            higher=verdicts[Agreement.HIGHER],
+        ),
+        say(
+            "Against WOA, LXSAWOA's mean is {printed} of the six functions at equal iterations; {centred} at "
+            "equal budgets; and {shifted} with the optimum moved.",
+            printed=against("woa", PRINTED),
+            centred=against("woa", CENTRED),
+            shifted=against("woa", SHIFTED),
+        ),
+        say(
+            "Against the particle swarm at equal budgets, it is {centred} with the optimum at the origin, "
+            "and {shifted} with it moved.",
+            centred=against("pso", CENTRED),
+            shifted=against("pso", SHIFTED),
+        ),
     ]
 
 

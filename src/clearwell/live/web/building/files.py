@@ -12,7 +12,7 @@ from clearwell.language import say
 from clearwell.live.web.forms import DATE_ORDERS
 from clearwell.messages import locate
 from clearwell.records import FileConventions, Source, Table, read
-from clearwell.records.context import AmbiguousFormatError
+from clearwell.records.context import DateOrderError
 from clearwell.report.omissions import summarize_cells
 
 NO_DATES = say("No dates were found, and a live sensor needs them. Name them under {--time}.")
@@ -97,7 +97,7 @@ class UploadedFile:
             self.contents = Contents.of(read(self.source, conventions=conventions))
         except ClearwellError as error:
             self.error = str(error)
-            self.asks_order = isinstance(error, AmbiguousFormatError) and "--day-first" in self.error
+            self.asks_order = isinstance(error, DateOrderError)
 
 
 def _make_safe_filename(name: str) -> str:
