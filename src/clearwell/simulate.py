@@ -15,6 +15,7 @@ from clearwell.arrays import Floats
 from clearwell.language import Text, say, say_as, translate
 
 START = date(2025, 1, 1)
+_HOURS_IN_YEAR = 8760
 
 # The demo's first sensor, of the laboratory's sheet.
 TARGET, DELAY = say_as("laboratory", "BOD5"), "5d"
@@ -70,10 +71,10 @@ def laboratory(seed: int = 0, days: int = 365) -> pl.DataFrame:
     return _tabulate_days(columns)
 
 
-def outfall(seed: int = 0, hours: int = 8760) -> pl.DataFrame:
+def outfall(seed: int = 0, hours: int = _HOURS_IN_YEAR) -> pl.DataFrame:
     """The outfall's hourly analysers, which drop out for hours now and then."""
     draw, hour = _Draws(seed, hours), np.arange(hours)
-    summer, storm = -np.cos(2 * np.pi * hour / 8760), _smoothed(draw.storms(330, 20), 3)
+    summer, storm = -np.cos(2 * np.pi * hour / _HOURS_IN_YEAR), _smoothed(draw.storms(330, 20), 3)
     rhythm = np.sin(2 * np.pi * (hour - 8) / 24) + 0.4 * np.sin(4 * np.pi * (hour - 6) / 24)
     flow = 1080 * (1 + 0.16 * rhythm + 0.06 * summer + 0.45 * storm) * draw.factor(0.05, 4)
     load = _smoothed(flow / 1080 - 1, 4)  # the tanks delay and flatten what comes in
@@ -170,9 +171,9 @@ class ContactTank:
     DOSE, RESIDUAL = say_as("tank", "Hypochlorite dose (mg/L)"), say_as("tank", "Chlorine residual (mg/L)")
     FLOOR, SHIFT = 0.5, 8  # mg/L; hours between two settings
 
-    def __init__(self, seed: int = 0, hours: int = 8760, ammonia: Floats | float = 0.0) -> None:
+    def __init__(self, seed: int = 0, hours: int = _HOURS_IN_YEAR, ammonia: Floats | float = 0.0) -> None:
         draw, hour = _Draws(seed, hours), np.arange(hours)
-        storm, summer = _smoothed(draw.storms(260, 14), 5), -np.cos(2 * np.pi * hour / 8760)
+        storm, summer = _smoothed(draw.storms(260, 14), 5), -np.cos(2 * np.pi * hour / _HOURS_IN_YEAR)
         flow = 1500 * (1 + 0.18 * np.sin(2 * np.pi * (hour - 5) / 24)) * draw.factor(0.05, 40)
         temperature = 13 + 6 * summer + draw.drift(0.8, 150)
         colour = 12 * (1 + 0.6 * storm) * draw.factor(0.16, 140)
@@ -216,7 +217,7 @@ class ContactTank:
 
 def chlorination(seed: int = 0, days: int = 120) -> pl.DataFrame:
     """The contact tank's hourly log. Its operators move the dose only in answer to the residual."""
-    return ContactTank(seed).run(24 * days)
+    return ContactTank(seed, max(24 * days, _HOURS_IN_YEAR)).run(24 * days)
 
 
 @dataclass

@@ -52,6 +52,12 @@ def test_the_demo_prints_a_command_that_makes_the_same_sensor():
     assert model.read_bytes() == made
 
 
+def test_the_demo_in_chinese_has_chinese_columns_and_a_chinese_report():
+    assert "--target 进水BOD5" in run("demo --language zh").stdout
+    assert "出水总氮" in Path("clearwell-demo/simulated-basin.csv").read_text(encoding="utf-8")
+    assert 'lang="zh"' in Path("clearwell-demo/simulated-bod5.html").read_text(encoding="utf-8")
+
+
 def test_fit_says_what_it_assumed_and_keeps_standard_output_for_the_result():
     result = run(f"{FIT} --timezone Asia/Shanghai --json")
     assert json.loads(result.stdout)["tests"][0]["scored"] == 18

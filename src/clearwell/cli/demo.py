@@ -9,7 +9,7 @@ from clearwell.cli.console import show, tell
 from clearwell.cli.fit import fit
 from clearwell.cli.options import LanguageOption, ReadOptions, TaskOptions
 from clearwell.cli.serve import Port, require_extra, serve_simulated
-from clearwell.language import ENGLISH, speaking, translate
+from clearwell.language import speaking, translate
 
 
 def demo(
@@ -39,9 +39,8 @@ def demo(
     tell(f"Wrote a simulated plant's laboratory sheet, outfall readings, basin log and dosing logs to {out}.")
     sheet, model = out / "simulated-laboratory.csv", out / "simulated-bod5.cwm"
     options = f"--target {task.target} --inputs {','.join(task.inputs or ())} --delay {task.delay}"
-    if language != ENGLISH.code:
-        options += f" --language {language}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
-    fit([sheet], task, out=model, language=language, reading=ReadOptions())
+    with speaking(language):
+        fit([sheet], task, out=model, reading=ReadOptions())
     if live:
         serve_simulated(model, port, language)

@@ -18,7 +18,7 @@ from clearwell.live.sensors.intake import Intake
 from clearwell.live.sensors.next_dose import find_next_dose
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import DosePlan, DosePlanStore
-from clearwell.permits import Permit
+from clearwell.permits import Permit, read_permit
 from clearwell.permits.starting_points import STARTING_POINTS
 from clearwell.sensor import Sensor, fit
 from clearwell.simulate import ContactTank
@@ -55,7 +55,7 @@ class _Arrival(NamedTuple):
     reading: dict[str, Any]
 
 
-def fit_laboratory(language: str) -> Sensor:
+def fit_laboratory(language: str = "en") -> Sensor:
     """The BOD5 sensor that `clearwell demo` builds from its files."""
     with speaking(language):
         sheet = simulate.laboratory(days=_YEAR)
@@ -113,7 +113,7 @@ class DemoPlayer:
     def _make_permit(self, starting_point: str) -> Permit:
         point = STARTING_POINTS[starting_point]
         name = translate(say("Simulated plant, under {source}", source=point.source))
-        return Permit(name=name, limit=point.adapt(self._columns))
+        return read_permit({"name": name, "limit": point.adapt(self._columns)})
 
     def _find_limit(self, column: str) -> float | None:
         limits = self._permit.limits if self._permit else []

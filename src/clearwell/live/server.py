@@ -85,7 +85,7 @@ def serving(
 
 
 @contextmanager
-def serving_simulated(laboratory: Sensor, port: int | None, language: str) -> Iterator[Server]:
+def serving_simulated(laboratory: Sensor, port: int | None, language: str = "en") -> Iterator[Server]:
     """The simulated plant, played into a data folder that is then thrown away."""
     player = DemoPlayer(laboratory, language)
     with (

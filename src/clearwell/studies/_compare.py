@@ -115,7 +115,7 @@ def list_assumptions(table: Table, backtest: Backtest) -> list[str]:
 
 def list_cautions(comparison: Comparison) -> list[str]:
     spec, count = comparison.spec, len(comparison.protocol.times)
-    notes = []
+    notes: list[str] = []
     if count < FEW_SCORED:
         notes.append(say("A test on only {count} results proves little.", count=count))
     if spec.runs == 1 and any(entry.seeded for entry in spec.entries):
