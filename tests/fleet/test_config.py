@@ -149,7 +149,7 @@ def test_a_file_that_is_missing_or_not_utf8_says_so(config, tmp_path):
 def test_a_job_holds_no_path_so_that_a_worker_on_another_system_can_open_it(config, tmp_path):
     (tmp_path / "lab.csv").write_text("y\n1\n")
     (spec,) = config(SENSOR + 'exclude = "2024-03-01..2024-03-10"\nsame = ["old=y"]')
-    assert b"pathlib" not in pickle.dumps(FitJob.pack(spec).run)
+    assert b"pathlib" not in pickle.dumps(FitJob.pack(spec, "en").run)
     assert spec.reading["same"] == ["old=y"]
 
 
