@@ -110,7 +110,7 @@ def test_patterns_start_at_the_fleet_file_and_skip_lock_files(config, tmp_path):
         ("[defaults]\nset.hidden = 9\n" + SENSOR + 'model = "svr"', 'no setting "hidden"'),
         (SENSOR + 'timezone = "Mars"', "Mars"),
         (SENSOR + "seed = -1", "seed must be from 0"),
-        (SENSOR + "year = 25", "year: Input should be greater than"),
+        (SENSOR + "year = 25", "year: it must be at least 1901"),
         (SENSOR + SENSOR.replace("north", "North"), 'sensor 2 ("North"): an earlier sensor has this name'),
         (SENSOR.replace('target = "y"', ""), "it has no target"),
         (SENSOR.replace("[[sensor]]", "[sensor]"), "needs a line [[sensor]]"),

@@ -201,3 +201,15 @@ def test_a_dask_cluster_gives_the_local_predictions_even_if_a_worker_is_killed(t
         assert remote.conventions == local.conventions
     here, there = ([row["rmse"] for row in study["summary"]] for study in studies)
     assert here == there
+
+
+def test_a_chinese_index_words_failures_and_unchanged_sensors_as_it_did_at_first():
+    write_config(a="", b='target = "absent"')
+    pages = []
+    for _ in range(2):
+        assert "b failed: " in run("fleet fleet.toml --out out --language zh").stderr
+        pages.append(Path("out/index.html").read_text(encoding="utf-8"))
+    assert "1 个失败" in pages[0]
+    assert "column" not in pages[0].partition("<body>")[2]
+    assert pages[0] == pages[1]
+    assert 'lang="zh"' in Path("out/a.html").read_text(encoding="utf-8")

@@ -55,6 +55,13 @@ def test_the_nitrogen_table_runs_on_24_rows_without_times():
     assert widths.item().count(",") == 5
 
 
+def test_a_chinese_report_has_chinese_figures_and_leaves_the_tables_in_english():
+    result = run("reproduce bagged-rbf --runs 1 --language zh --out study")
+    assert "The paper's comparisons" in result.stdout
+    assert re.search(r"模拟水厂.*集成 RW-RBF.*<text[^>]*>[^<]*预测值", read_report(), re.DOTALL)
+    assert "Bagged RW-RBF" in pl.read_csv("study/summary.csv")["model"]
+
+
 def test_without_a_file_a_paper_says_that_its_plant_is_simulated():
     shown, summary = reproduced("bagged-rbf --runs 2")
     assert "simulated plant" in shown
@@ -181,7 +188,7 @@ def test_the_optimiser_table_is_the_papers_setup_and_then_equal_budgets():
 def test_a_printed_mean_agrees_within_a_factor_of_ten_or_within_rounding(
     function, printed, measured, verdict
 ):
-    assert whale.judge_agreement(function, printed, measured) == verdict
+    assert whale.judge_agreement(function, printed, measured).value == verdict
 
 
 @pytest.mark.parametrize(

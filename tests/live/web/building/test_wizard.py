@@ -114,7 +114,7 @@ def test_a_rebuild_keeps_every_setting_and_learns_from_the_stored_readings(clien
     client.send_to("cod", readings(later("cod", 60)))
 
     review = build_as_it_stands(client, draft := rebuild(client, "cod"))
-    assert len(re.findall("The new sensor .*? the present one, [13]h ahead", words(review))) == 2
+    assert len(re.findall("[13]h ahead: The new sensor .*? the present one", words(review))) == 2
     assert runner.sensor.provenance == first.provenance
     for _ in range(2):  # a second click
         assert client.post(f"{draft}/live", data={"name": "cod", "replaces": "cod"}).status_code == 303
