@@ -30,7 +30,9 @@ _LOST = say(
     "read or dated, or it was queried and not confirmed, or its formula lacks a part "
     "or has a flow of zero."
 )
-_LEFT_OUT = say("If the readings left out were like those just before or after them, it is beyond the limit.")
+_LEFT_OUT = say(
+    "If the readings left out were like those just before or after them, it may be beyond the limit."
+)
 _MEND_ROW = say("To settle this, correct that row and give its file again.")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
+from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.permit.reader import SOURCE, RecordReader
 from clearwell.live.permit.store import NO_LIMITS, PermitStore, Version
 from clearwell.live.sensors.service import Service
@@ -62,7 +63,7 @@ class Returns:
         values = (
             write_month(int(month.starts[0])),
             monthly.origin.made,
-            person,
+            pack_text(person),
             version.number,
             json.dumps(results),
         )
@@ -73,7 +74,10 @@ class Returns:
     def list_made(self) -> list[MadeReturn]:
         """The latest month first, and of one month the latest return."""
         query = f"SELECT {', '.join(MadeReturn._fields)} FROM returns ORDER BY month DESC, number DESC"
-        return [MadeReturn(*row) for row in self.service.database.query(query)]
+        return [
+            MadeReturn(number, month, made, unpack_text(person), permit, results)
+            for number, month, made, person, permit, results in self.service.database.query(query)
+        ]
 
     def read_documents(self, number: int) -> tuple[str, bytes, bytes]:
         """Its month, its page and its workbook."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
+from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.record.tags import AmbiguousNameError, Match, Tags
 from clearwell.live.storage.database import Database, StorageError
 from clearwell.permits import Limit, Permit, read_permit
@@ -33,7 +34,7 @@ class PermitStore:
         """Version 0 has no limits."""
         rows = self.database.query("SELECT * FROM permits ORDER BY number DESC LIMIT 1")
         number, saved, person, content = rows[0] if rows else (0, 0.0, None, '{"limit": []}')
-        return Version(number, saved, person, read_permit(json.loads(content)))
+        return Version(number, saved, person and unpack_text(person), read_permit(json.loads(content)))
 
     def read_version(self, number: int) -> Permit:
         ((content,),) = self.database.query("SELECT content FROM permits WHERE number = ?", number)
@@ -103,7 +104,9 @@ def _spread(limit: Limit, tags: Tags) -> Iterator[Limit]:
 
 def _add_version(db: sqlite3.Connection, permit: Permit, now: float, person: str | None) -> None:
     """A name that it no longer uses is free to mean another tag."""
-    db.execute("INSERT INTO permits VALUES (NULL, ?, ?, ?)", [now, person, _to_json(permit)])
+    db.execute(
+        "INSERT INTO permits VALUES (NULL, ?, ?, ?)", [now, person and pack_text(person), _to_json(permit)]
+    )
     names = [name for limit in permit.limits for name in limit.columns]
     names += [name for text in permit.calc for name in Formula.parse(text).parts]
     db.execute(
