@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -25,7 +26,10 @@ def run() -> Iterator[Result]:
     for rows, shape in (24, (8, 18, 10)), (400, (8, 18, 10)), (4000, (30, 7, 16, 12)):
         yield gradient(rows, shape)
     if "MEALPY_PYTHON" not in os.environ:
-        raise SystemExit("Set MEALPY_PYTHON to an interpreter that has benchmarks/requirements-mealpy.txt.")
+        print(
+            "For the searches, set MEALPY_PYTHON to a Python with requirements-mealpy.txt.", file=sys.stderr
+        )
+        return
     for rows, columns in (24, 8), (400, 8), (900, 20):
         yield search(rows, columns, evaluations=100)
 
