@@ -187,3 +187,8 @@ def test_a_function_of_one_point_gives_the_same_search(of_point, dimensions, pop
     for found in search(of_point), search(of_point, vectorized=False), search(of_population):
         assert found.x == pytest.approx(expected.x)
         assert found.nfev == expected.nfev
+
+
+def test_a_result_prints_its_best_point_and_not_its_history():
+    found = minimize(lambda points: points[:, 0] ** 2, [(-1, 1)], population=4, iterations=300, seed=0)
+    assert repr(found) == f"SearchResult(x={found.x!r}, fun={found.fun!r}, nfev={found.nfev})"

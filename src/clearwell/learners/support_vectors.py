@@ -1,6 +1,6 @@
 """ε-SVR with the kernel exp(-γ‖x - x'‖²). `models.svr` describes the settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from clearwell.kernels.svr import Solution, solve
 
 @dataclass(frozen=True)
 class SupportVectors:
-    rows: Floats32  # as `rbf_kernel.as_rows` gives them
-    weights: Floats32
+    rows: Floats32 = field(repr=False)  # as `rbf_kernel.as_rows` gives them
+    weights: Floats32 = field(repr=False)
     intercept: float
-    origin: Floats
+    origin: Floats = field(repr=False)
     gamma: float
 
     def predict(self, x: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Ensembles of randomised regression trees: averaged, or boosted. `models.trees` describes the settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -25,10 +25,10 @@ _TRIMMED = 10  # one such part of the trees is left out of the mean, at each end
 class Forest:
     """Trees end to end, as in `kernels.trees`. They predict the difference from `intercept`."""
 
-    roots: Ints
-    column: Wholes
-    value: Floats32
-    child: Wholes
+    roots: Ints = field(repr=False)
+    column: Wholes = field(repr=False)
+    value: Floats32 = field(repr=False)
+    child: Wholes = field(repr=False)
     intercept: float
     learning_rate: float | None  # of boosted trees, which are added up rather than averaged
 

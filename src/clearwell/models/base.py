@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Integral
 from typing import NoReturn, Self, TypeGuard
 
 import numpy as np
@@ -12,9 +12,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Floats
-from clearwell.errors import ClearwellError
-from clearwell.language import join_items, say
-from clearwell.messages import locate
+from clearwell.language import say
+from clearwell.search import checks
 
 XU_RANGE = 0.2, 1.0  # to which equation 7 of Xu's paper scales every column
 
@@ -77,26 +76,19 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self._refuse("held_back", say("a share between 0 and 1, or a whole number of rows"))
 
     def _require_number(self, name: str, low: float, high: float = math.inf, *, above: bool = False) -> None:
-        value = getattr(self, name)
-        number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-        if not (number and low <= value <= high and not (above and value == low)):
-            self._refuse(name, _describe_number(low, high, above=above))
+        checks.require_number(name, getattr(self, name), low, high, above=above, owner=type(self).__name__)
 
     def _require_integer(self, name: str, low: int, high: float = math.inf) -> None:
-        value = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-            self._refuse(name, _describe_integer(low, high))
+        checks.require_integer(name, getattr(self, name), low, high, owner=type(self).__name__)
 
     def _require_choice(self, name: str, choices: Collection[object]) -> None:
-        if getattr(self, name) not in list(choices):
-            self._refuse(name, say("one of {choices}", choices=join_items(map(str, choices))))
+        checks.require_choice(name, getattr(self, name), choices, owner=type(self).__name__)
 
     def _refuse(self, name: str, wanted: str) -> NoReturn:
-        given = repr(getattr(self, name))
-        self._fail(say("{setting} must be {wanted}, not {given}.", setting=name, wanted=wanted, given=given))
+        checks.refuse(name, getattr(self, name), wanted, owner=type(self).__name__)
 
     def _fail(self, reason: str) -> NoReturn:
-        raise ClearwellError(locate(type(self).__name__, reason))
+        checks.fail(reason, owner=type(self).__name__)
 
 
 def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
@@ -108,19 +100,3 @@ def _is_clean(values: object, dimensions: int) -> TypeGuard[Floats]:
         and values.flags.carray
         and bool(np.isfinite(values).all())
     )
-
-
-def _describe_number(low: float, high: float, *, above: bool) -> str:
-    if above and math.isfinite(high):
-        return say("a number above {low} and at most {high}", low=low, high=high)
-    if above:
-        return say("a number above {low}", low=low)
-    if math.isfinite(high):
-        return say("a number of at least {low} and at most {high}", low=low, high=high)
-    return say("a number of at least {low}", low=low)
-
-
-def _describe_integer(low: int, high: float) -> str:
-    if math.isfinite(high):
-        return say("a whole number of at least {low} and at most {high}", low=low, high=high)
-    return say("a whole number of at least {low}", low=low)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clearwell.arrays import Floats, Ints
-from clearwell.errors import ClearwellError
+from clearwell.language import join_items, say
 from clearwell.progress import stage
+from clearwell.search.checks import fail, require_choice, require_integer
 from clearwell.search.genetic import Genetic
 from clearwell.search.objective import AnyFunction, Function, Objective
-from clearwell.search.optimiser import Optimiser, RandomSearch, require
+from clearwell.search.optimiser import Optimiser, RandomSearch
 from clearwell.search.space import Dimensions, Space
 from clearwell.search.swarm import PSO
 from clearwell.search.walk import RandomWalk
@@ -41,8 +42,8 @@ class SearchResult:
     x: Floats
     fun: float
     nfev: int  # candidates that the function received
-    history: Floats  # the best value so far, after each iteration
-    evaluations: Ints  # `nfev` after each iteration
+    history: Floats = field(repr=False)  # the best value so far, after each iteration
+    evaluations: Ints = field(repr=False)  # `nfev` after each iteration
 
 
 def minimize(
@@ -82,10 +83,10 @@ def minimize(
         options: The method's own settings, such as `printed_crossover` for lxwoa and lxsawoa.
     """
     _check(method, options)
-    require("population", population, 1, whole=True)
+    require_integer("population", population, 1)
     for name, limit in (("iterations", iterations), ("max_evaluations", max_evaluations)):
         if limit is not None:
-            require(name, limit, 1, whole=True)
+            require_integer(name, limit, 1)
     if iterations is None and max_evaluations is None:
         iterations = _ITERATIONS
     space = Space(bounds, integer, logarithmic)
@@ -123,13 +124,19 @@ def _iterate(optimiser: Optimiser, iterations: int | None) -> Iterator[float]:
 
 
 def _check(method: str, options: dict[str, Any]) -> None:
-    if method not in list(METHODS):
-        raise ClearwellError(f"minimize: method must be one of {', '.join(METHODS)}, not {method!r}.")
-    known = [field.name for field in fields(METHODS[method])[len(fields(Optimiser)) :]]
+    require_choice("method", method, METHODS)
+    known = [option.name for option in fields(METHODS[method])[len(fields(Optimiser)) :]]
     for name in options:
+        if not known:
+            fail(say("{method} has no option {name}, nor any other.", method=method, name=name))
         if name not in known:
-            raise ClearwellError(
-                f"minimize: {method} has no option {name}. Its options are: {', '.join(known) or 'none'}."
+            fail(
+                say(
+                    "{method} has no option {name}. Its options are: {known}.",
+                    method=method,
+                    name=name,
+                    known=join_items(known),
+                )
             )
 
 
@@ -137,5 +144,5 @@ def _generator(seed: int | np.random.Generator | None) -> np.random.Generator:
     if isinstance(seed, np.random.Generator):
         return seed
     if seed is not None:
-        require("seed", seed, 0, whole=True)
+        require_integer("seed", seed, 0)
     return np.random.Generator(np.random.SFC64(seed))  # NumPy's fastest: drawing is much of a cheap search

@@ -6,7 +6,8 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels.jit import kernel
-from clearwell.search.optimiser import Optimiser, require
+from clearwell.search.checks import require_integer, require_number
+from clearwell.search.optimiser import Optimiser
 
 
 def roulette(values: Floats, draws: Floats) -> Ints:
@@ -59,9 +60,9 @@ class Genetic(Optimiser):
     mutation: float = 0.01
 
     def begin(self) -> None:
-        require("bits", self.bits, 1, 52, whole=True)
-        require("crossover", self.crossover, 0, 1)
-        require("mutation", self.mutation, 0, 1)
+        require_integer("bits", self.bits, 1, 52)
+        require_number("crossover", self.crossover, 0, 1)
+        require_number("mutation", self.mutation, 0, 1)
         self._score(
             self.random.integers(2**self.bits, size=(self.population, self.objective.space.dimensions))
         )

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearwell.arrays import Floats
-from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.search.checks import fail
 from clearwell.search.space import Space
 
 Function = Callable[[Floats], ArrayLike]
@@ -52,9 +53,13 @@ class AnyFunction:
 
 def _require_one_each(values: Floats, count: int) -> None:
     if values.shape != (count,):
-        raise ClearwellError(
-            f"minimize: f must return one value per candidate, but gave shape {values.shape} for {count} "
-            "candidates. It may take one point, or all of them at once, one per row."
+        fail(
+            say(
+                "f must return one value per candidate, but gave shape {shape} for {size} candidates. "
+                "It may take one point, or all of them at once, one per row.",
+                shape=values.shape,
+                size=count,
+            )
         )
 
 

@@ -1,14 +1,11 @@
 """What an optimiser must do, and the simplest one."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 import numpy as np
 
 from clearwell.arrays import Floats
-from clearwell.errors import ClearwellError
 from clearwell.search.objective import Objective
 
 
@@ -43,11 +40,3 @@ class RandomSearch(Optimiser):
 
     def step(self, progress: float) -> None:
         self.newcomers()
-
-
-def require(name: str, value: object, low: float, high: float = math.inf, *, whole: bool = False) -> None:
-    """Refuse a setting, by name, unless it is a number from `low` to `high`."""
-    number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (number and isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
-        span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
-        raise ClearwellError(f"minimize: {name} must be a {'whole ' * whole}number {span}, not {value!r}.")

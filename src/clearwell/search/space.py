@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearwell.arrays import Bools, Floats
-from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.search.checks import fail, refuse
 
 Dimensions = bool | Sequence[int]
 
@@ -25,9 +26,9 @@ class Space:
         self._logarithmic = self._chosen("logarithmic", logarithmic)
         self._plain = not (self.integer.any() or self._logarithmic.any())
         if np.any(self._least[self.integer] % 1) or np.any(self._most[self.integer] % 1):
-            raise ClearwellError("minimize: the bounds of an integer dimension must be whole numbers.")
+            fail(say("the bounds of an integer dimension must be whole numbers."))
         if np.any(self._least[self._logarithmic] <= 0):
-            raise ClearwellError("minimize: the bounds of a logarithmic dimension must be above 0.")
+            fail(say("the bounds of a logarithmic dimension must be above 0."))
         self.low, self.high = self._to_box(self._least), self._to_box(self._most + self.integer)
         self.width = self.high - self.low
 
@@ -42,7 +43,7 @@ class Space:
         """Where in the box one of the caller's points lies."""
         given = np.asarray(point, dtype=np.float64)
         if given.shape != self.low.shape or not np.all((self._least <= given) & (given <= self._most)):
-            raise ClearwellError(f"minimize: start must be one point within the bounds, not {point!r}.")
+            refuse("start", point, say("one point within the bounds"))
         return self._to_box(given + self.integer / 2)
 
     def decode(self, points: Floats) -> Floats:
@@ -63,19 +64,16 @@ class Space:
             return np.full(self.dimensions, which)
         indices, dimensions = np.asarray(which), np.arange(self.dimensions)
         if indices.ndim != 1 or indices.dtype == bool or not np.isin(indices, dimensions).all():
-            raise ClearwellError(
-                f"minimize: {name} must be True, False or a list of dimensions "
-                f"from 0 to {self.dimensions - 1}, not {which!r}."
-            )
+            last = self.dimensions - 1
+            refuse(name, which, say("True, False or a list of dimensions from 0 to {last}", last=last))
         return np.isin(dimensions, indices)
 
 
 def _checked(bounds: ArrayLike) -> tuple[Floats, Floats]:
-    advice = "minimize: bounds must hold one finite (low, high) pair per dimension, with low <= high."
     try:
         low, high = np.array(bounds, dtype=np.float64, ndmin=2).T.copy()
-    except (TypeError, ValueError) as error:
-        raise ClearwellError(advice) from error
+    except (TypeError, ValueError):
+        low = high = np.empty(0)
     if low.ndim != 1 or not len(low) or not np.all(np.isfinite([low, high]) & (low <= high)):
-        raise ClearwellError(advice)
+        fail(say("bounds must hold one finite (low, high) pair per dimension, with low <= high."))
     return low, high

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from clearwell.arrays import Floats
 from clearwell.kernels.jit import kernel
-from clearwell.search.optimiser import Optimiser, require
+from clearwell.search.checks import require_integer, require_number
+from clearwell.search.optimiser import Optimiser
 
 
 @kernel
@@ -34,9 +35,9 @@ class RandomWalk(Optimiser):
     restart: bool = True
 
     def begin(self) -> None:
-        require("stride", self.stride, 0)
-        require("shortest_stride", self.shortest_stride, 0)
-        require("patience", self.patience, 1, whole=True)
+        require_number("stride", self.stride, 0)
+        require_number("shortest_stride", self.shortest_stride, 0)
+        require_integer("patience", self.patience, 1)
         if self.start is None:
             self._set_out(*self.newcomers())
         else:

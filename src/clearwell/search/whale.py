@@ -7,7 +7,8 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.kernels.jit import kernel
-from clearwell.search.optimiser import Optimiser, require
+from clearwell.search.checks import require_number
+from clearwell.search.optimiser import Optimiser
 
 
 @kernel
@@ -83,7 +84,7 @@ class WOA(Optimiser):
     printed_schedule: bool = False
 
     def begin(self) -> None:
-        require("spiral", self.spiral, 0, 100)
+        require_number("spiral", self.spiral, 0, 100)
         super().begin()
 
     def step(self, progress: float) -> None:
@@ -107,8 +108,8 @@ class LXWOA(WOA):
     printed_crossover: bool = False
 
     def begin(self) -> None:
-        require("crossover_location", self.crossover_location, -100, 100)
-        require("crossover_scale", self.crossover_scale, 0)
+        require_number("crossover_location", self.crossover_location, -100, 100)
+        require_number("crossover_scale", self.crossover_scale, 0)
         super().begin()
 
     def step(self, progress: float) -> None:
@@ -130,8 +131,8 @@ class LXSAWOA(LXWOA):
     cooling: float = 0.99
 
     def begin(self) -> None:
-        require("temperature", self.temperature, 0)
-        require("cooling", self.cooling, 0, 1)
+        require_number("temperature", self.temperature, 0)
+        require_number("cooling", self.cooling, 0, 1)
         super().begin()
 
     def step(self, progress: float) -> None:
