@@ -152,8 +152,8 @@ def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int)
 
 
 def _label(periods: pl.DataFrame, name: str, unit: str, notes: Mapping[int, str]) -> pl.DataFrame:
-    note = pl.Series("note", [notes.get(start, "") for start in periods["start"].to_list()], pl.String)
-    return periods.select(pl.lit(name).alias("limit"), pl.all()).with_columns(note, unit=pl.lit(unit))
+    note = pl.col("start").replace_strict(notes, default="", return_dtype=pl.String)
+    return periods.select(pl.lit(name).alias("limit"), pl.all(), note=note, unit=pl.lit(unit))
 
 
 def _select_pending(estimates: Estimates, evidence: Evidence, now: int) -> Estimates:

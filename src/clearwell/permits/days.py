@@ -16,7 +16,7 @@ from clearwell.permits.periods import Periods, are_within
 from clearwell.permits.ranges import Range
 from clearwell.permits.results import Kind, Results
 from clearwell.permits.series import RangeSeries, Statistic, Weighted
-from clearwell.timegrid import find_starts
+from clearwell.timegrid import find_runs, find_starts
 from clearwell.timeutils import DAY, HOUR
 
 _QUARTER = DAY // 4  # a probe has readings in each quarter of the day, and samples taken by hand do not
@@ -107,7 +107,7 @@ class Discharge(NamedTuple):
             return cls(none, none, none, flow)
         days = Coverage.of(flow, DAY).starts
         is_dry = find_means(flow, days, DAY).high <= 0
-        firsts, ends = np.flatnonzero(np.diff(is_dry, prepend=False, append=False)).reshape(-1, 2).T
+        firsts, ends = find_runs(is_dry).T
         spells = Periods(days[firsts], days[ends - 1] + DAY)
         believed = _are_believed(spells, results, intermittent=intermittent)
         sure = np.repeat(believed, ends - firsts)
