@@ -31,7 +31,7 @@ def test_errors_that_were_foreseen_do_not_widen_later_scales():
 
 def test_quantiles_are_of_the_known_values_that_share_a_leaf_with_the_row():
     values = np.array([1.0, 100, 2, 200, 3, 300, -999])
-    leaves, new_leaves = np.array([[0, 1, 0, 1, 0, 1, 0]], np.int32), np.array([[0, 0, 1]], np.int32)
+    leaves, new_leaves = np.int16([[0, 1, 0, 1, 0, 1, 0]]).T, np.int16([[0, 0, 1]]).T
     quantiles, known = np.empty((3, 2)), np.array([0, 6, 6])
     spread.find_quantiles(
         values,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
-from clearwell.kernels.jit import kernel
+from clearwell.kernels.jit import fast_kernel, kernel
 
 HALF_LIVES = 6  # results older than this many half-lives are not read
 
@@ -42,7 +42,11 @@ def blend(
         for a in range(size):
             apart[row, a] = members[row, a] - mean
             spread[row] += apart[row, a] ** 2
-    products = np.empty((size, size))
+    errors, products = np.empty((size, len(scored))), np.empty((size, size))
+    for k in range(len(scored)):
+        for a in range(size):
+            errors[a, k] = members[scored[k], a] - actual[scored[k]]
+    trust = np.empty(HALF_LIVES * half_life)
     for i in range(len(known)):
         row, oldest = first + i, max(known[i] - HALF_LIVES * half_life, 0)
         count = loss = 0.0
@@ -50,7 +54,6 @@ def blend(
             count = keep * count + 1
             loss = keep * loss + abs(blended[scored[k]] - actual[scored[k]])
         huber_delta = _HUBER_DELTA * loss / max(count, 1.0) + 1e-100
-        products.fill(0.0)
         recency = 1.0
         for k in range(known[i] - 1, oldest - 1, -1):
             past, agreement = scored[k], 0.0
@@ -61,14 +64,23 @@ def blend(
             )
             weight = recency * similarity * huber_delta / max(abs(blended[past] - actual[past]), huber_delta)
             recency *= keep
-            for a in range(size):
-                error = weight * (members[past, a] - actual[past])
-                for b in range(size):
-                    products[a, b] += error * (members[past, b] - actual[past])
+            trust[k - oldest] = weight
+        _multiply_errors(errors, oldest, trust[: known[i] - oldest], products)
         solve_weights(products, working[i], _EVEN_RESULTS / max(count, 1.0) + _EVEN_SHARE, weights[i])
         blended[row] = 0.0
         for a in range(size):
             blended[row] += weights[i, a] * members[row, a]
+
+
+@fast_kernel
+def _multiply_errors(errors: Floats, first: int, trust: Floats, products: Floats) -> None:
+    """The sum of each two members' products of `errors`, from the `first` on, weighted by `trust`."""
+    for a in range(len(errors)):
+        for b in range(a + 1):
+            ours, theirs, total = errors[a, first:], errors[b, first:], 0.0
+            for k in range(len(trust)):
+                total += trust[k] * ours[k] * theirs[k]
+            products[a, b] = products[b, a] = total
 
 
 @kernel

@@ -3,7 +3,9 @@
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
-from clearwell.kernels.jit import kernel
+from clearwell.kernels.jit import fast_kernel, kernel
+
+_NEAR = 4  # values
 
 
 @kernel
@@ -16,22 +18,32 @@ def look_back(
     reaches before the start gets the first value. Where nothing is known yet, all is NaN and the age is -1.
     Each reads a bounded stretch of the past.
     """
+    latest = -1
     for row in range(len(at)):
-        latest = _latest(times, at[row], len(times))
+        near = latest + _NEAR  # rows mostly follow each other closely
+        latest = _latest(
+            times, at[row], near if 0 <= near < len(times) and times[near] > at[row] else len(times)
+        )
         ages[row] = at[row] - times[latest] if latest >= 0 else -1
         found = latest
         for k in range(len(lags)):
             found = _latest(times, at[row] - lags[k], found + 1)
             past[row, k] = values[max(found, 0)] if latest >= 0 else np.nan
         for k in range(len(spans)):
-            total = weights = 0.0
-            j = latest
-            while j >= 0 and times[latest] - times[j] < spans[k]:
-                weight = float(spans[k] - (times[latest] - times[j]))
-                total += weight * (values[j] - values[latest])  # so that a constant's mean is exact
-                weights += weight
-                j -= 1
-            means[row, k] = values[latest] + total / weights if weights else np.nan
+            means[row, k] = _find_mean(times, values, latest, spans[k]) if latest >= 0 else np.nan
+
+
+@fast_kernel
+def _find_mean(times: Ints, values: Floats, latest: int, span: int) -> float:
+    start = times[latest] - span
+    first = _latest(times, start, latest) + 1
+    stamps, stretch, newest = times[first : latest + 1], values[first : latest + 1], values[latest]
+    total = weights = 0.0
+    for row in range(len(stamps)):
+        weight = float(stamps[row] - start)
+        total += weight * (stretch[row] - newest)  # so that a constant's mean is exact
+        weights += weight
+    return float(newest + total / weights)
 
 
 @kernel

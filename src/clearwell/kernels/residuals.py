@@ -3,7 +3,7 @@
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
-from clearwell.kernels.jit import kernel
+from clearwell.kernels.jit import fast_kernel, kernel
 from clearwell.kernels.ranked import insert_ranked, remove_ranked
 
 
@@ -82,13 +82,13 @@ def roll_medians(values: Floats, window: int, out: Floats) -> None:
             out[row] = (ranked[(window - 1) // 2] + ranked[window // 2]) / 2
 
 
-@kernel
+@fast_kernel
 def roll_spreads(values: Floats, window: int, out: Floats) -> None:
     """As `roll_medians`, for the standard deviation."""
     out[: window - 1] = np.nan
     for row in range(window - 1, len(values)):
-        total = squares = 0.0
-        for back in range(window):
-            offset = values[row - back] - values[row]
+        stretch, total, squares = values[row + 1 - window : row + 1], 0.0, 0.0
+        for place in range(window):
+            offset = stretch[place] - values[row]
             total, squares = total + offset, squares + offset**2
         out[row] = np.sqrt(max(squares / window - (total / window) ** 2, 0.0))

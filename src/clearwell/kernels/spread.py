@@ -67,8 +67,8 @@ def _average_errors(errors: Floats, rows: Ints, prior: float, scales: Floats) ->
 def find_quantiles(
     values: Floats,
     order: Ints,
-    leaves: NDArray[np.int32],
-    new_leaves: NDArray[np.int32],
+    leaves: NDArray[np.int16],
+    new_leaves: NDArray[np.int16],
     known: Ints,
     recency: Floats,
     even: float,
@@ -79,8 +79,12 @@ def find_quantiles(
 
     A value weighs as much as it shares leaves with the row (Meinshausen, 2006), but the share `even` of all
     weight is spread evenly. That is multiplied by `recency`, which runs from the oldest value that is read to
-    the newest. The two arrays of leaves have a row for each tree, and there may be none.
+    the newest. The two arrays of leaves have a column for each tree, and there may be none.
     """
+    by_tree = np.empty((leaves.shape[1], len(leaves)), np.int16)
+    for row in range(len(leaves)):
+        for tree in range(len(by_tree)):
+            by_tree[tree, row] = leaves[row, tree]
     ranked, passed = np.empty(len(recency)), np.empty(len(recency))
     for i in range(len(known)):
         count = min(known[i], len(recency))
@@ -89,8 +93,10 @@ def find_quantiles(
             continue
         first = known[i] - count
         weights = np.full(count, even / count, np.float32)
-        for tree in range(len(leaves)):
-            _add_leaf(leaves[tree, first : known[i]], new_leaves[tree, i], (1 - even) / len(leaves), weights)
+        for tree in range(len(by_tree)):
+            _add_leaf(
+                by_tree[tree, first : known[i]], new_leaves[i, tree], (1 - even) / len(by_tree), weights
+            )
         size, total = 0, 0.0
         for row in order:
             if first <= row < known[i]:
@@ -101,12 +107,12 @@ def find_quantiles(
 
 
 @kernel
-def _add_leaf(leaves: NDArray[np.int32], leaf: int, weight: float, weights: NDArray[np.float32]) -> None:
+def _add_leaf(leaves: NDArray[np.int16], leaf: int, weight: float, weights: NDArray[np.float32]) -> None:
     """Share `weight` among the rows that are in `leaf`."""
-    count = 0
+    count = np.int32(0)
     for row in range(len(leaves)):
-        count += leaves[row] == leaf
-    each = np.float32(weight / max(count, 1))
+        count = np.int32(count + (leaves[row] == leaf))
+    each = np.float32(weight / max(int(count), 1))
     for row in range(len(leaves)):
         weights[row] += each if leaves[row] == leaf else np.float32(0)
 

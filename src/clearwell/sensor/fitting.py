@@ -75,7 +75,7 @@ def _validate(
     engine = backtest.engine
     model, refits, scored = backtest.trace(members, horizon)
     _, line = backtest.run(make_line(), horizon)
-    view = model.view(engine.history, engine.task)
+    view = model.align(backtest.view(members, horizon))
     with one_blas_thread(), progress.stage(say("Learning from all rows"), 1) as advance:
         outages = score_outages(model, refits, view, scored.times, scored.measured)
         # Results that are not yet due at the next step join as they become due.

@@ -8,8 +8,7 @@ from clearwell import Sensor
 from clearwell.learners.support_vectors import SVRLearner
 from clearwell.report import sensor_report
 from clearwell.sensor.ensemble import blends, registry
-from clearwell.sensor.ensemble.base import Member
-from clearwell.sensor.ensemble.baselines import LastValue
+from clearwell.sensor.ensemble.base import LastValue, Member
 from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.spec import FeatureSpec
 from tests.plants import plant
@@ -23,7 +22,7 @@ class Broken(Member):
             raise np.linalg.LinAlgError("singular")
         return self
 
-    def predict(self, rows, recent, seen):
+    def predict(self, rows, recent):
         if self.name == "cannot predict":
             raise FloatingPointError
         return np.full(len(rows), np.inf)
@@ -31,8 +30,8 @@ class Broken(Member):
 
 @pytest.mark.parametrize("fault", ["cannot learn", "cannot predict", "gives no number"])
 def test_a_member_that_fails_gets_no_weight(fault, monkeypatch):
-    sound = LastValue("last value")
-    monkeypatch.setattr(registry, "make_blend", lambda *_: (Broken(fault, FeatureSpec()), sound))
+    working = LastValue("last value")
+    monkeypatch.setattr(registry, "make_blend", lambda *_: (Broken(fault, FeatureSpec()), working))
     frame = plant(50)
     sensor = clearwell.fit(frame[:40], "y")
     assert sensor.validations[0].scored.weights.tolist() == [[0, 1]] * 12

@@ -31,7 +31,9 @@ def test_a_logarithm_is_offset_by_a_share_of_the_columns_mean():
     transformer, rows = learn(spec, np.resize([2.0, 4, 6], LEARNED))
     assert transformer.maker.change(rows[:3]) == pytest.approx(np.log([4, 6, 8]))
     assert transformer.unscaled(rows[:3])[:, 0] == pytest.approx(np.log([30, 40, 50]))
-    assert transformer.restore(transformer.y(rows[:3]), rows[:3]) == pytest.approx([2, 4, 6])
+    assert transformer.restore(transformer.y(rows[:3]), transformer.anchors(rows[:3])) == pytest.approx(
+        [2, 4, 6]
+    )
 
 
 def test_a_column_that_has_been_negative_gets_no_logarithm():
@@ -46,7 +48,7 @@ def test_a_steady_rise_is_measured_from_its_anchor(anchor, change):
     """The last result is the best one. A mean of 12 with falling weights is 11/3 steps older."""
     transformer, rows = learn(FeatureSpec(anchor=anchor), RAMP)
     assert transformer.maker.change(rows[-1:]) == pytest.approx([change])
-    assert transformer.restore(transformer.y(rows), rows) == pytest.approx(RAMP)
+    assert transformer.restore(transformer.y(rows), transformer.anchors(rows)) == pytest.approx(RAMP)
 
 
 def test_results_that_swing_about_a_level_are_anchored_to_a_mean():

@@ -5,7 +5,7 @@ import pytest
 
 from clearwell.learners.line import LineLearner
 from clearwell.learners.trees import ExtraTreesLearner
-from clearwell.sensor.ensemble.baselines import LastValue
+from clearwell.sensor.ensemble.base import LastValue
 from clearwell.sensor.ensemble.estimator import EstimatorMember
 from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.online.horizon import HorizonModel

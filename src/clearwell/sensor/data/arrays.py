@@ -20,7 +20,10 @@ class TimedArrays:
         return len(self.times)
 
     def __getitem__(self, rows: Bools | Ints | slice) -> Self:
-        return type(self)(*[values[rows] for values in vars(self).values()])
+        if isinstance(rows, slice):
+            return type(self)(*[values[rows] for values in vars(self).values()])
+        numbers: Any = rows.nonzero()[0] if rows.dtype == bool else rows
+        return type(self)(*[_take(values, numbers) for values in vars(self).values()])
 
     @classmethod
     def stack(cls, parts: Sequence[Self]) -> Self:
@@ -42,6 +45,11 @@ class TimedArrays:
         found, rows = self.find(times)
         entries[found] = values[rows]
         return entries
+
+
+def _take(values: Any, rows: Ints) -> Any:
+    """For an array with several axes, `take` is much quicker than an index."""
+    return values[rows] if isinstance(values, TimedArrays) or values.ndim == 1 else values.take(rows, axis=0)
 
 
 def _join(parts: Sequence[Any]) -> Any:

@@ -169,18 +169,18 @@ def _revise(
     values = align_dates(Instants.of(_as_signal(values)), signal, task, values.times[:0])
 
     # Where a part's readings have been let go, a value counts only if they have been given again.
-    whole_since, sound = since, values.times >= since
+    whole_since, whole = since, values.times >= since
     for name, reach in reaches.items():
         if kept[name].whole_since > NEVER:
             covered = kept[name].whole_since + reach + slack
             whole_since = max(whole_since, covered)
-            sound &= (values.times >= covered) | _are_within(
+            whole &= (values.times >= covered) | _are_within(
                 values.times, supplied.get(name), reach or -slack
             )
     first_step = task.grid.stamps(np.array([whole_since]))[0]
     series = series.without(series.bins.times[series.bins.times >= first_step], signal, task)
-    sound |= task.grid.stamps(values.times) >= first_step
-    return series.with_readings(values.select(sound), signal, task)
+    whole |= task.grid.stamps(values.times) >= first_step
+    return series.with_readings(values.select(whole), signal, task)
 
 
 def _are_within(times: Ints, readings: Column | None, lead_in: int) -> Bools:

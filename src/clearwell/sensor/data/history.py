@@ -19,15 +19,23 @@ from clearwell.records import (
 from clearwell.sensor.data.arrays import latest_rows
 from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.task import Signal, Task
-from clearwell.timeutils import DAY
+from clearwell.timeutils import DAY, FOREVER, NEVER
 
 # Single readings are kept this long, so that one of them can be corrected alone.
 RAW_STRETCH = 14 * DAY
 MAX_RAW_READINGS = 25_000  # enough for one a minute
 
 _MAX_UPSET = 20  # times the largest value that members have seen
+_REMEMBERED_EDITS = 128  # more than an hour of readings makes, at one a minute
 
 Readings = Mapping[str, Column]  # by the name of the signal
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Edit:
+    """One change to a series, which left the steps before `since` as they were."""
+
+    since: int = NEVER
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Series:
     raw: Column
     bins: Bins
     detection: DetectionLimit = field(default_factory=DetectionLimit)
+    edits: tuple[Edit, ...] = field(default_factory=lambda: (Edit(),), compare=False)  # the latest
 
     @classmethod
     def empty(cls, signal: Signal) -> Self:
@@ -61,6 +70,15 @@ class Series:
             return self.screened
         absurd = np.abs(bins.usable) > _MAX_UPSET * np.fmax.accumulate(np.abs(bins.screened))
         return _drop_blanks(bins.times, np.where(absurd, np.nan, bins.usable)) if absurd.any() else self.valid
+
+    def find_change(self, edit: Edit) -> int:
+        """The first step that may have changed after `edit`."""
+        since = FOREVER
+        for later in reversed(self.edits):
+            if later is edit:
+                return since
+            since = min(since, later.since)
+        return NEVER
 
     def measured_at(self, times: Ints) -> Floats:
         return self.bins.lookup(times, self.bins.measured, np.nan)
@@ -97,8 +115,10 @@ class Series:
         # A step's summary reads the readings before it, so the later steps that are kept whole follow suit.
         changed = _are_touched(bins, readings.times, task) | (bins.times > _oldest_whole(raw, task))
         bins = bins[changed & ~self._are_partial(bins)]
-        series = type(self)(_keep_latest(raw, task), self.bins.override_with(bins), detection)
-        return series.mark_surprises(int(bins.times[0]), signal, task) if len(bins) else series
+        series = replace(self, raw=_keep_latest(raw, task), detection=detection)
+        if not len(bins):
+            return series
+        return series._revise(self.bins.override_with(bins), int(bins.times[0]), signal, task)
 
     def find_uncorrectable(self, readings: Column, signal: Signal, task: Task) -> Ints:
         """The stored steps of which `readings` give a part, when the other parts are no longer kept."""
@@ -113,14 +133,8 @@ class Series:
         if not len(steps):
             return self
         raw = self.raw.select(~np.isin(task.grid.stamps(self.raw.times), steps))
-        series = replace(self, raw=raw, bins=self.bins[~np.isin(self.bins.times, steps)])
-        return series.mark_surprises(int(steps[0]), signal, task)
-
-    def mark_surprises(self, since: int, signal: Signal, task: Task) -> Self:
-        """In a table without times no row comes before another, so none is a surprise."""
-        if not task.timed:
-            return self
-        return replace(self, bins=self.bins.mark_surprises(since, cautious=signal == task.target).compact())
+        bins = self.bins[~np.isin(self.bins.times, steps)]
+        return replace(self, raw=raw)._revise(bins, int(steps[0]), signal, task)
 
     def since(self, time: int, span: int) -> Self:
         """Only what is needed to look up any time from `time` on, with the `span` before the value found."""
@@ -134,6 +148,12 @@ class Series:
         return (
             replace(self, bins=self.bins[np.arange(first, len(self.bins))].compact()) if first > 0 else self
         )
+
+    def _revise(self, bins: Bins, since: int, signal: Signal, task: Task) -> Self:
+        """This series with `bins`, which are its own before the time `since`."""
+        if task.timed:  # without times no row comes before another, so none is a surprise
+            bins = bins.mark_surprises(since, cautious=signal == task.target).compact()
+        return replace(self, bins=bins, edits=(*self.edits[-_REMEMBERED_EDITS:], Edit(since)))
 
     def _are_partial(self, bins: Bins) -> Bools:
         """Which of `bins` have fewer readings than the stored ones. The mean of a part replaces nothing."""

@@ -106,7 +106,7 @@ def _schedule_refits(first_asked: int, count: int) -> Ints:
 
 
 def _ask(member: EstimatorMember, rows: LagFeatures) -> Floats:
-    return member.predict(rows, rows[:0], np.zeros(len(rows), np.int64))
+    return member.predict_uncorrected(rows)
 
 
 def _track_sizes(errors: Floats, first: int) -> Floats:

@@ -56,6 +56,8 @@ class Gauge:
     def judge(self, errors: Floats, window: int) -> Floats:
         """The disagreement in tolerances, wherever one stands; else 0."""
         distance, rows = np.abs(_roll(roll_medians, errors, self.span)), np.arange(len(errors))
+        if not (distance > self.tolerance).any():
+            return np.zeros(len(errors))
         last_far = np.maximum.accumulate(np.where(distance > self.tolerance, rows, -1))
         last_near = np.maximum.accumulate(np.where(distance > _RELEASE * self.tolerance, -1, rows))
         stands = (last_far > last_near) & (rows - last_far < _MAX_HELD_WINDOWS * window)
@@ -108,8 +110,9 @@ class AnalyserCheck:
         shared = self.usual.measure_upset(results) * self.usual.measure_upset(estimates) > 0
         spread = _roll(roll_spreads, results, _FLAT_WINDOW)
         still = (spread > 0) & (spread < _FLAT * self.usual_spread)
-        moving = _roll(roll_spreads, estimates, _FLAT_WINDOW) > _MOVING * self.usual_spread
-        verdicts = [(_PLAIN * (still & moving), _FLAT_WINDOW)]
+        if still.any():
+            still &= _roll(roll_spreads, estimates, _FLAT_WINDOW) > _MOVING * self.usual_spread
+        verdicts = [(_PLAIN * still, _FLAT_WINDOW)]
         for gauge in self.gauges:
             errors = np.where(shared, 0, gauge.compare(results, estimates))
             verdicts.append((gauge.judge(errors, self.window), gauge.span))

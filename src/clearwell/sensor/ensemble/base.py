@@ -3,20 +3,21 @@
 import logging
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Floats
 from clearwell.kernels.threads import parallel_map
 from clearwell.learners.cautions import collecting_cautions
+from clearwell.sensor.ensemble.notebook import Recent
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.task import Task
 
 _FAILURES = (ArithmeticError, ValueError)  # NumPy's LinAlgError and our own error are ValueErrors
+_WORTH_THREADS = 24  # rows
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +38,6 @@ class Member(ABC):
     spec: FeatureSpec
 
     @property
-    def memory(self) -> int:
-        """The recent results that it reads when it predicts."""
-        return 0
-
-    @property
     def reads_inputs_only(self) -> bool:
         return self.spec.columns == "wide"
 
@@ -55,8 +51,8 @@ class Member(ABC):
         """This member, trained on `known`. Slow searches for settings run only with `tune`."""
 
     @abstractmethod
-    def predict(self, rows: LagFeatures, recent: LagFeatures, seen: Ints) -> Floats:
-        """Predict `rows`. Row i may use the first `seen[i]` of `recent`; `seen` never falls."""
+    def predict(self, rows: LagFeatures, recent: Recent) -> Floats:
+        """Predict `rows`, each from those of the `recent` results that it may use."""
 
     def summarize_search(self) -> SearchSummary:
         return SearchSummary()
@@ -71,7 +67,7 @@ class FailedMember(Member):
     def refit(self, task: Task, known: LagFeatures, *, tune: bool) -> Member:
         return self.member.refit(task, known, tune=True)
 
-    def predict(self, rows: LagFeatures, recent: LagFeatures, seen: Ints) -> Floats:
+    def predict(self, rows: LagFeatures, recent: Recent) -> Floats:
         return np.full(len(rows), np.nan)
 
     @classmethod
@@ -107,23 +103,33 @@ def refit_members(
     return tuple(parallel_map(refit, members))
 
 
-def predict_members(
-    members: tuple[Member, ...], rows: LagFeatures, recent: LagFeatures, start: int, seen: Ints
-) -> Floats:
-    """A column for each member, which reads `recent` from its own memory before row `start` on.
+def predict_members(members: tuple[Member, ...], rows: LagFeatures, recent: Recent) -> Floats:
+    """A column for each member. Where one gives no finite number, it holds NaN."""
 
-    Where a member gives no finite number, its column holds NaN.
-    """
-    predictions = np.full((len(rows), len(members)), np.nan)
-
-    @cache
-    def read(memory: int) -> tuple[LagFeatures, Ints]:
-        first = max(start - memory, 0)
-        return recent[first:], np.maximum(seen - first, 0)
-
-    for column, member in enumerate(members):
+    def predict(member: Member) -> Floats:
         try:
-            predictions[:, column] = member.predict(rows, *read(member.memory))
+            return member.predict(rows, recent)
         except _FAILURES as error:
             log.warning('The member "%s" could not predict, and gets no weight: %s', member.name, error)
+            return np.full(len(rows), np.nan)
+
+    said = parallel_map(predict, members) if len(rows) >= _WORTH_THREADS else list(map(predict, members))
+    predictions = np.column_stack(said)
     return np.where(np.isfinite(predictions), predictions, np.nan)
+
+
+@dataclass(frozen=True)
+class LastValue(Member):
+    """The last known result or, if `smoothed`, their moving mean. A table without times has only the mean."""
+
+    spec: FeatureSpec = field(default_factory=FeatureSpec)
+    smoothed: bool = False
+    mean: float | None = None
+
+    def refit(self, task: Task, known: LagFeatures, *, tune: bool) -> Self:
+        return replace(self, mean=None if task.timed else float(known.target.mean()))
+
+    def predict(self, rows: LagFeatures, recent: Recent) -> Floats:
+        if self.mean is not None:
+            return np.full(len(rows), self.mean)
+        return rows.levels[:, 1] if self.smoothed else rows.results[:, 0]

@@ -7,8 +7,7 @@ from clearwell.learners import Learner
 from clearwell.learners.line import LineLearner
 from clearwell.learners.support_vectors import SVRLearner
 from clearwell.learners.trees import BoostedTreesLearner, ExtraTreesLearner
-from clearwell.sensor.ensemble.base import Member
-from clearwell.sensor.ensemble.baselines import LastValue
+from clearwell.sensor.ensemble.base import LastValue, Member
 from clearwell.sensor.ensemble.estimator import BIAS_CORRECTION, EstimatorMember, OnlineCorrection
 from clearwell.sensor.ensemble.extrapolation import MARGIN
 from clearwell.sensor.ensemble.gaussian_process import GaussianProcess, SmoothSurface

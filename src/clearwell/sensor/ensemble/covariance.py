@@ -4,20 +4,20 @@ It is a sum of: a constant; fast, slow and smooth drift; daily and weekly patter
 linear and a radial term on the columns, with a relevance for each; and noise. Times count spacings.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
-from scipy.linalg.lapack import dpotri
+from scipy.linalg import cholesky, lapack
 
 from clearwell.arrays import Floats, Ints
 
 # Where each group starts in the parameters: a variance, then its time scale, then a pattern's sharpness.
 _NOISE, _FAST, _SLOW, _SMOOTH, _DAILY, _WEEKLY, _RADIAL, _COLUMNS = 0, 1, 3, 5, 7, 10, 13, 14
 
-_BLOCK, _BLOCKS = 200, 4  # the likelihood is that of the latest rows, in independent blocks
+SEARCHED_ROWS, _BLOCK = 800, 200  # the likelihood is that of the latest rows, in independent blocks
 _LONGEST_LAG = 4096  # results further apart count as this far apart, and unrelated in time
 _LOG_BOUNDS = (-8, 5)  # around each prior
 _SEARCH = {"maxiter": 25, "ftol": 1e-4}
@@ -35,7 +35,9 @@ class Covariance:
         from scipy.optimize import minimize  # slow to load, and a prediction seldom needs it
 
         centre, spread = _state_priors(x.shape[1], day, relevance_spread)
-        blocks = [slice(max(end - _BLOCK, 0), end) for end in range(len(y), 0, -_BLOCK)][:_BLOCKS]
+        blocks = [slice(max(end - _BLOCK, 0), end) for end in range(len(y), 0, -_BLOCK)][
+            : SEARCHED_ROWS // _BLOCK
+        ]
 
         def cost(logs: Floats) -> tuple[float, Floats]:
             value, slope = float(np.sum(((logs - centre) / spread) ** 2)) / 2, (logs - centre) / spread**2
@@ -48,57 +50,63 @@ class Covariance:
         found = minimize(cost, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=_SEARCH)
         return cls(found.x, day)
 
+    @property
+    def noise(self) -> float:
+        """The variance that a result shares with no other."""
+        return float(np.exp(self.logs[_NOISE]) + _JITTER)
+
     def between(self, times: Ints, x: Floats, other_times: Ints, other_x: Floats) -> Floats:
-        return self._matrix(times, x, other_times, other_x)[0]
+        """Without the noise."""
+        matrix = self._radial(x, other_x)
+        matrix += (x * self._weights[0]) @ other_x.T
+        matrix += self._by_lag.take(np.abs(times[:, None] - other_times), mode="clip") if self.day else 1
+        return matrix
 
     def factor(self, matrix: Floats) -> Floats:
         """The lower Cholesky factor of `matrix`, which it overwrites, with the noise added."""
-        matrix[np.diag_indices_from(matrix)] += np.exp(self.logs[_NOISE]) + _JITTER
+        matrix.flat[:: len(matrix) + 1] += self.noise
         return np.asarray(cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False))
 
     def cost(self, times: Ints, x: Floats, y: Floats) -> tuple[float, Floats]:
         """The negative log marginal likelihood, less its constant, and its gradient."""
-        matrix, gradient = self._matrix(times, x, times, x)
-        factor = self.factor(matrix)
-        solved = cho_solve((factor, True), y, check_finite=False)
-        inverse = dpotri(factor, lower=True)[0]
-        inverse += np.tril(inverse, -1).T
-        value = y @ solved / 2 + np.log(factor.diagonal()).sum()
-        return float(value), gradient((inverse - np.outer(solved, solved)) / 2)
-
-    def _matrix(
-        self, times: Ints, x: Floats, other_times: Ints, other_x: Floats
-    ) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """The covariances, and a function from a cost's slope in them to its slope in `logs`."""
-        values = np.exp(self.logs)
-        linear, relevance = np.split(values[_COLUMNS:], 2)
-        u, other_u = x * np.sqrt(relevance), other_x * np.sqrt(relevance)
-        radial = u @ other_u.T
-        radial += (self.logs[_RADIAL] - (u * u).sum(axis=1) / 2)[:, None]
-        radial -= (other_u * other_u).sum(axis=1) / 2
-        np.exp(radial, out=radial)
-        lags = np.abs(times[:, None] - other_times)
-        terms = list(self._in_time(np.arange(min(lags.max(), _LONGEST_LAG) + 1.0)))
-        matrix = (x * linear) @ other_x.T
+        (linear, relevance), radial = self._weights, self._radial(x, x)
+        lags = np.minimum(np.abs(times[:, None] - times), _LONGEST_LAG) if self.day else np.zeros(1, np.int64)
+        terms = list(self._in_time(np.arange(lags.max() + 1.0)))
+        matrix = (x * linear) @ x.T
         matrix += radial
-        matrix += sum((term[0] for _, term in terms), np.ones(1)).take(lags, mode="clip")
+        matrix += _add_terms(terms).take(lags)
+        factor = self.factor(matrix)
+        whitener = lapack.dtrtri(factor, lower=True)[0]
+        slope = whitener.T @ whitener  # the inverse at first; then twice the cost's slope in each covariance
+        solved = slope @ y
+        slope -= np.outer(solved, solved)
 
-        def gradient(slope: Floats) -> Floats:
-            out = np.zeros(len(values))
-            by_lag = np.bincount(lags.clip(max=_LONGEST_LAG).ravel(), slope.ravel())
-            for start, term in terms:
-                out[start : start + len(term)] = np.array(term) @ by_lag
-            weighted = slope * radial
-            out[_NOISE], out[_RADIAL] = values[_NOISE] * slope.trace(), weighted.sum()
-            out[_COLUMNS:] = np.concatenate(
-                [
-                    linear * ((slope @ x) * x).sum(axis=0),
-                    ((weighted @ u) * u).sum(axis=0) - weighted.sum(axis=1) @ (u * u),
-                ]
-            )
-            return out
+        gradient = np.zeros(len(self.logs))
+        by_lag = np.bincount(lags.ravel(), slope.ravel()) if terms else np.empty(0)
+        for start, term in terms:
+            gradient[start : start + len(term)] = np.array(term) @ by_lag
+        radial *= slope
+        gradient[_NOISE], gradient[_RADIAL] = np.exp(self.logs[_NOISE]) * slope.trace(), radial.sum()
+        in_linear = linear * ((slope @ x) * x).sum(axis=0)
+        in_relevance = relevance * (((radial @ x) * x).sum(axis=0) - radial.sum(axis=1) @ (x * x))
+        gradient[_COLUMNS:] = np.concatenate([in_linear, in_relevance])
+        return float(y @ solved / 2 + np.log(factor.diagonal()).sum()), gradient / 2
 
-        return matrix, gradient
+    @cached_property
+    def _weights(self) -> Floats:
+        """Of each column: in the linear term, and in the radial one."""
+        return np.exp(self.logs[_COLUMNS:]).reshape(2, -1)
+
+    @cached_property
+    def _by_lag(self) -> Floats:
+        return _add_terms(list(self._in_time(np.arange(_LONGEST_LAG + 1.0))))
+
+    def _radial(self, x: Floats, other_x: Floats) -> Floats:
+        relevance = self._weights[1]
+        exponents = (x * relevance) @ other_x.T
+        exponents += (self.logs[_RADIAL] - (x * x) @ relevance / 2)[:, None]
+        exponents -= (other_x * other_x) @ relevance / 2
+        return np.asarray(np.exp(exponents, out=exponents))
 
     def _in_time(self, lags: Floats) -> Iterator[tuple[int, list[Floats]]]:
         """Each term at `lags`, followed by its slopes in the logarithms of its other parameters."""
@@ -122,6 +130,11 @@ class Covariance:
                 )
                 term = near * values[start] * np.exp(-distance - phase)
                 yield start, [term, term * distance, -term * phase]
+
+
+def _add_terms(terms: list[tuple[int, list[Floats]]]) -> Floats:
+    """The constant, and the terms in time."""
+    return sum((term[0] for _, term in terms), np.ones(1))
 
 
 def _state_priors(columns: int, day: float, relevance_spread: float) -> tuple[Floats, Floats]:

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Literal, Self, cast
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Floats
 from clearwell.errors import ClearwellError
 from clearwell.kernels.kalman import filter_weights
 from clearwell.language import say
 from clearwell.learners import Learner, Predictor
 from clearwell.learners.line import huber_weights
 from clearwell.learners.trees import BoostedTreesLearner, ExtraTreesLearner
+from clearwell.sensor.data.arrays import TimedArrays
 from clearwell.sensor.ensemble.base import Member, SearchSummary
+from clearwell.sensor.ensemble.notebook import Recent
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.matrix import FeatureTransformer
 from clearwell.sensor.task import Task
@@ -51,15 +53,20 @@ class FittedEstimator:
 
 
 @dataclass(frozen=True)
+class _Estimates(TimedArrays):
+    """Of some rows, before any correction."""
+
+    anchors: Floats
+    changes: Floats  # from those, scaled
+    basis: Floats
+
+
+@dataclass(frozen=True)
 class EstimatorMember(Member):
     learner: Learner
     correction: OnlineCorrection | None = None
     latest: int | None = None  # the most results that it learns from
     fitted: FittedEstimator | None = None
-
-    @property
-    def memory(self) -> int:
-        return _HALF_LIVES_READ * self.correction.half_life if self.correction else 0
 
     @property
     def is_bounded(self) -> bool:
@@ -84,27 +91,45 @@ class EstimatorMember(Member):
         fitted = FittedEstimator(transformer, predictor, settled, _HUBER_DELTA * mean_error, search)
         return replace(self, fitted=fitted, correction=self.correction if task.timed else None)
 
-    def predict(self, rows: LagFeatures, recent: LagFeatures, seen: Ints) -> Floats:
+    def predict(self, rows: LagFeatures, recent: Recent) -> Floats:
+        assert self.fitted
+        if not self.correction:
+            return self.predict_uncorrected(rows)
+        transformer, half_life, prior = (
+            self.fitted.transformer,
+            self.correction.half_life,
+            self.correction.prior,
+        )
+        memory, keep = _HALF_LIVES_READ * half_life, 0.5 ** (1 / half_life)
+        new, past, results = recent.recall(self, memory, rows, self._estimate)
+        errors = transformer.scale_results(results, past.anchors) - past.changes
+        basis, trust = np.ascontiguousarray(past.basis), huber_weights(errors, self.fitted.huber_delta)
+        weights = np.empty(new.basis.shape)
+        for part, read, seen in recent.split(memory):
+            filter_weights(basis[read], errors[read], trust[read], seen, keep, prior, weights[part])
+        return transformer.restore(new.changes + (new.basis * weights).sum(axis=1), new.anchors)
+
+    def predict_uncorrected(self, rows: LagFeatures) -> Floats:
         assert self.fitted
         transformer, predictor = self.fitted.transformer, self.fitted.predictor
-        if not self.correction:
-            return transformer.restore(predictor.predict(self._shape(transformer.x(rows))), rows)
-        x = self._shape(transformer.x(LagFeatures.stack([recent, rows])))
-        past, now = np.split(predictor.predict(x), [len(recent)])
-        errors = transformer.y(recent) - past
-        basis = np.full((len(x), 1), _BIAS_FREEDOM)
-        if self.correction.basis == "columns":
-            basis = np.hstack([basis, x])
-        elif self.correction.basis == "states":
-            basis = np.hstack([basis, cast("RecurrentNetwork", predictor).hidden_states(x)])
-        weights = np.empty((len(rows), basis.shape[1]))
-        keep, trust = 0.5 ** (1 / self.correction.half_life), huber_weights(errors, self.fitted.huber_delta)
-        filter_weights(np.ascontiguousarray(basis), errors, trust, seen, keep, self.correction.prior, weights)
-        return transformer.restore(now + (basis[len(recent) :] * weights).sum(axis=1), rows)
+        return transformer.restore(
+            predictor.predict(self._shape(transformer.x(rows))), transformer.anchors(rows)
+        )
 
     def summarize_search(self) -> SearchSummary:
         assert self.fitted
         return self.fitted.search
+
+    def _estimate(self, rows: LagFeatures) -> _Estimates:
+        assert self.fitted
+        assert self.correction
+        transformer, predictor = self.fitted.transformer, self.fitted.predictor
+        x, basis = self._shape(transformer.x(rows)), np.full((len(rows), 1), _BIAS_FREEDOM)
+        if self.correction.basis == "columns":
+            basis = np.concatenate([basis, x], axis=1)
+        elif self.correction.basis == "states":
+            basis = np.hstack([basis, cast("RecurrentNetwork", predictor).hidden_states(x)])
+        return _Estimates(rows.times, transformer.anchors(rows), predictor.predict(x), basis)
 
     def _shape(self, x: Floats) -> Floats:
         return x.reshape(len(x), self.spec.steps, -1) if self.spec.columns == "window" else x

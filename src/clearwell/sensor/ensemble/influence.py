@@ -4,6 +4,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.sensor.ensemble.base import Member, predict_members
+from clearwell.sensor.ensemble.notebook import Notebook, Recent
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.view import AsOfView
 
@@ -19,15 +20,14 @@ def measure_influence(
     count = min(_PROBED_ROWS, _MAX_PROBES // (inputs + 1), len(known))
     probed = np.arange(len(known) - count, len(known))
     donors = np.random.default_rng(0).permutation(len(known))[:count]
-    recent = known[-count - max(member.memory for member in members) :]
+    notebook = Notebook(view)
     swaps = np.eye(inputs + 1, inputs, -1, bool)  # of each row: a copy as it is, and one for each input
     blended = []
     for trials in known.split_trials(count * len(swaps)):
         row, swap = np.divmod(trials, len(swaps))
         rows = known[probed[row]].with_inputs_of(known[donors[row]], swaps[swap])
-        seen = view.count_known(recent.times, rows.times)
-        blended.append(
-            np.nan_to_num(predict_members(members, rows, recent, len(recent) - count, seen)) @ weights
-        )
+        starts, seen = np.full(len(rows), len(known) - count), view.count_known(known.times, rows.times)
+        recent = Recent(notebook, known.times, known.target, starts, seen)
+        blended.append(np.nan_to_num(predict_members(members, rows, recent)) @ weights)
     unswapped, swapped = np.split(np.concatenate(blended).reshape(count, -1), [1], axis=1)
     return np.asarray(np.sqrt(np.mean((swapped - unswapped) ** 2, axis=0)))

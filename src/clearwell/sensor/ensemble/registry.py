@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from clearwell.errors import ClearwellError
 from clearwell.language import join_items, join_sentences, say
 from clearwell.messages import suggest
-from clearwell.sensor.ensemble.base import Member, is_blend
-from clearwell.sensor.ensemble.baselines import LastValue
+from clearwell.sensor.ensemble.base import LastValue, Member, is_blend
 from clearwell.sensor.ensemble.blends import make_blend, make_stand_in, make_untimed_blend
 from clearwell.sensor.ensemble.estimator import BIAS_CORRECTION, EstimatorMember, OnlineCorrection
 from clearwell.sensor.ensemble.spelling import parse_model

@@ -1,7 +1,7 @@
 """Scoring a model on later rows, by replaying the past as it happened."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.distribution import Distribution
 from clearwell.sensor.ensemble.base import Member, is_blend
+from clearwell.sensor.features.dynamics import InputDynamics
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.infer_task import infer_task
 from clearwell.sensor.online.advance import drop_date_outliers
@@ -68,6 +69,7 @@ class Backtest:
     finished: int  # the table's last finished step
     assumptions: list[str]
     scored_share: float = SCORED_SHARE
+    found_dynamics: dict[int, tuple[InputDynamics, ...]] = field(default_factory=dict)  # for all its views
 
     @classmethod
     def prepare(cls, table: Table, request: Request, scored_share: float = SCORED_SHARE) -> Self:
@@ -79,6 +81,10 @@ class Backtest:
         # Rows after the last result teach nothing yet, so the finished sensor predicts them like new ones.
         end = min(batch.finished, drop_date_outliers(engine.history[0].bins.times, task)[-1])
         return cls(engine, steps[steps <= end], batch.finished, assumptions, scored_share)
+
+    def view(self, members: tuple[Member, ...], horizon: int) -> AsOfView:
+        view = make_view(members, self.engine.history, self.engine.task, horizon)
+        return replace(view, found_dynamics=self.found_dynamics)
 
     def run(self, members: tuple[Member, ...], horizon: int) -> tuple[HorizonModel, BacktestRows]:
         """The model at the end of the test, and the rows that it was scored on."""
@@ -93,7 +99,7 @@ class Backtest:
         It replays from half-way to the scored rows, to know some errors; tunes again; then scores the rest.
         """
         task = self.engine.task
-        view, times = make_view(members, self.engine.history, task, horizon), self.steps + horizon
+        view, times = self.view(members, horizon), self.steps + horizon
         bins, _ = self.choose_scored(horizon)
         known, learned = view.known(times), int(view.known(bins.times[:1]).sum())
         if learned < _MIN_TO_LEARN or len(bins) < _MIN_TO_SCORE:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
-from clearwell.kernels.binning import LATE, NEWEST, SPREAD
+from clearwell.kernels.binning import LATE, NEWEST
 from clearwell.sensor.features.lags import (
     A_STEP_BEFORE,
     AT_LAST_RESULT,
@@ -27,8 +28,7 @@ _MONDAY, _FRIDAY, _SATURDAY, _SUNDAY = 0, 4, 5, 6
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     """One column, or one for each input, or for each detailed input."""
 
     label: str
@@ -74,7 +74,6 @@ def make_features(
     rich = spec.columns != "compact"
     results = rows.results - anchor[:, None]
     lags = range(1, 6 if rich and setting.continuous else 3)
-    changes = _input_changes(inputs, setting)
     return [
         *present,
         Feature("anchor", anchor),
@@ -83,7 +82,7 @@ def make_features(
         Feature("newest reading", rows.shape[:, NEWEST] - anchor),
         Feature("end of the last step", rows.shape[:, LATE] - anchor),
         *_cycles(rows, anchor),
-        *(changes if rich else changes[:2]),
+        *_input_changes(inputs, setting, rich=rich),
         *_calendar(rows.calendar, harmonics=(3 if rich else 2) if setting.continuous else 0),
         *(_steadiness(results, rows.result_age / setting.spacing) if rich else []),
         *(_input_history(inputs, setting) if spec.columns == "full" else []),
@@ -114,10 +113,10 @@ def _input_history(inputs: InputLags, setting: Setting) -> list[Feature]:
     means = [Feature(f"mean of {span} steps", inputs.means[:, :, k]) for k, span in enumerate(INPUT_SPANS)]
     if setting.count < _FEWEST_FOR_LAGS:
         return []
-    late = Feature("end of its step", inputs.shapes[:, :, LATE] - inputs.now)
+    late = Feature("end of its step", inputs.ends[:, :, LATE] - inputs.now)
     if setting.count < MANY_RESULTS:
         return [*_input_lags(inputs, [1]), means[1], late]
-    spread = Feature("spread in its step", inputs.shapes[:, :, SPREAD])
+    spread = Feature("spread in its step", inputs.spreads[:, :, 0])
     return [*_input_lags(inputs, [1, 2, 3, 5, 7]), *means[1:], late, spread]
 
 
@@ -142,26 +141,30 @@ def _cycles(rows: LagFeatures, anchor: Floats) -> list[Feature]:
     }
     features = []
     for stretch, cycle in cycles.items():
-        at_this_time, at_result_time = cycle.mean(axis=2).T
+        at_this_time, at_result_time = cycle.sum(axis=2).T / cycle.shape[2]
         features.append(Feature(f"same time, {stretch}", at_this_time - anchor))
         features.append(Feature(f"usual change, {stretch}", at_this_time - at_result_time))
     return features
 
 
-def _input_changes(inputs: InputLags, setting: Setting) -> list[Feature]:
+def _input_changes(inputs: InputLags, setting: Setting, *, rich: bool) -> list[Feature]:
     """How each input has moved: of late if it is forecast from, and else since the newest result."""
     now, previous, before = inputs.values[:, :, :3].transpose(2, 0, 1)
     value_then, mean_then = inputs.then.transpose(2, 0, 1)
     response, recent = inputs.responses[:, :, NOW], np.array(setting.recent_changes, bool)
-    return [
-        Feature("change", np.where(recent, now - previous, now - mean_then)),
+    changes = [
+        Feature("change", now - np.where(recent, previous, mean_then)),
         Feature("response since the last result", response - inputs.responses[:, :, AT_LAST_RESULT]),
+    ]
+    if not rich:
+        return changes
+    slow = np.where(recent, now - inputs.means[:, :, 2], inputs.means[:, :, 0] - mean_then)
+    return [
+        *changes,
         Feature("other change", np.where(recent, previous - before, now - value_then)),
-        Feature(
-            "slow change", np.where(recent, now - inputs.means[:, :, 2], inputs.means[:, :, 0] - mean_then)
-        ),
+        Feature("slow change", slow),
         Feature("last change of its response", response - inputs.responses[:, :, A_STEP_BEFORE]),
-        Feature("newest reading", inputs.shapes[:, :, NEWEST] - now),
+        Feature("newest reading", inputs.ends[:, :, NEWEST] - now),
     ]
 
 
@@ -190,22 +193,25 @@ def _weekday(times: Ints) -> Ints:
 
 
 def _hours(times: Ints, harmonics: int) -> dict[str, Floats]:
-    return {f"day/{k}": k * (times % DAY) / DAY for k in range(1, harmonics + 1)}
+    of_day = times % DAY
+    return {f"day/{k}": k * of_day / DAY for k in range(1, harmonics + 1)}
 
 
 def _waves(phases: dict[str, Floats]) -> list[Feature]:
     """Rounding makes a wave that is constant at these times exactly so."""
+    angles = 2 * np.pi * np.array(list(phases.values()))
     return [
-        Feature(f"{kind} of {name}", wave(2 * np.pi * phase).round(12))
+        Feature(f"{kind} of {name}", values)
         for kind, wave in (("sine", np.sin), ("cosine", np.cos))
-        for name, phase in phases.items()
+        for name, values in zip(phases, wave(angles).round(12), strict=True)
     ]
 
 
 def _steadiness(results: Floats, missed: Floats) -> list[Feature]:
-    volatility = np.abs(np.diff(results[:, :8], axis=1)).mean(axis=1)
+    volatility = np.abs(results[:, 1:8] - results[:, :7]).sum(axis=1) / 7
+    medians = {count: np.sort(results[:, :count], axis=1)[:, count // 2] for count in (3, 7)}
     return [
-        *(Feature(f"median of {count} results", np.median(results[:, :count], axis=1)) for count in (3, 7)),
+        *(Feature(f"median of {count} results", median) for count, median in medians.items()),
         Feature("volatility", np.sqrt(volatility)),
-        Feature("results missed", np.log1p(missed.clip(min=0))),
+        Feature("results missed", np.log1p(np.maximum(missed, 0))),
     ]

@@ -26,6 +26,7 @@ _MAX_OTHERS, _RESULTS_PER_OTHER = 10, 6
 _MAX_SEARCHED = 16  # inputs, the most telling first
 _MAX_PERSISTENCE = 0.9
 _PASSES = 2
+_ROUNDING = 1e-12  # a share of a sum of squares
 _STRETCHES, _STEADY_T = 12, 4.5
 # In twice the log-likelihood: what an effect must gain to count, and what a slower one must gain over none.
 _SIGNIFICANT, _SLOWER = 12.0, 4.0
@@ -57,7 +58,7 @@ def find_dynamics(history: History, task: Task, cutoff: int) -> tuple[InputDynam
     now = task.target.first_known(times[-1:])
     pairs = zip(task.inputs, history[1:], strict=True)
     inputs = [_cut(series.screened, int(signal.known_until(now)[0])) for signal, series in pairs]
-    responses = np.column_stack([_respond(each, times, np.array([0]), np.array([1])) for each in inputs])
+    responses = np.hstack([_Responses.of(each, times, np.array([0]), np.array([1])).at(0) for each in inputs])
     for _ in range(_PASSES):
         ranked = np.argsort(-measure_explained(responses, results), kind="stable")
         for i in ranked[:_MAX_SEARCHED]:
@@ -86,21 +87,45 @@ class _Test:
 
     def gains(self, candidates: Floats) -> Floats:
         """Twice the gain in log-likelihood from each column."""
-        x = self._transform(candidates)
-        freedom = len(x) - self.basis.shape[1]
-        return np.asarray(-freedom * np.log1p(-measure_explained(x, self.unexplained).clip(max=1 - 1e-12)))
+        x = candidates[1:] - self.persistence * candidates[:-1]
+        whole = np.einsum("ij,ij->j", x, x)
+        own = whole - np.square(self.basis.T @ x).sum(axis=0)  # the part that the controls leave
+        variances = np.where(own > _ROUNDING * whole, own, np.inf) * (
+            self.unexplained @ self.unexplained or 1.0
+        )
+        explained = np.minimum((self.unexplained @ x) ** 2 / variances, 1 - _ROUNDING)
+        return np.asarray((self.basis.shape[1] - len(x)) * np.log1p(-explained))
 
     def is_steady(self, response: Floats) -> bool:
         """Whether an effect shows all through the record, and is not the work of a few wild rows.
 
         The mean of its evidence in each of several stretches must stand clear of their scatter.
         """
-        evidence = self._transform(response[:, None])[:, 0] * self.unexplained
+        evidence = _remove(self.basis, response[1:] - self.persistence * response[:-1]) * self.unexplained
         stretches = np.array([part.mean() for part in np.array_split(evidence, _STRETCHES)])
         return bool(abs(stretches.mean()) > _STEADY_T * stretches.std(ddof=1) / np.sqrt(_STRETCHES))
 
-    def _transform(self, candidates: Floats) -> Floats:
-        return _remove(self.basis, candidates[1:] - self.persistence * candidates[:-1])
+
+@dataclass(frozen=True)
+class _Responses:
+    """An input's moving means, less their own mean. Before its first value it is at that mean."""
+
+    means: Floats  # (values known, spans)
+    known: Ints  # (delays, times)
+
+    @classmethod
+    def of(cls, series: tuple[Ints, Floats], times: Ints, delays: Ints, spans: Ints) -> "_Responses":
+        stamps, values = series
+        known = stamps.searchsorted(times - delays[:, None], "right")
+        needed = np.flatnonzero(np.bincount(known.ravel(), minlength=1)[1:])
+        means = np.zeros((len(stamps) + 1, len(spans)))
+        if len(needed):
+            means[needed + 1] = look_up(series, stamps[needed], spans=spans).means - values[needed].mean()
+        return cls(means, known)
+
+    def at(self, number: int) -> Floats:
+        """A column for each span, at the delay with this number."""
+        return np.asarray(self.means.take(self.known[number], axis=0))
 
 
 def _search(
@@ -112,41 +137,27 @@ def _search(
     most = max(min(MAX_DEAD_TIME, longest) // spacing, 1)
     coarse = np.geomspace(min(_EVERY_STEP_UP_TO, most), most, _COARSE_DEAD_TIMES).round().astype(np.int64)
     delays = np.union1d(np.arange(min(_EVERY_STEP_UP_TO, most)), coarse)
-    gains, _ = _try_all(series, spacing, times, test, delays, spans)
+    gains = _try_all(test, _Responses.of(series, times, delays * spacing, spans * spacing), delays)
     at_once, best = gains[0, 0], int(gains.max(axis=1).argmax())
 
     around = delays[max(best - 1, 0)], delays[min(best + 1, len(delays) - 1)]
     fine = np.linspace(*around, _FINE_DEAD_TIMES).round().astype(np.int64)
     delays = np.union1d(fine, [0, delays[best]])
-    gains, responses = _try_all(series, spacing, times, test, delays, spans)
+    responses = _Responses.of(series, times, delays * spacing, spans * spacing)
+    gains = _try_all(test, responses, delays)
     if gains.max() < max(at_once + _SLOWER, _SIGNIFICANT):
-        return InputDynamics(
-            found=bool(at_once > _SIGNIFICANT) and test.is_steady(responses[:, 0])
-        ), responses[:, 0]
+        response = responses.at(0)[:, 0]
+        return InputDynamics(found=bool(at_once > _SIGNIFICANT) and test.is_steady(response)), response
     delay, span = divmod(int(gains.argmax()), len(spans))
     mixing = int(spans[span] - 1) * spacing // SPAN_PER_MIXING
-    response = responses[:, gains.argmax()]
+    response = responses.at(delay)[:, span]
     return InputDynamics(int(delays[delay]) * spacing, mixing, test.is_steady(response)), response
 
 
-def _try_all(
-    series: tuple[Ints, Floats], spacing: int, times: Ints, test: _Test, delays: Ints, spans: Ints
-) -> tuple[Floats, Floats]:
-    """The gain at each delay and span (in spacings), and a column of responses for each."""
-    responses = _respond(series, times, delays * spacing, spans * spacing)
-    gains = test.gains(responses).reshape(len(delays), len(spans))
-    return gains - _LONG_DELAY * np.log1p(delays)[:, None], responses
-
-
-def _respond(series: tuple[Ints, Floats], times: Ints, delays: Ints, spans: Ints) -> Floats:
-    """A column for each delay and span, less the series' mean. Before its first value it is at that mean."""
-    stamps, values = series
-    rows = np.searchsorted(stamps, times[:, None] - delays, "right")
-    needed = np.flatnonzero(np.bincount(rows.ravel(), minlength=1)[1:])
-    means = np.zeros((len(stamps) + 1, len(spans)))
-    if len(needed):
-        means[needed + 1] = look_up(series, stamps[needed], spans=spans).means - values[needed].mean()
-    return means[rows].reshape(len(times), -1)
+def _try_all(test: _Test, responses: _Responses, delays: Ints) -> Floats:
+    """The gain at each delay (in spacings) and span."""
+    gains = np.array([test.gains(responses.at(number)) for number in range(len(delays))])
+    return np.asarray(gains - _LONG_DELAY * np.log1p(delays)[:, None])
 
 
 def _cut(series: tuple[Ints, Floats], last: int) -> tuple[Ints, Floats]:

@@ -28,7 +28,8 @@ class InputLags(TimedArrays):
     values: Floats  # and one for the lags
     means: Floats  # over `INPUT_SPANS`
     then: Floats  # the value and a moving mean at the newest result's time
-    shapes: Floats  # of the newest step, as in `kernels.binning`
+    ends: Floats  # of the newest step: its newest reading, and the mean of its late ones
+    spreads: Floats  # of its readings, as a square root
     responses: Floats
     unscreened: Floats  # the first two responses, with no surprise cut
     ages: Ints
@@ -69,7 +70,7 @@ class LagFeatures(TimedArrays):
         """These rows with the inputs that are `chosen` (rows, inputs) as they are in the rows of `donors`."""
         mixed = {
             name: np.where(chosen[:, :, None], getattr(donors.inputs, name), getattr(self.inputs, name))
-            for name in ("values", "means", "shapes", "responses", "unscreened")
+            for name in ("values", "means", "ends", "spreads", "responses", "unscreened")
         }
         # What stood at the newest result belongs with that result, which is not exchanged.
         for name in ("responses", "unscreened"):

@@ -1,12 +1,13 @@
 """Features to the scaled numbers that a model sees, and its answer back to the target's unit."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
-from clearwell.kernels.binning import LATE, NEWEST, SPREAD
+from clearwell.arrays import Bools, Floats, Ints
+from clearwell.kernels.binning import NEWEST
 from clearwell.learners.scale import Scale
 from clearwell.sensor.features.columns import Feature, Setting, make_features
 from clearwell.sensor.features.dynamics import measure_explained
@@ -15,11 +16,10 @@ from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.features.usual import UsualRange
 from clearwell.sensor.task import Task
 
-_NO_ANCHOR, _MEAN_ANCHOR = (
-    -1,
-    2,
-)  # otherwise a column of the last result, the moving means and the newest reading
+# An anchor is a column of the last result, the moving means and the newest reading.
+_NO_ANCHOR, _MEAN_ANCHOR = -1, 2
 _MAX_DETAILED = 16  # inputs: the features of more would cost much, and drown the few that tell
+_VALUES_OF_INPUTS = ("values", "means", "then", "responses", "ends")
 
 
 @dataclass(frozen=True)
@@ -43,63 +43,69 @@ class FeatureMaker:
         input_offsets = [_log_offset(values, spec.input_log_offset) for values in known.inputs.now.T]
         offsets = np.array([_log_offset(known.target, spec.target_log_offset), *input_offsets])
         maker = cls(spec, setting, offsets, float(np.median(known.target)), float(np.ptp(known.target)))
-        errors = np.abs(maker._levels(known) - _take_logs(known.target, offsets[0])[:, None]).mean(axis=0)
-        anchors = {"none": _NO_ANCHOR, "mean": _MEAN_ANCHOR, "best": int(errors.argmin())}
-        return replace(maker, anchor=anchors[spec.anchor])
+        if spec.anchor != "best":
+            return replace(maker, anchor=_MEAN_ANCHOR if spec.anchor == "mean" else _NO_ANCHOR)
+        errors = np.abs(maker._levels(known) - maker.log_target(known.target)[:, None]).mean(axis=0)
+        return replace(maker, anchor=int(errors.argmin()))
 
     def features(self, rows: LagFeatures) -> list[Feature]:
-        now, inputs = _take_logs(rows.inputs.now, self.log_offsets[1:]), self._log_inputs(rows.inputs)
+        now, inputs = self._log_inputs(rows.inputs)
         if self.spec.columns in ("inputs", "wide"):
             return make_features(
                 replace(rows, inputs=inputs), now, np.zeros(len(rows)), self.spec, self.setting
             )
-        offset, levels = self.log_offsets[0], self._levels(rows)
+        levels = self._levels(rows)
         logged = replace(
             rows,
-            results=_take_logs(rows.results, offset),
+            results=self.log_target(rows.results),
             levels=levels[:, 1:-1],
-            shape=_take_logs(self._readings(rows), offset),
-            daily=_take_logs(rows.daily, offset),
-            weekly=_take_logs(rows.weekly, offset),
+            shape=self.log_target(self._readings(rows)),
+            daily=self.log_target(rows.daily),
+            weekly=self.log_target(rows.weekly),
             inputs=inputs,
         )
         anchors = np.zeros(len(rows)) if self.anchor == _NO_ANCHOR else levels[:, self.anchor]
         return make_features(logged, now, anchors, self.spec, self.setting)
 
+    def anchors(self, rows: LagFeatures) -> Floats:
+        return np.zeros(len(rows)) if self.anchor == _NO_ANCHOR else self._levels(rows)[:, self.anchor]
+
     def change(self, rows: LagFeatures) -> Floats:
         """The target, less its anchor."""
-        return _take_logs(rows.target, self.log_offsets[0]) - self._anchors(rows)
+        return self.log_target(rows.target) - self.anchors(rows)
 
-    def restore(self, change: Floats, rows: LagFeatures) -> Floats:
-        level, offset = change + self._anchors(rows), self.log_offsets[0]
-        return level if np.isnan(offset) else np.exp(level) - offset
+    def log_target(self, values: Floats) -> Floats:
+        return _take_logs(values, self.log_offsets[0]) if self._is_logged[0] else values
+
+    def unlog_target(self, values: Floats) -> Floats:
+        return np.exp(values) - self.log_offsets[0] if self._is_logged[0] else values
+
+    @cached_property
+    def _is_logged(self) -> tuple[bool, bool]:
+        """Whether the target is, and whether any input is."""
+        logged: Bools = ~np.isnan(self.log_offsets)
+        return bool(logged[0]), bool(logged[1:].any())
 
     def _readings(self, rows: LagFeatures) -> Floats:
         """The newest result's shape, as values of the target."""
-        return np.asarray(rows.results[:, :1] + rows.shape.clip(-self.reach, self.reach))
+        return rows.results[:, :1] + np.minimum(np.maximum(rows.shape, -self.reach), self.reach)
 
-    def _log_inputs(self, inputs: InputLags) -> InputLags:
-        """The detailed inputs. Their shapes become values of the input, like all the rest."""
-        inputs = inputs.select(self.setting.detailed)
-        offsets, shapes = self.log_offsets[1:, None][list(self.setting.detailed)], inputs.shapes.copy()
-        for column in (NEWEST, LATE):
-            shapes[:, :, column] = _take_logs(inputs.now + shapes[:, :, column], offsets[:, 0])
-        shapes[:, :, SPREAD] = np.sqrt(shapes[:, :, SPREAD])
-        return replace(
-            inputs,
-            values=_take_logs(inputs.values, offsets),
-            means=_take_logs(inputs.means, offsets),
-            then=_take_logs(inputs.then, offsets),
-            responses=_take_logs(inputs.responses, offsets),
-            shapes=shapes,
-        )
+    def _log_inputs(self, inputs: InputLags) -> tuple[Floats, InputLags]:
+        """The present value of all, and the detailed inputs."""
+        detailed = inputs.select(self.setting.detailed)
+        if not self._is_logged[1]:
+            return inputs.now, detailed
+        offsets = self.log_offsets[1:, None][list(self.setting.detailed)]
+        logged: dict[str, Any] = {
+            name: _take_some_logs(getattr(detailed, name), offsets) for name in _VALUES_OF_INPUTS
+        }
+        return _take_some_logs(inputs.now, self.log_offsets[1:]), replace(detailed, **logged)
 
     def _levels(self, rows: LagFeatures) -> Floats:
-        values = np.column_stack([rows.results[:, 0], rows.levels, self._readings(rows)[:, NEWEST]])
-        return _take_logs(np.where(np.isnan(values), self.median, values), self.log_offsets[0])
-
-    def _anchors(self, rows: LagFeatures) -> Floats:
-        return np.zeros(len(rows)) if self.anchor == _NO_ANCHOR else self._levels(rows)[:, self.anchor]
+        values = np.concatenate(
+            [rows.results[:, :1], rows.levels, self._readings(rows)[:, NEWEST, None]], axis=1
+        )
+        return self.log_target(np.where(np.isnan(values), self.median, values))
 
 
 @dataclass(frozen=True)
@@ -126,13 +132,12 @@ class FeatureTransformer:
         features, inputs = maker.features(known), [signal.name for signal in task.inputs]
         names = [name for feature in features for name in feature.names(inputs, maker.setting)]
         x = _join(features, len(known))
-        kept = np.arange(x.shape[1] - 1) if maker.spec.columns == "window" else _find_informative(x)
-        x = x[:, kept]
-        blank = np.isnan(x)
-        x[:, blank.all(axis=0)] = 0
-        filling = np.nanmean(x, axis=0)
-        filling[blank.any(axis=0)] = np.nanmedian(x[:, blank.any(axis=0)], axis=0)
-        x = np.where(blank, filling, x)
+        kept = np.arange(len(x) - 1) if maker.spec.columns == "window" else _find_informative(x)
+        x = x[kept].T
+        filling = x.mean(axis=0)
+        for column in np.flatnonzero(np.isnan(filling)):
+            values, blank = x[:, column], np.isnan(x[:, column])
+            filling[column] = values[blank] = 0 if blank.all() else np.median(values[~blank])
         low, high, scale = x.min(axis=0), x.max(axis=0), Scale.standard(x).ignoring_constants(x)
         if spec.unit_length:
             scale = replace(scale, factor=scale.factor * np.sqrt(len(kept)))
@@ -154,17 +159,25 @@ class FeatureTransformer:
 
     def unscaled(self, rows: LagFeatures) -> Floats:
         """The features that have `names`; NaN where one is not known."""
-        return _join(self.maker.features(rows), len(rows)).take(self.kept, axis=1)
+        return _join(self.maker.features(rows), len(rows)).take(self.kept, axis=0).T
 
     def x(self, rows: LagFeatures) -> Floats:
         x = self.unscaled(rows)
-        return self.x_scale.apply(np.where(np.isnan(x), self.filling, x).clip(self.lowest, self.highest))
+        x = np.minimum(np.maximum(np.where(np.isnan(x), self.filling, x), self.lowest), self.highest)
+        return np.ascontiguousarray(self.x_scale.apply(x))
 
     def y(self, rows: LagFeatures) -> Floats:
         return self.y_scale.apply(self.maker.change(rows))
 
-    def restore(self, y: Floats, rows: LagFeatures) -> Floats:
-        return self.maker.restore(self.y_scale.undo(y), rows)
+    def anchors(self, rows: LagFeatures) -> Floats:
+        return self.maker.anchors(rows)
+
+    def scale_results(self, results: Floats, anchors: Floats) -> Floats:
+        """The `y` of rows that have these `results` and `anchors`."""
+        return self.y_scale.apply(self.maker.log_target(results) - anchors)
+
+    def restore(self, y: Floats, anchors: Floats) -> Floats:
+        return self.maker.unlog_target(self.y_scale.undo(y) + anchors)
 
 
 def _choose_detailed(known: LagFeatures, most: int) -> tuple[int, ...]:
@@ -179,26 +192,29 @@ def _choose_detailed(known: LagFeatures, most: int) -> tuple[int, ...]:
 
 
 def _join(features: list[Feature], count: int) -> Floats:
-    """A constant comes last, since an estimator needs a column even where no feature varies."""
-    blocks = [each.values if each.values.ndim == 2 else each.values[:, None] for each in features]
-    return np.concatenate([*blocks, np.zeros((count, 1))], axis=1)
+    """A row for each feature. A constant comes last, since an estimator needs one even where none varies."""
+    joined = [values[None] if values.ndim == 1 else values.T for _, values in features]
+    return np.concatenate([*joined, np.zeros((1, count))], out=np.empty((sum(map(len, joined)) + 1, count)))
 
 
-def _find_informative(x: Floats) -> Ints:
-    varying = np.flatnonzero(np.fmax.reduce(x) > np.fmin.reduce(x))
-    first_of_each = {x[:, column].tobytes(): column for column in varying[::-1]}
-    return np.array(sorted(first_of_each.values()) or [x.shape[1] - 1])
+def _find_informative(features: Floats) -> Ints:
+    varying = np.flatnonzero(np.fmax.reduce(features, axis=1) > np.fmin.reduce(features, axis=1))
+    first_of_each = {features[number].tobytes(): number for number in varying[::-1]}
+    return np.array(sorted(first_of_each.values()) or [len(features) - 1])
 
 
 def _log_offset(values: Floats, share: float) -> float:
+    if not share:
+        return np.nan
     present = values[~np.isnan(values)]
     positive = len(present) and present.min() >= 0 and present.max() > 0
-    return share * float(present.mean()) if share and positive else np.nan
+    return share * float(present.mean()) if positive else np.nan
 
 
-def _take_logs(values: Floats, offset: Floats) -> Floats:
-    plain = np.isnan(offset)
-    if plain.all():
-        return values
-    logs = np.log(np.maximum(values, 0) + offset)
-    return np.where(plain, values, logs) if plain.any() else np.asarray(logs)
+def _take_logs(values: Floats, offsets: Floats) -> Floats:
+    return np.log(np.maximum(values, 0) + offsets)
+
+
+def _take_some_logs(values: Floats, offsets: Floats) -> Floats:
+    """Where an offset is NaN, the values stay as they are."""
+    return np.where(np.isnan(offsets), values, _take_logs(values, offsets))

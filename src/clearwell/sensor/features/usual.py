@@ -44,10 +44,9 @@ class UsualRange:
 
     def measure_upset(self, values: Floats) -> Floats:
         """From 0 for a value that is not unusual, or blank, to 1 in an upset; negative on the low side."""
-        distance = np.nan_to_num(values - self.middle) / self.width
-        return np.asarray(
-            np.sign(distance) * ((np.abs(distance) - 0.5 - _UNUSUAL) / (_UPSET - _UNUSUAL)).clip(0, 1)
-        )
+        distance = (values - self.middle) / self.width
+        upset = (np.abs(distance) - 0.5 - _UNUSUAL) / (_UPSET - _UNUSUAL)
+        return np.where(upset > 0, np.copysign(np.minimum(upset, 1), distance), 0.0)
 
     def is_extreme(self, values: Floats) -> Bools:
         return np.asarray(np.abs(values - self.middle) > _EXTREME * self.width)
@@ -60,6 +59,5 @@ def _find_ends(values: Floats, share: float) -> tuple[Floats, Floats]:
     """The values that have this `share` of the others below them, and above them."""
     ranked, count = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0, keepdims=True)
     outer = (share * count).astype(np.int64)
-    return np.take_along_axis(ranked, outer, axis=0)[0], np.take_along_axis(
-        ranked, count - 1 - outer, axis=0
-    )[0]
+    low, high = np.take_along_axis(ranked, np.concatenate([outer, count - 1 - outer]), axis=0)
+    return low, high

@@ -1,13 +1,13 @@
 """What was known when each prediction was due. This is the one place that applies delays and horizons."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels import binning
 from clearwell.sensor.data.history import History
-from clearwell.sensor.features.dynamics import MAX_DEAD_TIME, MAX_SPAN, InputDynamics
+from clearwell.sensor.features.dynamics import MAX_DEAD_TIME, MAX_SPAN, InputDynamics, find_dynamics
 from clearwell.sensor.features.lags import INPUT_SPANS, LEVEL_SPANS, MIN_LAGS, NOW, InputLags, LagFeatures
 from clearwell.sensor.features.lookup import look_up
 from clearwell.sensor.task import Signal, Task
@@ -31,6 +31,13 @@ class AsOfView:
     lags: int = MIN_LAGS
     dynamics: tuple[InputDynamics, ...] = ()  # of each input, if they are known
     outage: int = 0  # results are withheld this much longer, to test doing without them
+    # By their cutoff. Views of one history may share these, since they are slow to find.
+    found_dynamics: dict[int, tuple[InputDynamics, ...]] = field(default_factory=dict, compare=False)
+
+    @property
+    def outlook(self) -> tuple[object, ...]:
+        """All that rows depend on, besides the history."""
+        return self.task.signals, self.task.grid, self.horizon, self.lags, self.dynamics, self.outage
 
     @property
     def lag(self) -> int:
@@ -42,17 +49,27 @@ class AsOfView:
 
     def known_until(self, signal: Signal, times: Ints) -> Ints:
         """The latest sampling time of `signal` that a prediction for each of `times` may read."""
+        return times - self.measure_wait(signal)
+
+    def measure_wait(self, signal: Signal) -> int:
+        """How much older than the predicted time the newest usable value of `signal` is."""
         if signal.ahead:
-            return times
-        return signal.known_until(times - self.horizon - (self.outage if signal is self.task.target else 0))
+            return 0
+        return signal.delay + self.horizon + (self.outage if signal is self.task.target else 0)
+
+    def learn_dynamics(self, cutoff: int) -> "AsOfView":
+        """This view with the inputs' dynamics, as the results up to the time `cutoff` show them."""
+        if cutoff not in self.found_dynamics:
+            self.found_dynamics[cutoff] = find_dynamics(self.history, self.task, cutoff)
+        return replace(self, dynamics=self.found_dynamics[cutoff])
 
     def count_known(self, sampled: Ints, times: Ints) -> Ints:
         """How many of the results `sampled` at these times a prediction for each of `times` may use."""
-        return np.searchsorted(sampled, self.known_until(self.task.target, times), "right")
+        return sampled.searchsorted(self.known_until(self.task.target, times), "right")
 
     def count(self, time: int) -> int:
         """The number of usable results sampled up to `time`."""
-        return int(np.searchsorted(self.result_times, time, "right"))
+        return int(self.result_times.searchsorted(time, "right"))
 
     def known(self, times: Ints) -> Ints:
         """The number of usable results that a prediction for each of `times` may use."""
@@ -60,11 +77,8 @@ class AsOfView:
 
     def results(self, start: int, end: int) -> LagFeatures:
         """The rows of the usable results from number `start` up to `end`, with their targets."""
-        return self.rows_with_results(self.result_times[max(start, 0) : end])
-
-    def rows_with_results(self, times: Ints) -> LagFeatures:
-        bins = self.history[0].bins
-        return replace(self.rows(times), target=bins.lookup(times, bins.screened, np.nan))
+        (times, results), wanted = self.history[0].screened, slice(max(start, 0), end)
+        return replace(self.rows(times[wanted]), target=results[wanted])
 
     def rows(self, times: Ints) -> LagFeatures:
         series, spacing = self.history[0], self.task.target.spacing
@@ -102,7 +116,8 @@ class AsOfView:
             values=np.empty((*size, self.lags)),
             means=np.empty((*size, len(INPUT_SPANS))),
             then=np.empty((*size, 2)),
-            shapes=np.empty((*size, binning.SHAPES)),
+            ends=np.empty((*size, 2)),
+            spreads=np.empty((*size, 1)),
             responses=np.empty((*size, 3)),
             unscreened=np.empty((*size, 2)),
             ages=np.empty(size, np.int64),
@@ -110,20 +125,25 @@ class AsOfView:
         )
         if not len(times):
             return lags
-        for i in range(len(self.task.inputs)):
-            self._fill_values(lags, i, gap)
+        shapes = np.empty((*size, binning.SHAPES))
+        for i, series in enumerate(self.history[1:]):
+            newest = self._fill_values(lags, i, gap)
+            shapes[:, i], lags.coverage[:, i] = series.describe_steps(newest)
             self._fill_responses(lags, i, gap)
-        self._replace_absent(lags)
+        self._replace_absent(lags, shapes)
+        lags.ends[:] = lags.values[:, :, :1] + shapes[:, :, : binning.SPREAD]
+        lags.spreads[:] = np.sqrt(shapes[:, :, binning.SPREAD :])
         return lags
 
-    def _fill_values(self, lags: InputLags, i: int, gap: Ints) -> None:
+    def _fill_values(self, lags: InputLags, i: int, gap: Ints) -> Ints:
+        """Returns the time of each row's newest value."""
         signal, series = self.task.inputs[i], self.history[1 + i]
         due, spans = self.known_until(signal, lags.times), signal.spacing * INPUT_SPANS
         now = look_up(series.screened, due, signal.spacing * np.arange(self.lags), spans)
         then = look_up(series.screened, due - gap, _LATEST, spans[_FALLBACK_MEAN, None])
         lags.values[:, i], lags.means[:, i], lags.ages[:, i] = now
         lags.then[:, i, :1], lags.then[:, i, 1:] = then.past, then.means
-        lags.shapes[:, i], lags.coverage[:, i] = series.describe_steps(due - now.ages)
+        return due - now.ages
 
     def _fill_responses(self, lags: InputLags, i: int, gap: Ints) -> None:
         signal, series, dynamics = self.task.inputs[i], self.history[1 + i], self._dynamics_of(i)
@@ -136,14 +156,14 @@ class AsOfView:
             unscreened = look_up(series.plausible, moments[: 2 * len(at)], spans=span).means.reshape(2, -1)
         lags.responses[:, i], lags.unscreened[:, i] = responses.T, unscreened.T
 
-    def _replace_absent(self, lags: InputLags) -> None:
+    def _replace_absent(self, lags: InputLags, shapes: Floats) -> None:
         """An overdue or partial value gives way to the moving mean or, without times, to a blank."""
         now, overdue = lags.now, self.task.count_overdue(lags.ages)
         if self.task.timed:
             trust = np.where(lags.coverage < MIN_COVERAGE, lags.coverage, 1) * 0.5 ** overdue.clip(min=0)
             fallback = lags.means[:, :, _FALLBACK_MEAN]
             np.copyto(now, fallback + trust * (now - fallback), where=trust < 1)
-            lags.shapes[trust < 1] = np.nan
+            shapes[trust < 1] = np.nan
         else:
             now[overdue != 0] = np.nan
         # An input that acts at once is its own response, so that is replaced too.
@@ -158,5 +178,5 @@ class AsOfView:
     def _cycle(self, times: Ints, gap: Ints, period: int, count: int) -> Floats:
         first_known = times + (self.known_until(self.task.target, times) - times) // period * period
         lags = period * np.arange(count)
-        moments = first_known, first_known - gap
-        return np.stack([look_up(self.history[0].screened, at, lags).past for at in moments], axis=1)
+        moments = np.column_stack([first_known, first_known - gap]).ravel()
+        return look_up(self.history[0].screened, moments, lags).past.reshape(len(times), 2, count)

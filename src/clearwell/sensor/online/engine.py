@@ -13,6 +13,7 @@ from clearwell.records import Column
 from clearwell.sensor.data.calculated import Parts, add_parts
 from clearwell.sensor.data.dates import align_dates
 from clearwell.sensor.data.history import History, Readings, Series
+from clearwell.sensor.ensemble.notebook import Notes
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.status import StatusFlag
@@ -124,6 +125,12 @@ class Engine:
             for signal, series in zip(self.task.signals, self.history, strict=True)
         )
         return replace(self, history=history, horizon_models=tuple(model.trim(view) for model, view in views))
+
+    def drop_notes(self) -> Self:
+        """This engine in less memory. Its next step takes longer."""
+        return replace(
+            self, horizon_models=tuple(replace(model, notes=Notes()) for model in self.horizon_models)
+        )
 
     def views(self) -> list[tuple[HorizonModel, AsOfView]]:
         """Each horizon's model, with the history as that model sees it."""

@@ -2,27 +2,25 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
+from clearwell.arrays import Bools, Floats, Ints
 from clearwell.errors import ClearwellError
-from clearwell.kernels.threads import parallel_map
 from clearwell.language import say
 from clearwell.progress import Advance
 from clearwell.sensor.data.history import History
 from clearwell.sensor.ensemble.base import Member, predict_members
+from clearwell.sensor.ensemble.notebook import Notebook, Notes, Recent
 from clearwell.sensor.ensemble.training import training_window
 from clearwell.sensor.features.lags import MIN_LAGS, LagFeatures
 from clearwell.sensor.features.view import AsOfView
-from clearwell.sensor.online.blend import measure_freshness
-from clearwell.sensor.online.combine import Combination
-from clearwell.sensor.online.evidence import Evidence
+from clearwell.sensor.online.combination import Combination, measure_freshness
 from clearwell.sensor.online.issue import issue_entries
-from clearwell.sensor.online.prediction_log import PredictionLog
+from clearwell.sensor.online.prediction_log import Precedents, PredictionLog
 from clearwell.sensor.online.refit import FittedEnsemble, find_held
 from clearwell.sensor.task import Task
 
@@ -43,6 +41,7 @@ class HorizonModel:
     horizon: int
     ensemble: FittedEnsemble
     log: PredictionLog
+    notes: Notes = field(default_factory=Notes, compare=False)
 
     @classmethod
     def start(cls, members: tuple[Member, ...], view: AsOfView, count: int) -> Self:
@@ -90,9 +89,7 @@ class HorizonModel:
                 continue
             end = min(int(np.searchsorted(known, due)), done + _MAX_ROWS_AT_ONCE)
             view = model.align(view)
-            rows = view.rows(times[done:end])
-            entries = issue_entries(view, model.ensemble, model.log, rows, model.predict_members(view, rows))
-            model = replace(model, log=PredictionLog.stack([model.log, entries]))
+            model = model._issue(view, view.rows(times[done:end]))
             advance(end - done)
             done = end
             yield model
@@ -101,34 +98,10 @@ class HorizonModel:
         """What it would predict for `rows`, whose times never fall, from the errors logged before each."""
         # Long without results, the members that read them have no weight, and need not be asked.
         stale = self.ensemble.stand_in and measure_freshness(view, self.ensemble, rows).max() < _NEGLIGIBLE
-        members = np.full((len(rows), len(self.ensemble.members)), np.nan)
-        if stale:
-            alone = self.ensemble.reads_inputs_only
-            asked = tuple(compress(self.ensemble.members, alone))
-            members[:, alone] = predict_members(asked, rows, rows[:0], 0, np.zeros(len(rows), np.int64))
-        else:
-            members = self.predict_members(view, rows)
-        evidence = Evidence.gather(view, self.log, rows.times)
-        return Combination.make(view, self.ensemble, rows, members, evidence).prediction
-
-    def predict_members(self, view: AsOfView, rows: LagFeatures) -> Floats:
-        """A column for each member; NaN where one has failed."""
-        members, known = self.ensemble.members, view.known(rows.times)
-        learned = view.count(self.ensemble.cutoff)
-        starts = learned + (known - learned) // _STRIDE * _STRIDE
-        memory = max(member.memory for member in members)
-        first = max(int(starts[0]) - memory, 0)
-        recent = view.results(first, int(known[-1]) if memory else first)
-
-        def predict_stride(start: int) -> Floats:
-            part = starts == start
-            seen = known[part] - first
-            return predict_members(members, rows[part], recent[: seen[-1]], start - first, seen)
-
-        said = np.vstack(parallel_map(predict_stride, np.unique(starts)))
-        if np.isnan(said[:, ~self.ensemble.reads_inputs_only]).all(axis=1).any():
-            raise ClearwellError(say("The model gave no number. Try another {--model}."))
-        return said
+        asked = self.ensemble.reads_inputs_only | (not stale)
+        members = self._ask_members(view, rows, Notebook(view, self.notes), asked)
+        precedents = Precedents.gather(view, self.log, rows.times)
+        return Combination.make(view, self.ensemble, rows, members, precedents).prediction
 
     def earliest_revisable_time(self, view: AsOfView) -> int:
         return max(self.ensemble.tuning.previous_cutoff + view.lag, int(self.log.times[0]) + 1)
@@ -157,3 +130,20 @@ class HorizonModel:
         count = view.count(self.ensemble.cutoff)
         reach = training_window(view.task) + len(find_held(view, self.log, count))
         return int(view.result_times[max(count - reach, 0)])
+
+    def _issue(self, view: AsOfView, rows: LagFeatures) -> Self:
+        notebook = Notebook(view, self.notes, issuing=True)
+        members = self._ask_members(view, rows, notebook, np.ones(len(self.ensemble.members), bool))
+        entries = issue_entries(view, self.ensemble, self.log, rows, members, notebook)
+        return replace(self, log=PredictionLog.stack([self.log, entries]), notes=notebook.close())
+
+    def _ask_members(self, view: AsOfView, rows: LagFeatures, notebook: Notebook, asked: Bools) -> Floats:
+        """A column for each member; NaN where one has failed, or is not `asked`."""
+        known, learned = view.known(rows.times), view.count(self.ensemble.cutoff)
+        starts = learned + (known - learned) // _STRIDE * _STRIDE
+        recent = Recent(notebook, *view.history[0].screened, starts, known)
+        said = np.full((len(rows), len(asked)), np.nan)
+        said[:, asked] = predict_members(tuple(compress(self.ensemble.members, asked)), rows, recent)
+        if asked.all() and np.isnan(said[:, ~self.ensemble.reads_inputs_only]).all(axis=1).any():
+            raise ClearwellError(say("The model gave no number. Try another {--model}."))
+        return said

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
-from clearwell.sensor.distribution import QUANTILES
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.status import NOT_PREDICTED, TRAINING, describe_status
@@ -48,8 +47,7 @@ def tabulate_predictions(
 
     With `quantiles`, a last column holds each row's whole distribution.
     """
-    names = output_columns(engine.task) + [QUANTILES] * quantiles
-    frames = [_tabulate(engine, model, steps, trained_until).select(names) for model in engine.horizon_models]
+    frames = [_tabulate(engine, model, steps, trained_until, quantiles) for model in engine.horizon_models]
     return frames[0] if len(frames) == 1 else pl.concat(frames).sort("issued", maintain_order=True)
 
 
@@ -58,7 +56,9 @@ def as_records(frame: pl.DataFrame) -> list[dict[str, object]]:
     return frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")).to_dicts()
 
 
-def _tabulate(engine: Engine, model: HorizonModel, steps: Ints, trained_until: int) -> pl.DataFrame:
+def _tabulate(
+    engine: Engine, model: HorizonModel, steps: Ints, trained_until: int, quantiles: bool
+) -> pl.DataFrame:
     task, log, times = engine.task, model.log, steps + model.horizon
     prediction = log.lookup(times, log.prediction, np.nan)
     words = describe_status(task, log.lookup(times, log.input_states, 0), log.lookup(times, log.flags, 0))
@@ -74,12 +74,14 @@ def _tabulate(engine: Engine, model: HorizonModel, steps: Ints, trained_until: i
         "issued": issued.view("datetime64[us]"),
         "horizon": [format_duration(model.horizon)] * len(steps),
         "measured": engine.history[0].measured_at(times),
-        "chance_over_limit": distribution.chance_over(np.nan if task.limit is None else task.limit),
-        "chance_under_floor": distribution.chance_under(np.nan if task.floor is None else task.floor),
+        "chance_over_limit": None if task.limit is None else distribution.chance_over(task.limit),
+        "chance_under_floor": None if task.floor is None else distribution.chance_under(task.floor),
         "from_inputs": log.lookup(times, log.from_inputs, np.nan),
     }
-    columns = [pl.Series(name, values[name], kind, nan_to_null=True) for name, kind in OUTPUT_COLUMNS.items()]
-    return pl.DataFrame([*columns, distribution.to_series()])
+    columns = [
+        pl.Series(name, values[name], OUTPUT_COLUMNS[name], nan_to_null=True) for name in output_columns(task)
+    ]
+    return pl.DataFrame([*columns, distribution.to_series()] if quantiles else columns)
 
 
 def _waits_for_day_end(task: Task) -> bool:

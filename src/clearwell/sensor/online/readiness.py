@@ -43,13 +43,13 @@ def ready_until(engine: Engine, reached: Mapping[str, int] | None = None, believ
 
 
 def last_good_time(engine: Engine, now: int) -> int:
-    """When, up to `now`, a signal that moves time on last had a sound reading."""
+    """When, up to `now`, a signal that moves time on last had a usable reading."""
     task, found = engine.task, [NEVER]
     for signal in driving_signals(task):
         series = engine.series(signal)
         times = restore_dates(series.raw.times, signal, task)
-        sound = ~np.isnan(series.usable_at(task.grid.stamps(series.raw.times)))
-        found.append(int(times[sound & (times <= now)].max(initial=NEVER)))
+        usable = ~np.isnan(series.usable_at(task.grid.stamps(series.raw.times)))
+        found.append(int(times[usable & (times <= now)].max(initial=NEVER)))
     return max(found)
 
 

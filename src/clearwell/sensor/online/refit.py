@@ -18,12 +18,11 @@ from clearwell.sensor.ensemble.training import (
     training_rows,
     training_window,
 )
-from clearwell.sensor.features.dynamics import InputDynamics, find_dynamics
+from clearwell.sensor.features.dynamics import InputDynamics
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.view import AsOfView
-from clearwell.sensor.online.evidence import find_disputed, teaches
-from clearwell.sensor.online.prediction_log import PredictionLog
-from clearwell.sensor.online.spread import Pool
+from clearwell.sensor.online.pool import Pool
+from clearwell.sensor.online.prediction_log import PredictionLog, find_disputed, teaches
 from clearwell.sensor.task import Task
 
 JUDGED_RESULTS = 2500  # the latest, whose errors teach the stand-in, the check on the analyser and the pool
@@ -65,10 +64,9 @@ class FittedEnsemble:
     ) -> Self:
         """Search for settings, and train, on the first `count` results."""
         cutoff = int(view.result_times[count - 1])
-        dynamics = find_dynamics(view.history, view.task, cutoff)
-        view = replace(view, dynamics=dynamics)
+        view = view.learn_dynamics(cutoff)
         known = training_rows(view, count)
-        tuning = Tuning(cutoff, len(known), previous_cutoff or cutoff, dynamics, np.empty(0))
+        tuning = Tuning(cutoff, len(known), previous_cutoff or cutoff, view.dynamics, np.empty(0))
         ensemble = cls._train(members, view, known, log, tuning, tune=True)
         influence = measure_influence(ensemble.members, log.weights_at(cutoff), known, view)
         return replace(ensemble, tuning=replace(tuning, influence=influence))
@@ -92,11 +90,13 @@ class FittedEnsemble:
         ordinary, count = keep_ordinary(known, view), view.count(int(known.times[-1]))
         training, held = TrainingSet.of(known, ordinary, view), find_held(view, log, count)
         # The inputs' side reaches back over the results that are held, to as many others as ever.
-        sound = view.results(count - len(known) - len(held), count) if len(held) else known
-        check, agreed, disputed = _check_analyser(view, log, sound.times[-JUDGED_RESULTS - len(held) :], held)
-        sound = sound[~np.isin(sound.times, held)]
-        sound = leave_out(sound, np.isin(sound.times, disputed))
-        trusted = keep_ordinary(sound, view)
+        undisputed = view.results(count - len(known) - len(held), count) if len(held) else known
+        check, agreed, disputed = _check_analyser(
+            view, log, undisputed.times[-JUDGED_RESULTS - len(held) :], held
+        )
+        undisputed = undisputed[~np.isin(undisputed.times, held)] if len(held) else undisputed
+        undisputed = leave_out(undisputed, np.isin(undisputed.times, disputed))
+        trusted = ordinary if undisputed is known else keep_ordinary(undisputed, view)
         stand_in = None
         if (alone := np.array([member.reads_inputs_only for member in members])).any():
             agreed = agreed[np.isin(agreed.times, trusted.times)]
@@ -105,7 +105,7 @@ class FittedEnsemble:
             stand_in = StandIn.learn(agreed.times, results, agreed.members[:, alone], spacing, training.std)
         scored = np.isin(log.times, known.times[-JUDGED_RESULTS:]) & teaches(log.flags) & is_blend(members)
         members = refit_members(members, view.task, ordinary, trusted, tune=tune)
-        line = Extrapolation.learn(sound, trusted, view)
+        line = Extrapolation.learn(undisputed, trusted, view)
         pool = Pool.learn(view.task, known, log[scored])
         return cls(members, training, tuning, check, stand_in, line, pool)
 

@@ -12,6 +12,7 @@ import numpy as np
 from clearwell.arrays import Floats
 from clearwell.sensor.ensemble.base import predict_members
 from clearwell.sensor.ensemble.estimator import EstimatorMember
+from clearwell.sensor.ensemble.notebook import Notebook, Recent
 from clearwell.sensor.ensemble.training import keep_ordinary, training_rows
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.online.refit import FittedEnsemble
@@ -66,6 +67,7 @@ def _probe(ensemble: FittedEnsemble, view: AsOfView) -> Floats:
     view, count = replace(view, dynamics=ensemble.tuning.dynamics), view.count(ensemble.cutoff)
     first = max(count - _PROBED_STRETCH, 0)
     probed = np.linspace(first, count - 1, _PROBED_ROWS).astype(int)
-    recent = view.results(count - _RECENT_RESULTS, count)
-    seen = np.full(_PROBED_ROWS, len(recent))
-    return predict_members(ensemble.members, view.rows(view.result_times[probed]), recent, 0, seen)
+    (times, results), read = view.history[0].screened, slice(max(count - _RECENT_RESULTS, 0), count)
+    seen = np.full(_PROBED_ROWS, count - read.start)
+    recent = Recent(Notebook(view), times[read], results[read], np.zeros_like(seen), seen)
+    return predict_members(ensemble.members, view.rows(view.result_times[probed]), recent)
