@@ -23,8 +23,8 @@ from clearwell.sensor import Sensor
 from clearwell.sensor.data.dates import find_steps
 from clearwell.sensor.online.batch import Batch
 from clearwell.sensor.online.engine import Engine
-from clearwell.sensor.online.evidence import find_disputed
 from clearwell.sensor.online.output import tabulate_predictions
+from clearwell.sensor.online.prediction_log import find_disputed
 from clearwell.sensor.online.tables import apply_table
 from clearwell.sensor.task import Task
 from clearwell.timeutils import format_time

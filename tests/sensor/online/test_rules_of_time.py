@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import clearwell
 from clearwell import Sensor
 from clearwell.sensor.ensemble import training
-from clearwell.sensor.online import evidence, horizon, refit, upsets
+from clearwell.sensor.online import horizon, prediction_log, refit, upsets
 from tests.plants import assert_same, plant, with_values
 
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
@@ -106,7 +106,7 @@ def test_blank_rows_change_no_other_forecast():
 def test_forgetting_old_rows_changes_no_prediction(monkeypatch):
     assert upsets.MEMORY < refit.JUDGED_RESULTS < horizon._LOGGED_RESULTS < training.WINDOW
     monkeypatch.setattr(upsets, "MEMORY", 550)
-    monkeypatch.setattr(evidence, "MEMORY", 500)
+    monkeypatch.setattr(prediction_log, "MEMORY", 500)
     monkeypatch.setattr(refit, "JUDGED_RESULTS", 600)
     monkeypatch.setattr(horizon, "_LOGGED_RESULTS", 650)
     monkeypatch.setattr(training, "WINDOW", 700)
