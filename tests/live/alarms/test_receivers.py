@@ -142,7 +142,7 @@ def test_each_change_of_state_is_published_over_mqtt(tmp_path, monkeypatch):
         eventually(lambda: heard)
         toml = broker.toml(['topic = "plant/readings"'])
         with running(tmp_path, {"cod": ammonia_sensor()}, toml, Clock("2025-06-01T01:00")) as client:
-            eventually(lambda: "not yet connected" not in client.get("/").text)
+            eventually(lambda: "Not yet connected" not in client.get("/").text)
             client.send_to("cod", hourly([2, 11]))
             client.post(f"/api/alarms/{eventually(measured)[0]['alarm']}/acknowledge")
             eventually(lambda: len(measured()) == 2)

@@ -102,7 +102,7 @@ def test_a_file_that_is_locked_or_away_is_a_fault_only_if_that_lasts(tmp_path, m
 
     path = tmp_path / "lab.csv"
     with watching(tmp_path, model, path) as look:
-        assert "no such file" in look()
+        assert "No such file" in look()
         save(FRAME[80:82], path)
         with monkeypatch.context() as patch:
             patch.setattr(type(path), "open", refuse)

@@ -38,9 +38,9 @@ def test_each_order_is_read_and_a_failure_is_no_value_and_costs_no_other(tmp_pat
             assert "Broken: It sends only blanks" in problems
             assert "Count: The device did not answer" in look()
             assert "Count" not in look()
-        assert "no connection" in look()
+        assert "No connection" in look()
         with meter(tmp_path, settings.port):
-            assert "no connection" not in look()
+            assert "No connection" not in look()
         connector._release()
         found = list_values(service)
     assert functions == {3, 4}

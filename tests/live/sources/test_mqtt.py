@@ -97,7 +97,7 @@ def broker(tmp_path, monkeypatch):
 
 
 def connected(client):
-    return "not yet connected" not in (text := client.get("/health").text) and "Trying again" not in text
+    return "Not yet connected" not in (text := client.get("/health").text) and "Trying again" not in text
 
 
 def send(publish, rows):
@@ -178,7 +178,7 @@ def test_a_retained_message_does_not_undo_a_correction(broker, tmp_path):
     ("password", "trusted", "reason"),
     [
         ("a-wrong-password", "broker.pem", "Not authorized"),
-        (PASSWORD, "other.pem", "certificate verify failed"),
+        (PASSWORD, "other.pem", "certificate is not trusted"),
     ],
 )
 def test_a_failed_connection_says_why_and_logs_no_secret(

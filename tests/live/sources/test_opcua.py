@@ -114,7 +114,7 @@ def test_it_follows_a_server_through_a_restart_and_writes_nothing(controller, tm
     rows = readings(later("cod", 12))
     controller.measure(rows[:1])
     with running(tmp_path, {"cod": sensor("cod")}, controller.toml(tmp_path)) as client:
-        eventually(lambda: "no connection" in client.get("/health").text)
+        eventually(lambda: "No connection" in client.get("/health").text)
         for start in (0, 6):
             controller.measure(rows[start : start + 1])
             with controller.up():

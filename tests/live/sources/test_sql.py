@@ -1,5 +1,7 @@
 """Against PostgreSQL and MariaDB, which the tests start on loopback, through ODBC, and on an SQLite file."""
 
+import os
+import signal
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -82,7 +84,7 @@ def test_history_late_results_and_corrections_come_through_a_restart(server, tmp
         server.stop()
         problem = look()
         server.start()
-        assert "no connection" in problem
+        assert "No connection" in problem
         assert PASSWORD not in problem
         server.run(insert("'2026-04-02', 'BOD', '9'"), "UPDATE results SET result = '12' WHERE result = '16'")
         assert (look(), list_values(look.service)["BOD"]) == ("", ["7", "9", "10", "12"])
@@ -96,10 +98,55 @@ def test_the_database_itself_refuses_a_change_and_a_slow_query(server):
         "SELECT pg_sleep(60)" if is_postgres else "SELECT count(*) FROM seq_1_to_99999999999 WHERE rand() > 1"
     )
     for query, reason in ((advance, "(?i)read.only"), (slow, "gave nothing for 1s")):
-        database = OtherDatabase(Sql(url_env="LIMS_URL", query=query, timeout="1s"))
-        with pytest.raises(ClearwellError, match=reason):
+        database = OtherDatabase(Sql(url_env="LIMS_URL", query=query, timeout="1s"), print)
+        with pytest.raises(ConnectionError, match=reason):
             list(database.fetch(datetime(2026, 1, 1)))
     assert server.run(advance) == [(1,)]
+
+
+def test_a_server_that_freezes_in_a_query_is_told_and_then_asked_again(postgres, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIMS_URL", postgres.url)
+    restrict, frozen = OtherDatabase._restrict, []
+
+    def freeze_once(database, connection):
+        restrict(database, connection)
+        if not frozen:
+            frozen.append(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
+            os.kill(frozen[0], signal.SIGSTOP)
+
+    monkeypatch.setattr(OtherDatabase, "_restrict", freeze_once)
+    with querying(tmp_path, "SELECT date '2026-05-31' AS time, 7 AS bod", timeout="2s") as look:
+        try:
+            assert "gave nothing for 2s" in look()
+        finally:
+            os.kill(frozen[0], signal.SIGCONT)
+        assert (look(), list_values(look.service)) == ("", {"bod": ["7"]})
+
+
+def test_a_driver_that_cannot_be_interrupted_is_a_fault_while_it_hangs(run, tmp_path, monkeypatch):
+    run(insert("'2026-05-20', 'TN', '9'"))
+    with querying(tmp_path, timeout="1s") as look:
+        seen = []
+
+        def hang(*_):
+            seen.append(rig.eventually(lambda: not look.connector.is_starting and look.connector.failure))
+
+        monkeypatch.setattr(OtherDatabase, "_restrict", hang)
+        look()
+    assert "gave nothing for 1s" in seen[0]
+
+
+def test_a_cell_that_is_no_result_is_a_fault_for_a_day_and_then_a_remark(run, tmp_path):
+    run(insert(*(f"'2026-05-2{day}', 'TN', '1{day}'" for day in range(8)), "'2026-05-30', 'TN', 'see note'"))
+    clock = rig.Clock()
+    with querying(tmp_path, clock=clock, look_back="11d") as look:
+        assert "see note" in look()
+        clock.now += 86_000
+        assert "see note" in look()
+        clock.now += 86_400  # and the first rows have left the look-back
+        assert (look(), "see note" in look.connector.remark) == ("", True)
+        run(insert("'2026-05-31', 'TN', 'see note'"))
+        assert "see note" in look()
 
 
 def test_rows_in_any_order_are_fetched_in_batches_and_two_samples_stay_two(postgres, tmp_path, monkeypatch):
@@ -219,7 +266,7 @@ def test_a_missing_file_is_not_made_and_a_wrong_password_is_not_shown(
     assert not (tmp_path / "absent.db").exists()
     monkeypatch.setenv("LIMS_URL", postgres.url.replace("%40", "@"))
     with pytest.raises(ClearwellError, match="write @ as %40") as caught:
-        OtherDatabase(Sql(url_env="LIMS_URL", query=QUERY))
+        OtherDatabase(Sql(url_env="LIMS_URL", query=QUERY), print)
     assert "a-wrong-" not in caplog.text
     assert "127.0.0.1" not in str(caught.value)
 

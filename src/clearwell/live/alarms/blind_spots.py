@@ -84,7 +84,7 @@ class BlindSpots:
         if connector.connected:
             yield self._report_well(key, say("It is connected."), is_proved=True)
         else:
-            reason = say("Nothing comes from it. The reason given is: {reason}.", reason=connector.failure)
+            reason = join_sentences(say("Nothing comes from it."), connector.failure)
             fed = frozenset(tag.id for tag in self._record.tags if connector.list_feeding(tag))
             yield replace(self._report_fault(key, title, reason, sources), takes=fed)
         for source in sources:

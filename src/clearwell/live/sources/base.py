@@ -7,17 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 
+from clearwell.language import join_items, join_sentences, say
 from clearwell.live.config import SourceSettings
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.source import Rows, Source, SourceHealth
 from clearwell.live.sources.trial import Arrival, TrialSource
 from clearwell.live.storage.database import StorageError
+from clearwell.messages import locate
 from clearwell.timeutils import SECOND
 
 FIRST_PAUSE, MAX_PAUSE = 1, 10  # seconds between attempts to connect; it doubles after each
 TRIAL = 10.0  # seconds for which a trial waits for values to be sent
-NOT_YET = "not yet connected"
+_NOT_YET = say("Not yet connected.")
+LOST = say("The connection was lost.")
 
 _MORE_VALUES = 0.3  # seconds that it waits for others after the first
 _LONGEST_RETRY = 60  # seconds after a look that failed
@@ -26,15 +29,24 @@ log = logging.getLogger(__name__)
 
 
 class Connector(ABC):
-    """A connection that keeps itself up, from `start` until `stop`. On `trial`, it stores nothing."""
+    """A connection that keeps itself up, from `start` until `stop`. On `trial`, it stores nothing.
+
+    The database, the API and the metrics know it by its `name` in English, so that must not be reworded.
+    """
 
     def __init__(self, name: str, service: Service, *, trial: bool = False) -> None:
         self.name, self.service, self._trial = name, service, trial
         self.connected = False
-        self.failure = NOT_YET
+        self.failure: str = _NOT_YET  # a sentence on why it is not connected
+        self.remark = ""  # on values that it leaves out, where that is no fault
         self._sources: list[Source] = []
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    @property
+    def is_starting(self) -> bool:
+        """It has neither connected nor failed to."""
+        return self.failure is _NOT_YET
 
     def start(self) -> None:
         self._thread.start()
@@ -51,7 +63,7 @@ class Connector(ABC):
         """Listen until each source has said something, or for `TRIAL` seconds."""
         self.start()
         deadline = time.monotonic() + TRIAL
-        while self.failure in ("", NOT_YET) and time.monotonic() < deadline:
+        while (self.connected or self.is_starting) and time.monotonic() < deadline:
             is_done = all(source.refusal or source.arrivals for source in self._list_trials())
             time.sleep(_MORE_VALUES)
             if is_done:
@@ -70,8 +82,10 @@ class Connector(ABC):
 
     def problems(self) -> list[str]:
         found = ((source.name, source.find_fault(connected=self.connected)) for source in self._sources)
-        faults = [f"{self.name}, {name}: {fault}" for name, fault in found if fault]
-        return faults if self.connected else [f"{self.name}: {self.failure}. Trying again.", *faults]
+        faults = [locate(join_items([self.name, name]), fault) for name, fault in found if fault]
+        if self.connected:
+            return faults
+        return [locate(self.name, join_sentences(self.failure, say("Trying again."))), *faults]
 
     def sources(self) -> list[SourceHealth]:
         return [source.describe(self.failure) for source in self._sources]
@@ -116,10 +130,14 @@ class Connector(ABC):
 
     def _mark_disconnected(self, reason: str) -> None:
         if reason != self.failure and not (self._trial or self._closing.is_set()):
-            log.warning("%s: %s. Trying again.", self.name, reason)
+            log.warning("%s: %s Trying again.", self.name, reason)
         self.connected, self.failure = False, reason
         for source in self._sources:
             source.forget_standing()
+
+
+def explain_no_connection(reason: object) -> str:
+    return say("No connection ({reason}).", reason=reason)
 
 
 class PollingConnector(Connector):
@@ -160,7 +178,7 @@ class PollingConnector(Connector):
         except ConnectionError as error:
             self._mark_disconnected(str(error))
         except Exception as error:  # this thread must outlive a failing drive, driver or disk
-            self._mark_disconnected(f"cannot be read ({error})")
+            self._mark_disconnected(say("It cannot be read ({reason}).", reason=error))
         else:
             if not self.connected:
                 self._mark_connected()

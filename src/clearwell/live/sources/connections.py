@@ -12,6 +12,7 @@ from typing import Self, overload
 from pydantic import SecretStr
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, say
 from clearwell.live.config import Config, Files, Modbus, Mqtt, OpcUa, Sql
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import Connector
@@ -19,6 +20,7 @@ from clearwell.live.sources.files import FilesConnector
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.secrets import Secrets
 from clearwell.live.storage.sources import SavedSource, delete_source, read_saved_sources, save_source
+from clearwell.messages import locate
 from clearwell.records.column_names import distinct
 from clearwell.settings import check_settings
 
@@ -85,7 +87,7 @@ class Connections(Sequence[Connector]):
 
     def find(self, id: int) -> SavedSource:
         if id not in self.saved:
-            raise NotFoundError("There is no such source. It may have been removed.")
+            raise NotFoundError(say("There is no such source. It may have been removed."))
         return self.saved[id][0]
 
     def check(self, source: SavedSource, password: str) -> ConnectionSettings:
@@ -132,29 +134,32 @@ class Connections(Sequence[Connector]):
         try:
             password = self._secrets.get(source.secret)
             if source.secret and not password:
-                raise ClearwellError("Its password is not on this computer. Give it again.")
-            return _make_connector(
-                _read_settings(source, password), self._service, label=f" (source {source.id})"
-            )
+                raise ClearwellError(say("Its password is not on this computer. Give it again."))
+            label = say("(source {number})", number=source.id)
+            return _make_connector(_read_settings(source, password), self._service, label=label)
         except ClearwellError as error:
-            return _Unusable(f"Source {source.id} ({source.kind})", self._service, str(error))
+            return _Unusable(
+                say("Source {number} ({kind})", number=source.id, kind=source.kind), self._service, str(error)
+            )
 
     def _recall_password(self, source: SavedSource) -> str:
         if not (source.id and source.settings.get("username") and (old := self.find(source.id)).secret):
             return ""
         if any(source.settings.get(key) != old.settings.get(key) for key in _RECIPIENT):
             raise ClearwellError(
-                "The server, the user or the encryption has changed, so give the password again."
+                say("The server, the user or the encryption has changed, so give the password again.")
             )
         return self._secrets.get(old.secret)
 
     def _check_path(self, path: Path) -> None:
         if not path.is_absolute():
             raise ClearwellError(
-                r"Give the whole path, such as D:\Exports or \\office\laboratory\Results.xlsx."
+                say(r"Give the whole path, such as D:\Exports or \\office\laboratory\Results.xlsx.")
             )
         if self._service.folder.resolve() in (path.resolve(), path.resolve().parent):
-            raise ClearwellError("That is Clearwell's own data folder. Keep the plant's files in another.")
+            raise ClearwellError(
+                say("That is Clearwell's own data folder. Keep the plant's files in another.")
+            )
 
     def _check_query(self, settings: Sql, id: int) -> None:
         if settings.system == "sqlite":
@@ -165,7 +170,7 @@ class Connections(Sequence[Connector]):
             *(each.settings["name"] for each in saved),
         ]:
             raise ClearwellError(
-                f'Another query is called "{settings.name}". Give this one a name of its own.'
+                say('Another query is called "{name}". Give this one a name of its own.', name=settings.name)
             )
 
 
@@ -175,7 +180,7 @@ class _Unusable(Connector):
         self.failure = reason
 
     def problems(self) -> list[str]:
-        return [f"{self.name}: {self.failure} Change it under Sources."]
+        return [locate(self.name, join_sentences(self.failure, say("Change it under Sources.")))]
 
     def _run(self) -> None:
         log.warning("%s: %s", self.name, self.failure)
@@ -185,7 +190,7 @@ def _read_settings(source: SavedSource, password: str) -> ConnectionSettings:
     table = source.settings | ({"page_password": SecretStr(password)} if password else {})
     if source.kind == "mqtt":
         table["publish"] = ""  # predictions go only to the broker of `live.toml`
-    return check_settings(_KINDS[source.kind], table, "This source")
+    return check_settings(_KINDS[source.kind], table, say("This source"))
 
 
 def _name_queries(queries: list[Sql]) -> list[Sql]:

@@ -2,16 +2,17 @@
 
 import math
 import re
+import socket
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from sqlalchemy import (
@@ -32,7 +33,9 @@ from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import Sql
+from clearwell.live.sources.base import explain_no_connection
 from clearwell.live.storage.secrets import hide_secrets
 from clearwell.records.column_names import distinct
 from clearwell.timeutils import SECOND, format_duration
@@ -44,16 +47,15 @@ _LARGEST_ROUNDED = 1e5  # a larger number may be a count that 32 bits happen to 
 _LONGEST_REASON = 400  # letters
 _SYSTEMS = {"sqlserver": "mssql"}  # where SQLAlchemy's name differs
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "mariadb": "pymysql", "mssql": "pyodbc"}
-_KEEPALIVE = {
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-}  # seconds: a server that lost power is noticed
+_KEEPALIVE = {"keepalives_idle": 30, "keepalives_interval": 10}  # seconds, to notice a loss of power
 
 _RESTRICTIONS = {
     "postgresql": ("SET TRANSACTION READ ONLY", "SET LOCAL statement_timeout = '{seconds}s'"),
     "mariadb": ("SET SESSION max_statement_time = {seconds}", "START TRANSACTION READ ONLY"),
     "mysql": ("SET SESSION max_execution_time = {seconds}000", "START TRANSACTION READ ONLY"),
 }
+
+_Result = TypeVar("_Result")
 
 
 class OdbcDialect(PyODBCConnector, DefaultDialect):
@@ -67,63 +69,69 @@ registry.register("odbc", __name__, OdbcDialect.__name__)
 
 
 class OtherDatabase:
-    def __init__(self, settings: Sql) -> None:
+    """`report_stall` is told at once when a step outlasts the time-out, since a driver may never return."""
+
+    def __init__(self, settings: Sql, report_stall: Callable[[str], None]) -> None:
         self._settings, self._timeout = settings, math.ceil(settings.timeout / SECOND)
+        self._report_stall = report_stall
         self._url = _make_url(settings)
+        self._interrupt: Callable[[], None] | None = None  # the connection that is open
         database = Path(self._url.database or "").name
         self.place = "/".join(filter(None, [self._url.host, database])) or self._url.get_backend_name()
 
     def fetch(self, since: datetime) -> Generator[pl.DataFrame]:
-        """The query's rows, in a connection of their own. Raises `ConnectionError` if there is none."""
-        query = _bind(self._settings.query, since)
+        """The query's rows, in a connection of their own. Raises `ConnectionError` if they cannot be had."""
+        batches = self._fetch_batches(_bind(self._settings.query, since))
+        try:
+            while (batch := self._watch(partial(next, batches, None))) is not None:
+                yield batch
+        finally:
+            self._watch(batches.close)
+
+    def _fetch_batches(self, query: TextClause) -> Generator[pl.DataFrame]:
+        """The transaction is always rolled back."""
         with self._connect() as connection:
             cursors = []
             event.listen(connection, "before_cursor_execute", lambda _, cursor, *__: cursors.append(cursor))
-            watching = partial(self._watching, partial(_cancel, connection, cursors))
-            try:
-                self._restrict(connection)
-                with watching():
-                    result = connection.execution_options(stream_results=True).execute(query)
-                names = distinct([name or "column" for name in result.keys()])  # noqa: SIM118
-                while True:
-                    with watching():
-                        rows = result.fetchmany(max(BATCH_CELLS // len(names), 1))
-                    if not rows:
-                        return
-                    yield pl.DataFrame(list(map(_make_series, names, zip(*rows, strict=True))))
-            except SQLAlchemyError as error:
-                raise ClearwellError(f"The query failed: {self._explain(error)}.") from None
+            self._interrupt = partial(_interrupt, connection, cursors)
+            self._restrict(connection)
+            result = connection.execution_options(stream_results=True).execute(query)
+            names = distinct([name or "column" for name in result.keys()])  # noqa: SIM118
+            while rows := result.fetchmany(max(BATCH_CELLS // len(names), 1)):
+                yield pl.DataFrame(list(map(_make_series, names, zip(*rows, strict=True))))
 
-    @contextmanager
-    def _watching(self, cancel: Callable[[], None]) -> Iterator[None]:
-        """Cancel a step that takes longer than the time-out."""
-        timer, deadline = threading.Timer(self._timeout, cancel), time.monotonic() + self._timeout
+    def _watch(self, step: Callable[[], _Result]) -> _Result:
+        timer, deadline = threading.Timer(self._timeout, self._give_up), time.monotonic() + self._timeout
         timer.daemon = True
         timer.start()
         try:
-            yield
-        except DBAPIError:
-            if time.monotonic() < deadline:
-                raise
-            raise ClearwellError(
-                f"The query gave nothing for {format_duration(self._settings.timeout)}. "
-                "Have its time column indexed, or allow a longer timeout."
-            ) from None
+            return step()
+        except SQLAlchemyError as error:
+            failure = say("The query failed: {reason}.", reason=self._explain(error))
+            raise ConnectionError(failure if time.monotonic() < deadline else self._explain_stall()) from None
         finally:
             timer.cancel()
 
-    @contextmanager
-    def _connect(self) -> Iterator[Connection]:
-        """Its transaction is always rolled back."""
+    def _give_up(self) -> None:
+        self._report_stall(self._explain_stall())
+        if self._interrupt:
+            with suppress(Exception):  # it has just ended by itself, which each driver says in its own way
+                self._interrupt()
+
+    def _explain_stall(self) -> str:
+        return say(
+            "The query gave nothing for {length}. "
+            "Check the server, have the time column indexed, or allow a longer timeout.",
+            length=format_duration(self._settings.timeout),
+        )
+
+    def _connect(self) -> Connection:
         try:
-            engine = create_engine(self._url, poolclass=NullPool, **self._choose_options())
-            connection = engine.connect()
+            return create_engine(self._url, poolclass=NullPool, **self._choose_options()).connect()
         except ImportError as error:
-            raise ConnectionError(f"its driver is not installed ({error})") from None
+            raise ConnectionError(say("Its driver is not installed ({reason}).", reason=error)) from None
         except (SQLAlchemyError, TypeError, ValueError) as error:  # the last two, for an unknown option
-            raise ConnectionError(f"no connection ({self._explain(error)})") from None
-        with connection:
-            yield connection
+            raise ConnectionError(explain_no_connection(self._explain(error))) from None
 
     def _choose_options(self) -> dict[str, Any]:
         url = self._url
@@ -172,14 +180,17 @@ def _name_system(connection: Connection) -> str:
     return "mariadb" if is_mariadb else str(native.getinfo(odbc.SQL_DBMS_NAME)).lower()
 
 
-def _cancel(connection: Connection, cursors: list[Any]) -> None:
-    """From another thread. The other drivers have time-outs of their own, which not every ODBC driver has."""
+def _interrupt(connection: Connection, cursors: list[Any]) -> None:
+    """From another thread. MySQL's driver has a time-out of its own."""
     native: Any = connection.connection.driver_connection
-    with suppress(connection.dialect.loaded_dbapi.Error):  # it has just ended by itself
-        if connection.dialect.driver == "pyodbc":
+    match connection.dialect.driver:
+        case "pyodbc":
             cursors[-1].cancel()
-        elif connection.dialect.driver == "pysqlite":
+        case "pysqlite":
             native.interrupt()
+        case "psycopg" | "psycopg2":  # a frozen server would not answer a request to cancel either
+            with socket.socket(fileno=socket.dup(native.fileno())) as line:
+                line.shutdown(socket.SHUT_RDWR)
 
 
 def _make_url(settings: Sql) -> URL:
@@ -198,8 +209,10 @@ def _parse_url(whole: str) -> URL:
         url = None
     if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
         raise ClearwellError(
-            "The variable that url_env names must hold an address such as "
-            "postgresql://user:password@host/database. In a password, write @ as %40 and / as %2F."
+            say(
+                "The variable that url_env names must hold an address such as "
+                "postgresql://user:password@host/database. In a password, write @ as %40 and / as %2F."
+            )
         )
     return url
 
@@ -227,10 +240,12 @@ def _find_sql_server_driver() -> str:
     try:
         installed: list[str] = OdbcDialect.import_dbapi().drivers()
     except ImportError as error:
-        raise ClearwellError(f"ODBC is not installed on this computer ({error}).") from None
+        raise ClearwellError(
+            say("ODBC is not installed on this computer ({reason}).", reason=error)
+        ) from None
     ours = [name for name in installed if re.fullmatch(r"(ODBC Driver \d+ for )?SQL Server", name)]
     if not ours:
-        raise ClearwellError("Install Microsoft's ODBC Driver 18 for SQL Server on this computer.")
+        raise ClearwellError(say("Install Microsoft's ODBC Driver 18 for SQL Server on this computer."))
     return max(ours, key=lambda name: (name != "SQL Server", name))
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import Files
 from clearwell.live.record.merging import Sender, name_file
 from clearwell.live.record.tables import store_table
@@ -16,12 +17,13 @@ from clearwell.live.sources.source import DAILY_DELIVERY
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.layouts import LayoutStore
 from clearwell.live.storage.sources import forget_file_versions, read_file_versions, save_file_version
+from clearwell.messages import locate
 from clearwell.records import Layout, Loaded, Source, read
 from clearwell.records.context import MAX_BYTES
 
 _TEXT = {".csv", ".tsv", ".txt", ".dat"}
 _TABLES = _TEXT | {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".htm", ".html"}
-_ABSENT = "no such file is there, or the drive is away"
+_ABSENT = say("No such file is there, or the drive is away.")
 _SETTLED = 60  # seconds without a change, after which a file that seems unfinished is taken as it is
 _RETRY = 300  # seconds, for a file that could not be taken whole
 
@@ -42,7 +44,7 @@ class FilesConnector(PollingConnector):
     """It looks at sizes and dates, since a shared drive gives no reliable notice of a change."""
 
     def __init__(self, settings: Files, service: Service, *, trial: bool = False) -> None:
-        super().__init__(f"Files {settings.path}", service, settings.every, trial=trial)
+        super().__init__(say("Files {path}", path=settings.path), service, settings.every, trial=trial)
         self._settings, self._key = settings, str(settings.path)
         self._source = self._add_source(settings.path.name, settings)
         self._source.least_patience = DAILY_DELIVERY
@@ -52,7 +54,7 @@ class FilesConnector(PollingConnector):
     def choose_example(self) -> tuple[Source, Intake]:
         """The first file that has a fault, or else the newest, and how it is taken in."""
         if not (watched := self._watched):
-            raise NotFoundError(f"No file has been found at {self._key}.")
+            raise NotFoundError(say("No file has been found at {path}.", path=self._key))
         path = next((path for path in list(watched) if watched[path].fault), list(watched)[-1])
         return self._with_options(path), next(iter(self._source.list_intakes()), Intake(self.service))
 
@@ -128,9 +130,7 @@ class FilesConnector(PollingConnector):
         except (OSError, ClearwellError) as error:
             whole, watched.failing_since = False, watched.failing_since or now
             if settled or now - watched.failing_since >= _SETTLED:  # until then it may be half written
-                watched.fault = (
-                    f"{path.name}: {error.strerror}." if isinstance(error, OSError) else str(error)
-                )
+                watched.fault = _explain_failure(path, error)
         if watched.fault or not whole:
             watched.due = now + _RETRY if settled else watched.changed + _SETTLED
 
@@ -142,7 +142,7 @@ class FilesConnector(PollingConnector):
         )
         edit = self._source.store(intake, sender, store)
         return bool(edit.heard), [
-            f"{file.name}: {fault}" for fault in edit.faults
+            locate(file.name, fault) for fault in edit.faults
         ] + table.account.describe_losses()
 
     def _with_options(self, file: Loaded | Path) -> Source:
@@ -154,9 +154,13 @@ class FilesConnector(PollingConnector):
         files = self._watched.values()
         fault = next((watched.fault for watched in files if watched.fault), "")
         if not (fault or any(watched.used for watched in files)):
-            fault = "No file has a column that its sensor uses. Check the names, or set same."
+            fault = say("No file has a column that its sensor uses. Check the names, or set same.")
         if fault != self._source.refusal:
             self._source.refuse(fault)
+
+
+def _explain_failure(path: Path, error: Exception) -> str:
+    return locate(path.name, f"{error.strerror}.") if isinstance(error, OSError) else str(error)
 
 
 def _list_versions(pattern: Path) -> dict[Path, str]:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import Mqtt, Topic
 from clearwell.live.sources.source import Rows, Source
 from clearwell.messages import list_names
@@ -59,7 +60,9 @@ def _read(content: Any, settings: Mqtt, outer: Sample, depth: int) -> Iterator[S
         yield own._replace(tag=None if tag is None else str(tag), value=value, others=fields)
     elif not fields and outer.tag is None:
         raise ClearwellError(
-            f'The message has no "{settings.value_field}". Check the sender, and value_field.'
+            say(
+                'The message has no "{field}". Check the sender, and value_field.', field=settings.value_field
+            )
         )
     elif isinstance(values := fields.get("values", fields), dict):
         for tag, value in values.items():
@@ -105,16 +108,21 @@ class TopicReader:
         lists_changes = self.topic.sparkplug and published.split("/")[2].endswith("DATA")
         if samples and not (chosen or self._has_matched or lists_changes):
             if not tags:
-                raise ClearwellError("The message names no tag. Set this topic's column, or tag_field.")
+                raise ClearwellError(say("The message names no tag. Set this topic's column, or tag_field."))
             raise ClearwellError(
-                f"The message has {list_names(tags[:_TAGS_NAMED])}, and none is known to be wanted. "
-                "Set this topic's tag and column."
+                say(
+                    "The message has {names}, and none is known to be wanted. Set this topic's tag and "
+                    "column.",
+                    names=list_names(tags[:_TAGS_NAMED]),
+                )
             )
         self._has_matched |= bool(chosen)
         first: dict[tuple[str, str], Sample] = {}
         for name, sample in chosen:
             if first.setdefault((name, str(sample.time)), sample).others != sample.others:
-                raise ClearwellError("The message has several values for one time. Set tag_field and tag.")
+                raise ClearwellError(
+                    say("The message has several values for one time. Set tag_field and tag.")
+                )
         return chosen
 
     def _is_measurement(self, sample: Sample) -> bool:
@@ -133,7 +141,7 @@ class TopicReader:
         if self.topic.tag:
             return {self.topic.tag: column}
         names: dict[str | None, str] = {None: column}
-        if tag := find_name(column, tags, "The message"):
+        if tag := find_name(column, tags, say("The message")):
             names[tag] = tag if split_unit(tag)[1] else column  # a tag's own unit counts
         elif len(tags) == 1 and tags[0] in (published, published.rpartition("/")[2]):
             names[tags[0]] = column
@@ -152,8 +160,11 @@ class TopicReader:
             return sign + str(value).lstrip(sign)
         if flag is QualityFlag.UNKNOWN:
             raise ClearwellError(
-                f'It is not known whether the quality "{str(sample.quality)[:80]}" is good. Set this '
-                'topic\'s quality, such as "opc-ua" (0 is good) or "opc-da" (0 is bad).'
+                say(
+                    'It is not known whether the quality "{mark}" is good. Set this topic\'s quality, such '
+                    'as "opc-ua" (0 is good) or "opc-da" (0 is bad).',
+                    mark=str(sample.quality)[:80],
+                )
             )
         self.source.bad_quality = str(sample.quality)
         return None
@@ -173,11 +184,14 @@ def _to_iso_time(time: object, settings: Mqtt) -> str:
     """A number counts seconds or milliseconds from 1970."""
     if time is None:
         raise ClearwellError(
-            f'The message has no "{settings.time_field}". Set time_field, or time = "arrival".'
+            say(
+                'The message has no "{field}". Set time_field, or time = "arrival".',
+                field=settings.time_field,
+            )
         )
     if not isinstance(time, int | float):
         return str(time)
     seconds = float(read_unix_seconds(time))
     if math.isnan(seconds):
-        raise ClearwellError("The time is a number, but not one of seconds or milliseconds since 1970.")
+        raise ClearwellError(say("The time is a number, but not one of seconds or milliseconds since 1970."))
     return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -11,6 +11,7 @@ from pymodbus.exceptions import ModbusException
 from pymodbus.pdu import PDUexception
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_with, say
 from clearwell.live.config import Modbus, Register
 from clearwell.live.config.sources import ByteOrder
 from clearwell.live.sensors.service import Service
@@ -20,12 +21,12 @@ from clearwell.timeutils import SECOND, format_duration
 
 # By exception code, from section 7 of the Modbus Application Protocol Specification.
 _REFUSALS = {
-    1: "The device has no such table of registers. Try the other table.",
-    2: "The device has no such address. Addresses start at 0, so a manual's 40001 or 30001 is 0.",
-    4: "The device reports a failure of its own.",
-    6: "The device is busy.",
-    10: "The gateway has no path to this unit. Check the unit's number.",
-    11: "The device behind the gateway did not answer. Check the unit's number.",
+    1: say("The device has no such table of registers. Try the other table."),
+    2: say("The device has no such address. Addresses start at 0, so a manual's 40001 or 30001 is 0."),
+    4: say("The device reports a failure of its own."),
+    6: say("The device is busy."),
+    10: say("The gateway has no path to this unit. Check the unit's number."),
+    11: say("The device behind the gateway did not answer. Check the unit's number."),
 }
 _DIGITS = 15  # that a scaled number keeps, so that 1205 times 0.1 is 120.5
 
@@ -37,8 +38,10 @@ class _Point(NamedTuple):
 
 class ModbusConnector(PollingConnector):
     def __init__(self, settings: Modbus, service: Service, *, trial: bool = False, label: str = "") -> None:
-        name = f"Modbus {settings.host}:{settings.port}, unit {settings.unit}{label}"
-        super().__init__(name, service, settings.every, trial=trial)
+        name = say(
+            "Modbus {host}:{port}, unit {unit}", host=settings.host, port=settings.port, unit=settings.unit
+        )
+        super().__init__(join_with(" ", (name, label)), service, settings.every, trial=trial)
         self._settings = settings
         self._points = [
             _Point(each, self._add_source(each.tag, settings, each.tag)) for each in settings.registers
@@ -77,7 +80,7 @@ class ModbusConnector(PollingConnector):
         read = client.read_input_registers if register.table == "input" else client.read_holding_registers
         was_open = client.connected
         if not client.connect():
-            raise ConnectionError("no connection. Check the host, the port and the firewall")
+            raise ConnectionError(say("No connection. Check the host, the port and the firewall."))
         try:
             answer = read(register.address, count=register.count, device_id=settings.unit)
         except (ModbusException, OSError):
@@ -85,14 +88,20 @@ class ModbusConnector(PollingConnector):
             if was_open:  # many devices drop a connection that has been idle
                 return self._read(register)
             raise ClearwellError(
-                f"The device did not answer within {format_duration(settings.timeout)}. "
-                "Check the unit's number and the address."
+                say(
+                    "The device did not answer within {length}. Check the unit's number and the address.",
+                    length=format_duration(settings.timeout),
+                )
             ) from None
         if isinstance(answer, PDUexception):
             code = answer.exception_code
-            raise ClearwellError(_REFUSALS.get(code, f"The device refused the request (exception {code})."))
+            raise ClearwellError(
+                _REFUSALS.get(code, say("The device refused the request (exception {code}).", code=code))
+            )
         if len(answer.registers) != register.count:
-            raise ClearwellError("The device answered with another number of registers than was asked for.")
+            raise ClearwellError(
+                say("The device answered with another number of registers than was asked for.")
+            )
         return list(answer.registers)
 
 

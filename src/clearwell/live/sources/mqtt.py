@@ -17,11 +17,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_with, say
 from clearwell.live.config import Mqtt, Topic
 from clearwell.live.record.messages import MAX_BODY, parse_json
 from clearwell.live.sensors.publishing import PublishingMark
 from clearwell.live.sensors.service import Service
-from clearwell.live.sources.base import FIRST_PAUSE, MAX_PAUSE, Connector
+from clearwell.live.sources.base import FIRST_PAUSE, LOST, MAX_PAUSE, Connector, explain_no_connection
 from clearwell.live.sources.messages import Sample, TopicReader, read_samples
 from clearwell.live.sources.publisher import Publisher
 from clearwell.live.sources.sparkplug import EdgeNode, MissedBirthError, make_rebirth_request
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 class MqttConnector(Connector):
     def __init__(self, settings: Mqtt, service: Service, *, trial: bool = False, label: str = "") -> None:
         self._port = settings.port or (8883 if settings.encrypted else 1883)
-        super().__init__(f"MQTT {settings.host}:{self._port}{label}", service, trial=trial)
+        super().__init__(join_with(" ", (f"MQTT {settings.host}:{self._port}", label)), service, trial=trial)
         self._settings = settings
         self._edge_nodes: defaultdict[tuple[str, str], EdgeNode] = defaultdict(EdgeNode)
         self._asked: dict[tuple[str, str], float] = {}  # when each was last asked for its births
@@ -53,7 +54,7 @@ class MqttConnector(Connector):
                 self._filters[wanted] = min(self._filters.get(wanted, 1), int(topic.time == "source"))
         # Under a steady name, the broker keeps the messages that come while Clearwell is away.
         place = hashlib.sha256(
-            f"{socket.gethostname()} {service.folder.resolve()}{label}".encode()
+            f"{socket.gethostname()} {service.folder.resolve()} {label}".rstrip().encode()
         ).hexdigest()
         self._client_id = settings.client_id or f"clearwell{secrets.token_hex(6) if trial else place[:12]}"
         self._session = f"{self.name} {self._client_id}"
@@ -86,14 +87,18 @@ class MqttConnector(Connector):
                     context.load_cert_chain(settings.certificate, settings.private_key, password="")
             except OSError as error:
                 raise ClearwellError(
-                    f"{self.name}: cannot use the certificates ({error}). Give PEM files, with no passphrase."
+                    say(
+                        "{name}: cannot use the certificates ({reason}). Give PEM files, with no passphrase.",
+                        name=self.name,
+                        reason=error,
+                    )
                 ) from error
             client.tls_set_context(context)
         client.reconnect_delay_set(FIRST_PAUSE, MAX_PAUSE)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_unsubscribe = self._on_message, self._on_unsubscribe
         client.on_connect_fail = lambda *_: self._mark_disconnected(_explain(sys.exception()))
-        client.on_disconnect = lambda *_: self._mark_disconnected(self.failure or "the connection was lost")
+        client.on_disconnect = lambda *_: self._mark_disconnected(self.failure or LOST)
         return client
 
     def _run(self) -> None:
@@ -128,7 +133,7 @@ class MqttConnector(Connector):
         self, client: Client, _data: object, _flags: object, reason: ReasonCode, _: object
     ) -> None:
         if reason.is_failure:
-            self._mark_disconnected(f"the broker refused the connection ({reason})")
+            self._mark_disconnected(say("The broker refused the connection ({reason}).", reason=reason))
             return
         self._edge_nodes.clear()  # births may have been missed
         if self._removed:
@@ -144,7 +149,7 @@ class MqttConnector(Connector):
         denied = {wanted for wanted, code in zip(self._filters, codes, strict=False) if code.is_failure}
         for reader in self._readers:
             if denied.intersection(_list_filters(reader.topic)):
-                reader.source.refuse("The broker refused the subscription. Check this user's rights.")
+                reader.source.refuse(say("The broker refused the subscription. Check this user's rights."))
             elif reader.topic.sparkplug:
                 _, group, _, node, *_ = reader.topic.topic.split("/")
                 self._ask_for_births((group, node))
@@ -175,7 +180,9 @@ class MqttConnector(Connector):
     ) -> tuple[list[Sample], list[TopicReader], bool]:
         """A message's values, the readers that they are for, and whether they may have been told before."""
         if len(message.payload) > MAX_BODY:
-            raise ClearwellError(f"The message is over {MAX_BODY // 10**6} MB. Send it in parts.")
+            raise ClearwellError(
+                say("The message is over {size} MB. Send it in parts.", size=MAX_BODY // 10**6)
+            )
         if not (readers and message.payload):
             return [], [], False
         if not any(reader.topic.sparkplug for reader in readers):
@@ -240,7 +247,7 @@ class MqttConnector(Connector):
 def _report_offline(readers: list[TopicReader]) -> None:
     for reader in readers:
         reader.source.forget_standing()
-        reader.source.refuse("The edge node or its device has gone offline.")
+        reader.source.refuse(say("The edge node or its device has gone offline."))
 
 
 def _list_filters(topic: Topic) -> list[str]:
@@ -261,8 +268,9 @@ def _is_for(topic: Topic, published: str) -> bool:
 
 def _explain(error: BaseException | None) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return (
-            f"certificate verify failed ({error.verify_message}). Name the authority that signed the "
-            "broker's certificate in ca_certificate, and give host as that certificate spells it"
+        return say(
+            "The broker's certificate is not trusted ({reason}). Name the authority that signed "
+            "it in ca_certificate, and give host as that certificate spells it.",
+            reason=error.verify_message,
         )
-    return f"cannot connect ({error})"
+    return explain_no_connection(error)

@@ -22,10 +22,11 @@ from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_items, join_with, say
 from clearwell.live.config import Node, OpcUa
 from clearwell.live.record.record import Record
 from clearwell.live.sensors.service import Service
-from clearwell.live.sources.base import FIRST_PAUSE, MAX_PAUSE, Connector
+from clearwell.live.sources.base import FIRST_PAUSE, MAX_PAUSE, Connector, explain_no_connection
 from clearwell.live.sources.opcua_history import Period, cut_into_days, offers_history, read_history
 from clearwell.live.sources.source import Source
 from clearwell.timeutils import SECOND, YEARS, format_time, plant_time
@@ -57,7 +58,7 @@ class _Item:
 
 class OpcUaConnector(Connector):
     def __init__(self, settings: OpcUa, service: Service, *, trial: bool = False, label: str = "") -> None:
-        super().__init__(f"OPC UA {settings.url}{label}", service, trial=trial)
+        super().__init__(join_with(" ", (f"OPC UA {settings.url}", label)), service, trial=trial)
         self._settings = settings
         self._handles = count(1)
         self._items = []
@@ -66,7 +67,11 @@ class OpcUaConnector(Connector):
                 ua.NodeId.from_string(node.node)
             except UaError as error:
                 raise ClearwellError(
-                    f'{self.name}: "{node.node}" is not a node. Write one such as ns=2;s=Outfall.COD.'
+                    say(
+                        '{name}: "{node}" is not a node. Write one such as ns=2;s=Outfall.COD.',
+                        name=self.name,
+                        node=node.node,
+                    )
                 ) from error
             self._items.append(_Item(node, self._add_source(node.node, node, node.column)))
         # Its details can hold a login, and its failures reach the log through `_mark_disconnected`.
@@ -79,7 +84,7 @@ class OpcUaConnector(Connector):
                 asyncio.run(self._session())
             except (Exception, asyncio.CancelledError) as error:  # whatever the network or the server does
                 pause = FIRST_PAUSE if self.connected else min(2 * pause, MAX_PAUSE)
-                self._mark_disconnected(f"no connection ({str(error) or type(error).__name__})")
+                self._mark_disconnected(explain_no_connection(str(error) or type(error).__name__))
                 self._closing.wait(pause)
 
     async def _session(self) -> None:
@@ -131,13 +136,17 @@ class OpcUaConnector(Connector):
             if identity := _resolve(item.node.node, namespaces):
                 wanted.setdefault(identity, []).append(item)
             else:
-                item.source.refuse(f"The server has no such namespace. It has {', '.join(namespaces)}.")
+                item.source.refuse(
+                    say("The server has no such namespace. It has {names}.", names=join_items(namespaces))
+                )
         requests = [_make_request(identity, next(self._handles)) for identity in wanted]
         answers = await subscription.create_monitored_items(requests) if requests else []
         for (identity, items), answer in zip(wanted.items(), answers, strict=True):
             for item in items:
                 if isinstance(answer, ua.StatusCode):
-                    item.source.refuse(f"The server refused this node ({answer.name}). Check its id.")
+                    item.source.refuse(
+                        say("The server refused this node ({reason}). Check its id.", reason=answer.name)
+                    )
                 else:
                     item.identity = identity
                     item.source.refuse("")
@@ -161,7 +170,7 @@ class OpcUaConnector(Connector):
             except UaStatusCodeError as error:
                 reason = type(error).__name__
             except TimeoutError:
-                reason = "it did not answer"
+                reason = say("it did not answer")
                 break
         has_history = len(item.missed) < asked or item.source.shortfall or await offers_history(node)
         if not has_history:  # as with many servers
@@ -170,7 +179,9 @@ class OpcUaConnector(Connector):
         item.history_due, item.source.shortfall = time.monotonic() + RETRY_HISTORY, ""
         if item.missed:
             first = format_time(plant_time(item.missed[0].start.timestamp(), self.service.record.timezone))
-            item.source.shortfall = f"The server has not given all its history since {first} ({reason})."
+            item.source.shortfall = say(
+                "The server has not given all its history since {time} ({reason}).", time=first, reason=reason
+            )
 
     async def _take_changes(self, item: _Item, values: list[Any]) -> None:
         """The first value of a session is the one that stood before it."""
@@ -210,7 +221,9 @@ class OpcUaConnector(Connector):
             )
         await asyncio.to_thread(self._deliver, item.source, rows, old=old)
         if item.source.bad_quality in _DENIALS:
-            item.source.refuse(f"The server does not let this node be read ({item.source.bad_quality}).")
+            item.source.refuse(
+                say("The server does not let this node be read ({reason}).", reason=item.source.bad_quality)
+            )
 
 
 def _load_credential(path: Path) -> CertProperties:
@@ -264,6 +277,6 @@ async def _changes(subscription: Subscription) -> list[DataChangeEvent]:
     changes: list[DataChangeEvent] = []
     while len(changes) < _MAX_CHANGES and (event := await subscription.next_event(0.02 if changes else 0.25)):
         if not isinstance(event, DataChangeEvent):
-            raise ConnectionError("the connection was lost")
+            raise ConnectionError(say("the server ended the subscription"))
         changes.append(event)
     return sorted(changes, key=lambda event: event.node.nodeid.to_string())

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwell.errors import ClearwellError
+from clearwell.language import join_sentences, on_page, say
 from clearwell.live.config import SourceSettings
 from clearwell.live.record import rows as stored
 from clearwell.live.record.edit import Edit
@@ -28,9 +29,14 @@ from clearwell.timegrid import find_spacing
 from clearwell.timeutils import DAY, HOUR, NEVER, SECOND, format_duration, plant_time
 
 DAILY_DELIVERY = 26 * HOUR  # an export or a weather forecast may bring a whole day at once
+_LONGEST_MARK = 80  # letters of a quality that are shown
 _SAVE_EVERY = 60  # seconds, for the time of the last good value
 _REPEATS_KEPT = 1_000  # that can be taken back
 _PACE_READINGS = 20  # the latest, from which the spacing of a tag that no sensor reads is told
+_ALLOW_GAPS = on_page(
+    say("If such gaps are normal, set its longest normal silence (overdue)."),
+    elsewhere=say("If such gaps are normal, set overdue."),
+)
 
 log = logging.getLogger(__name__)
 
@@ -183,7 +189,8 @@ class Source:
         if reason and not self.refusal:
             log.warning("%s, %s: %r", self._connection, self.name, reason)
         self.refused += bool(reason)
-        self.refusal = reason.encode(errors="replace").decode()
+        whole = reason.encode(errors="replace").decode()  # a message may hold half a character
+        self.refusal = reason if whole == reason else whole
 
     def describe(self, failure: str = "") -> SourceHealth:
         """`failure` says why its connection is down, if it is."""
@@ -256,8 +263,7 @@ class Source:
         if self._blank_since is not None:
             allowed = min(pace.spacing for pace in paces) if ever else 0
             if (now - self._blank_since) * SECOND >= allowed:
-                mark = f' (its quality is "{self.bad_quality[:80]}")' if self.bad_quality else ""
-                return f"It sends only blanks{mark}. Check the instrument."
+                return _explain_blanks(self.bad_quality[:_LONGEST_MARK])
         gaps = OVERDUE if ever else 1
         patience = self._overdue or min(
             max(gaps * pace.spacing + pace.lateness, DAILY_DELIVERY if pace.ahead else self.least_patience)
@@ -265,10 +271,11 @@ class Source:
         )
         if (now - max(self._last_good or 0, self._started)) * SECOND <= patience:
             return ""
-        return (
-            f"It has given no new value for over {format_duration(patience)}. Check the sender, the name and "
-            "this user's rights. If such gaps are normal, set overdue."
+        silence = say(
+            "It has given no new value for over {length}. Check the sender, the name and this user's rights.",
+            length=format_duration(patience),
         )
+        return join_sentences(silence, _ALLOW_GAPS)
 
     def _note_good(self) -> None:
         self._last_good, self._blank_since = self._clock(), None
@@ -276,3 +283,9 @@ class Source:
             with suppress(StorageError):  # the service reports it
                 save_last_good(self._service.database, self._connection, self.name, self._last_good)
                 self._saved = self._last_good
+
+
+def _explain_blanks(quality: str) -> str:
+    if quality:
+        return say('It sends only blanks (its quality is "{mark}"). Check the instrument.', mark=quality)
+    return say("It sends only blanks. Check the instrument.")

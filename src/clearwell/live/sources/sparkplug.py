@@ -9,6 +9,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.sources.messages import Sample
 
 _Field = descriptor_pb2.FieldDescriptorProto
@@ -73,8 +74,10 @@ class MissedBirthError(ClearwellError):
 
     def __init__(self) -> None:
         super().__init__(
-            "The edge node's birth message, which explains its values, came before Clearwell was listening. "
-            "Have the node publish it again, or set rebirth = true."
+            say(
+                "The edge node's birth message, which explains its values, came before Clearwell was "
+                "listening. Have the node publish it again, or set rebirth = true."
+            )
         )
 
 
@@ -145,9 +148,9 @@ def _decode(content: bytes) -> Any:
     try:
         payload = _Payload.FromString(content)
     except DecodeError:
-        raise ClearwellError("The message is not Sparkplug B.") from None
+        raise ClearwellError(say("The message is not Sparkplug B.")) from None
     if payload.body and not any(metric.HasField("timestamp") for metric in payload.metrics):
-        raise ClearwellError("The message is compressed. Turn compression off in the edge node.")
+        raise ClearwellError(say("The message is compressed. Turn compression off in the edge node."))
     return payload
 
 

@@ -11,24 +11,28 @@ from itertools import islice
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import Sql
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.tables import store_table
 from clearwell.live.sensors.intake import Intake
 from clearwell.live.sensors.service import Service
-from clearwell.live.sources.base import NOT_YET, PollingConnector
+from clearwell.live.sources.base import PollingConnector
 from clearwell.live.sources.databases import OtherDatabase
 from clearwell.live.sources.stretches import NO_DATES, cut_into_stretches, find_time_column
 from clearwell.live.storage.database import StorageError
 from clearwell.live.storage.sources import QueryProgress, read_query_progress, save_query_progress
 from clearwell.messages import list_names
-from clearwell.records import FileConventions, Table, read
+from clearwell.records import FileConventions, Source, Table, read
+from clearwell.records.account import describe_omissions
 from clearwell.timeutils import DAY, EPOCH, SECOND
 
 MANY_ROWS = 20_000  # with more in its look-back, a query is asked for all of them only once a day
+LOSS_IS_NEWS = DAY  # so that every shift, and the daily summary, meets it
 
-_FRAME, _ROWS = "the frame", "The query's rows"  # what the reader calls them, and what an engineer would
-_NO_ROWS = "The query gives no rows. If it has :since, compare that with a date and time, not with a number."
+_NO_ROWS = say(
+    "The query gives no rows. If it has :since, compare that with a date and time, not with a number."
+)
 _NO_BEARING = {"every", "overdue", "timeout", "look_back", "username", "password_env"}  # on what is stored
 
 
@@ -39,24 +43,30 @@ class _Outcome:
     rows: int = 0
     used: bool = False  # whether any column was taken
     refusals: list[str] = field(default_factory=list)  # of rows that may be taken once something is mended
-    losses: list[str] = field(default_factory=list)  # cells that hold no result
+    losses: dict[int, str] = field(default_factory=dict)  # of cells that hold no result, by their row's hash
 
     @property
     def fault(self) -> str:
-        return next(iter(self.refusals + self.losses), "")
+        return next(iter([*self.refusals, *self.losses.values()]), "")
 
 
 class SqlConnector(PollingConnector):
     """It connects anew for each look, so a server may restart between two."""
 
     def __init__(self, settings: Sql, service: Service, *, trial: bool = False) -> None:
-        self._settings, self._database = settings, OtherDatabase(settings)
+        self._settings, self._database = settings, OtherDatabase(settings, self._mark_disconnected)
         name = settings.name or "query"
-        super().__init__(f"SQL {name} on {self._database.place}", service, settings.every, trial=trial)
+        super().__init__(
+            say("SQL {name} on {place}", name=name, place=self._database.place),
+            service,
+            settings.every,
+            trial=trial,
+        )
         self._source = self._add_source(name, settings)
         self._progress = read_query_progress(service.database, self.name, self._source.name)
         self._whole = _Outcome()  # of the latest look that went all the way back
         self._whole_at = self._looked_at = 0  # on the plant's clock
+        self._lost_at: dict[int, int] = {}  # when each of the losses was first seen
         self._taken: object = None  # the latest rows that were taken without a fault, and for which tags
 
     def retire(self) -> None:
@@ -84,7 +94,14 @@ class SqlConnector(PollingConnector):
             self._progress = self._progress._replace(reached=reached if outcome.refusals else now)
             save_query_progress(self.service.database, self.name, self._source.name, self._progress)
         self._looked_at = now
-        self._source.refuse(outcome.fault or self._whole.fault)
+        self._report(outcome.refusals + self._whole.refusals, self._whole.losses | outcome.losses, now)
+
+    def _report(self, refusals: list[str], losses: dict[int, str], now: int) -> None:
+        """A cell that holds no result is a fault while it is news. Later it would only hide other faults."""
+        self._lost_at = {row: min(self._lost_at.get(row, now), now) for row in losses}
+        news = [losses[row] for row, time in self._lost_at.items() if now - time < LOSS_IS_NEWS]
+        self._source.refuse(next(iter(refusals + news), ""))
+        self.remark = "" if self._source.refusal else next(iter(losses.values()), "")
 
     def _try_out(self) -> None:
         """One batch: of its look-back, of its history if that is empty, or of the last day if it is long."""
@@ -116,10 +133,10 @@ class SqlConnector(PollingConnector):
         except StorageError:
             raise
         except ClearwellError as error:
-            raise ConnectionError(str(error).rstrip(".")) from None
+            raise ConnectionError(str(error)) from None
         if outcome.rows and self._source.sensors and not outcome.used:
             outcome.refusals.append(
-                "The query has no column that its sensor uses. Check the names, or set same."
+                say("The query has no column that its sensor uses. Check the names, or set same.")
             )
         return outcome
 
@@ -128,7 +145,7 @@ class SqlConnector(PollingConnector):
         for batch in batches:
             if self._closing.is_set():
                 return
-            if self.failure == NOT_YET:
+            if self.is_starting:
                 self._mark_connected()
             yield batch
 
@@ -147,11 +164,11 @@ class SqlConnector(PollingConnector):
             except StorageError:
                 raise
             except ClearwellError as error:
-                outcome.refusals.append(str(error).replace(_FRAME, _ROWS))
+                outcome.refusals.append(str(error))
                 continue
             outcome.used |= bool(edit.heard)
             outcome.refusals += edit.faults
-            outcome.losses += [loss.replace(_FRAME, _ROWS) for loss in table.account.describe_losses()]
+            outcome.losses |= _list_losses(frame, table)
         self._taken = (content, self.service.record.tags) if outcome.used and not outcome.fault else None
 
     def _read(self, frame: pl.DataFrame, intake: Intake) -> Table:
@@ -165,7 +182,7 @@ class SqlConnector(PollingConnector):
         options = settings.model_dump(
             include={"time", "day_first", "place", "test", "result", "unit", "same"}
         )
-        table = read(frame, conventions=conventions, **options)
+        table = read(Source(frame, name=say("The query's rows")), conventions=conventions, **options)
         if not table.timed:
             raise ClearwellError(NO_DATES)
         earlier, now = (
@@ -174,19 +191,35 @@ class SqlConnector(PollingConnector):
         )
         if earlier and now - earlier:
             raise ClearwellError(
-                f"The rows now differ in {list_names(sorted(now - earlier))} too, which would rename their "
-                "tags. Name that column as place or test, and join each old tag to its new one under Tags."
+                say(
+                    "The rows now differ in {names} too, which would rename their tags. Name that column "
+                    "as place or test, and join each old tag to its new one under Tags.",
+                    names=list_names(sorted(now - earlier)),
+                )
             )
         self._progress = self._progress._replace(split_by=table.conventions.split_by)
         return table
+
+
+def _list_losses(frame: pl.DataFrame, table: Table) -> dict[int, str]:
+    """A row is known by what it holds, since its number changes as the look-back moves on."""
+    losses: dict[int, str] = {}
+    for omission in (each for each in table.account.omissions if each.loses_results):
+        (sentence,) = describe_omissions([omission])
+        rows = frame[omission.rows - 1] if omission.axis == "row" else omission.cells.to_frame()
+        losses |= dict.fromkeys(rows.hash_rows(), sentence)
+    return losses
 
 
 def _check_comparable(times: pl.Series) -> None:
     """Text is compared letter by letter, so `:since` would leave out some days of every month."""
     if times.dtype == pl.String and 2 * times.str.contains(r"^\d{4}-\d\d-\d\d").sum() < times.count():
         raise ClearwellError(
-            f'"{times.name}" is text that does not begin as 2025-01-31 does, so :since cannot be compared '
-            "with it. Convert it in the query, or leave :since out."
+            say(
+                '"{name}" is text that does not begin as 2025-01-31 does, so :since cannot be '
+                "compared with it. Convert it in the query, or leave :since out.",
+                name=times.name,
+            )
         )
 
 

@@ -14,12 +14,14 @@ import numpy as np
 import polars as pl
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
+from clearwell.messages import format_whole
 from clearwell.records import find_name, read_unix_seconds
 from clearwell.timeutils import DAY, SECOND
 
 STRETCH_CELLS = 600_000
 MAX_CELLS_A_DAY = 30_000_000
-NO_DATES = "No column of the query holds dates. Select the sample's time, or name its column."
+NO_DATES = say("No column of the query holds dates. Select the sample's time, or name its column.")
 
 _DATE = r"^\s*(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4})"
 
@@ -82,8 +84,11 @@ class _Spool:
             self._cells[day] += rows.height * rows.width
             if self._cells[day] > MAX_CELLS_A_DAY:
                 raise ClearwellError(
-                    f"The query gives over {MAX_CELLS_A_DAY:,} cells for one day, which is the limit. "
-                    "Select fewer tags, or one-minute means."
+                    say(
+                        "The query gives over {most} cells for one day, which is the limit. Select fewer "
+                        "tags, or one-minute means.",
+                        most=format_whole(MAX_CELLS_A_DAY),
+                    )
                 )
             content = rows.write_ipc_stream(None, compression="lz4").getvalue()
             self._pieces[day].append((self._file.tell(), len(content)))

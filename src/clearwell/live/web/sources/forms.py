@@ -8,6 +8,7 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
+from clearwell.language import say, say_as
 from clearwell.records import FLAG_CONVENTIONS
 
 ROW = "row."  # before the names of a row's fields
@@ -43,7 +44,9 @@ class Rows:
     """The topics, nodes or registers of one connection."""
 
     name: str
-    noun: str
+    label: str  # of one
+    another: str  # on the button that adds one
+    lacking: str  # the refusal of a form that has none
     fields: tuple[Field, ...]
 
 
@@ -77,209 +80,237 @@ def _read_fields(fields: Iterable[Field], texts: Iterable[object]) -> dict[str, 
     }
 
 
+def _if_empty(default: str) -> str:
+    return say("{default}, if left empty", default=default)
+
+
 def _every(default: str) -> Field:
-    return Field("every", "Look every", f"{default}, if left empty")
+    return Field("every", say("Look every"), _if_empty(default))
 
 
 _SERVERS = "sqlserver postgresql mysql"
+_WITH_LOGIN = f"{_SERVERS} odbc"
 _SYSTEMS = {
     "sqlserver": "SQL Server",
     "postgresql": "PostgreSQL",
-    "mysql": "MySQL or MariaDB",
-    "odbc": "An ODBC data source",
-    "sqlite": "An SQLite file",
+    "mysql": say("MySQL or MariaDB"),
+    "odbc": say("An ODBC data source"),
+    "sqlite": say("An SQLite file"),
 }
 _TYPES = {
-    "float32": "32-bit float",
-    "int16": "16-bit, signed",
-    "uint16": "16-bit, unsigned",
-    "int32": "32-bit, signed",
-    "uint32": "32-bit, unsigned",
-    "float64": "64-bit float",
-    "int64": "64-bit, signed",
-    "uint64": "64-bit, unsigned",
+    "float32": say("32-bit float"),
+    "int16": say("16-bit, signed"),
+    "uint16": say("16-bit, unsigned"),
+    "int32": say("32-bit, signed"),
+    "uint32": say("32-bit, unsigned"),
+    "float64": say("64-bit float"),
+    "int64": say("64-bit, signed"),
+    "uint64": say("64-bit, unsigned"),
 }
-_ORDERS = {"": "Not yet chosen"} | {order: order for order in ("ABCD", "CDAB", "BADC", "DCBA")}
+_ORDERS = {"": say("Not yet chosen")} | {order: order for order in ("ABCD", "CDAB", "BADC", "DCBA")}
 _POLICIES = ("Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss")
-_ON_SERVER = "A file’s whole path, on Clearwell’s computer"
-_TAG_HINT = "With its unit, as in Flow (m3/h)"
+_ON_SERVER = say("A file’s whole path, on Clearwell’s computer")
+_TAG_HINT = say("With its unit, as in Flow (m3/h)")
 
-_HOST = Field("host", "Host", "Its name or IP address", required=True)
-_OVERDUE = Field("overdue", "Longest normal silence", "Such as 3d. By default it follows from the readings.")
-_LOGIN = Field("username", "User"), Field("password", "Password", input=Input.PASSWORD)
+_HOST = Field("host", say("Host"), say("Its name or IP address"), required=True)
+_OVERDUE = Field(
+    "overdue", say("Longest normal silence"), say("Such as 3d. By default it follows from the readings.")
+)
+_LOGIN = Field("username", say("User")), Field("password", say("Password"), input=Input.PASSWORD)
 _IDENTITY = (
-    Field("certificate", "Clearwell’s certificate", _ON_SERVER),
-    Field("private_key", "Its private key", _ON_SERVER),
+    Field("certificate", say("Clearwell’s certificate"), _ON_SERVER),
+    Field("private_key", say("Its private key"), _ON_SERVER),
     Field(
         "allow_plain_password",
-        "Send the password unencrypted",
-        "Only on a network that you trust",
+        say("Send the password unencrypted"),
+        say("Only on a network that you trust"),
         Input.TICK,
     ),
 )
 _TABLE = (
-    Field("time", "Column of the time"),
+    Field("time", say("Column of the time")),
     Field(
         "day_first",
-        "03/04/2025 is written",
-        choices={"": "As the dates show", "true": "Day first", "false": "Month first"},
+        say("03/04/2025 is written"),
+        choices={"": say("As the dates show"), "true": say("Day first"), "false": say("Month first")},
     ),
-    Field("place", "Column of the sampling point", "For a table with a row for each result"),
-    Field("test", "Column of the test or tag"),
-    Field("result", "Column of the result"),
-    Field("unit", "Column of the unit"),
+    Field("place", say("Column of the sampling point"), say("For a table with a row for each result")),
+    Field("test", say("Column of the test or tag")),
+    Field("result", say("Column of the result")),
+    Field("unit", say("Column of the unit")),
     _OVERDUE,
-    Field("same", "Renamed columns", "One a line, as in FIT101=Flow", Input.LINES),
+    Field("same", say("Renamed columns"), say("One a line, as in FIT101=Flow"), Input.LINES),
 )
 
 FORMS = {
     "files": SourceForm(
-        "Watched folder",
-        "Scheduled exports, or the laboratory’s workbook on a shared drive.",
+        say("Watched folder"),
+        say("Scheduled exports, or the laboratory’s workbook on a shared drive."),
         (
             Field(
                 "path",
-                "Folder or file",
-                r"On Clearwell’s computer: D:\Exports, D:\Exports\*.csv or \\office\lab\Results.xlsx",
+                say("Folder or file"),
+                say(r"On Clearwell’s computer: D:\Exports, D:\Exports\*.csv or \\office\lab\Results.xlsx"),
                 required=True,
             ),
         ),
-        (_every("10s"), Field("sheet", "Sheet"), *_TABLE),
+        (_every("10s"), Field("sheet", say("Sheet")), *_TABLE),
     ),
     "sql": SourceForm(
-        "Database query",
-        "A laboratory’s system or a historian, with its history and its late results.",
+        say("Database query"),
+        say("A laboratory’s system or a historian, with its history and its late results."),
         (
-            Field("name", "Name", "Such as Laboratory", required=True),
-            Field("system", "System", choices=_SYSTEMS),
-            Field("host", "Host", r"Its name or IP address, or NAME\INSTANCE", systems=_SERVERS),
-            Field("port", "Port", "The usual one, if left empty", systems=_SERVERS),
+            Field("name", say("Name"), say("Such as Laboratory"), required=True),
+            Field("system", say_as("database", "System"), choices=_SYSTEMS),
+            Field("host", say("Host"), say(r"Its name or IP address, or NAME\INSTANCE"), systems=_SERVERS),
+            Field("port", say("Port"), say("The usual one, if left empty"), systems=_SERVERS),
             Field(
-                "database", "Database", "Its name, the ODBC data source’s, or the file’s path", required=True
+                "database",
+                say("Database"),
+                say("Its name, the ODBC data source’s, or the file’s path"),
+                required=True,
             ),
             Field(
                 "username",
-                "User",
-                "One who may only read. With none, SQL Server takes the Windows account.",
-                systems=f"{_SERVERS} odbc",
+                say("User"),
+                say("One who may only read. With none, SQL Server takes the Windows account."),
+                systems=_WITH_LOGIN,
             ),
-            Field("password", "Password", input=Input.PASSWORD, systems=f"{_SERVERS} odbc"),
+            Field("password", say("Password"), input=Input.PASSWORD, systems=_WITH_LOGIN),
             Field(
                 "trust_certificate",
-                "Trust the server’s own certificate",
-                "If no authority has signed it",
+                say("Trust the server’s own certificate"),
+                say("If no authority has signed it"),
                 Input.TICK,
                 systems="sqlserver",
             ),
             Field(
                 "query",
-                "Query",
-                "Such as SELECT sampled, test, result, unit FROM results WHERE sampled >= :since. "
-                "Clearwell fills in :since. Compare it with the sample’s time.",
+                say("Query"),
+                say(
+                    "Such as SELECT sampled, test, result, unit FROM results WHERE sampled >= :since. "
+                    "Clearwell fills in :since. Compare it with the sample’s time."
+                ),
                 Input.LONG_TEXT,
                 required=True,
             ),
-            Field("utc", "Its times are in UTC", "As many historians keep them", Input.TICK),
+            Field("utc", say("Its times are in UTC"), say("As many historians keep them"), Input.TICK),
         ),
         (
             _every("5min"),
-            Field("history", "History to fetch", "Five years, if left empty. Such as 365d."),
-            Field("look_back", "Look for late results over", "90d, if left empty"),
-            Field("timeout", "Time-out", "2min, if left empty"),
+            Field("history", say("History to fetch"), say("Five years, if left empty. Such as 365d.")),
+            Field("look_back", say("Look for late results over"), _if_empty("90d")),
+            Field("timeout", say("Time-out"), _if_empty("2min")),
             *_TABLE,
         ),
     ),
     "mqtt": SourceForm(
-        "MQTT topics",
-        "A broker’s messages, in JSON or Sparkplug B.",
+        say("MQTT topics"),
+        say("A broker’s messages, in JSON or Sparkplug B."),
         (
             _HOST,
-            Field("port", "Port", "1883, or 8883 with TLS, if left empty"),
+            Field("port", say("Port"), say("1883, or 8883 with TLS, if left empty")),
             *_LOGIN,
-            Field("tls", "Encrypt with TLS", input=Input.TICK),
+            Field("tls", say("Encrypt with TLS"), input=Input.TICK),
         ),
         (
-            Field("ca_certificate", "The authority’s certificate", _ON_SERVER),
+            Field("ca_certificate", say("The authority’s certificate"), _ON_SERVER),
             *_IDENTITY,
             Field(
                 "rebirth",
-                "Ask Sparkplug nodes for their births",
-                "The only command that Clearwell sends",
+                say("Ask Sparkplug nodes for their births"),
+                say("The only command that Clearwell sends"),
                 Input.TICK,
             ),
-            Field("time_field", "Field of the time"),
-            Field("value_field", "Field of the value"),
-            Field("tag_field", "Field of the name"),
-            Field("quality_field", "Field of the quality"),
+            Field("time_field", say("Field of the time")),
+            Field("value_field", say("Field of the value")),
+            Field("tag_field", say("Field of the name")),
+            Field("quality_field", say("Field of the quality")),
             Field(
                 "quality",
-                "Quality marks",
-                choices={"": "As the marks show"} | {name: name for name in FLAG_CONVENTIONS},
+                say("Quality marks"),
+                choices={"": say("As the marks show")} | {name: name for name in FLAG_CONVENTIONS},
             ),
         ),
         Rows(
             "topics",
-            "topic",
+            say("Topic"),
+            say("Another topic"),
+            say("Fill in at least one topic."),
             (
-                Field("topic", "Topic"),
-                Field("column", "Tag", "If left empty, each name in a message is a tag"),
-                Field("tag", "Its name in the messages", "If that differs"),
+                Field("topic", say("Topic")),
+                Field("column", say("Tag"), say("If left empty, each name in a message is a tag")),
+                Field("tag", say("Its name in the messages"), say("If that differs")),
                 Field(
                     "time",
-                    "Time of a value",
-                    choices={"": "As the message says", "arrival": "When it arrives"},
+                    say("Time of a value"),
+                    choices={"": say("As the message says"), "arrival": say("When it arrives")},
                 ),
-                Field("on_change", "It is sent", choices={"": "Regularly", "true": "Only when it changes"}),
+                Field(
+                    "on_change",
+                    say("It is sent"),
+                    choices={"": say("Regularly"), "true": say("Only when it changes")},
+                ),
                 _OVERDUE,
             ),
         ),
     ),
     "opcua": SourceForm(
-        "OPC UA nodes",
-        "A control system’s values, with those that were missed in an outage.",
-        (Field("url", "Server", "Such as opc.tcp://scada:4840", required=True), *_LOGIN),
+        say("OPC UA nodes"),
+        say("A control system’s values, with those that were missed in an outage."),
+        (Field("url", say("Server"), say("Such as opc.tcp://scada:4840"), required=True), *_LOGIN),
         (
-            Field("server_certificate", "The server’s certificate", _ON_SERVER),
+            Field("server_certificate", say("The server’s certificate"), _ON_SERVER),
             *_IDENTITY,
             Field(
                 "policy",
-                "Security policy",
+                say("Security policy"),
                 choices={"": _POLICIES[0]} | {name: name for name in _POLICIES[1:]},
             ),
-            Field("application_uri", "URI in Clearwell’s certificate", "urn:clearwell:client, if left empty"),
+            Field(
+                "application_uri", say("URI in Clearwell’s certificate"), _if_empty("urn:clearwell:client")
+            ),
         ),
         Rows(
             "nodes",
-            "node",
+            say("Node"),
+            say("Another node"),
+            say("Fill in at least one node."),
             (
-                Field("node", "Node", "Such as ns=2;s=Outfall.COD"),
-                Field("column", "Tag", _TAG_HINT),
-                Field("repeat", "Read a resting value every", "Such as 5min, for a target"),
+                Field("node", say("Node"), say("Such as ns=2;s=Outfall.COD")),
+                Field("column", say("Tag"), _TAG_HINT),
+                Field("repeat", say("Read a resting value every"), say("Such as 5min, for a target")),
                 _OVERDUE,
             ),
         ),
     ),
     "modbus": SourceForm(
-        "Modbus registers",
-        "A meter or a controller, over Modbus TCP.",
+        say("Modbus registers"),
+        say("A meter or a controller, over Modbus TCP."),
         (
             _HOST,
-            Field("port", "Port", "502, if left empty"),
-            Field("unit", "Unit", "The device’s number: 1, if left empty"),
+            Field("port", say("Port"), _if_empty("502")),
+            Field("unit", say_as("Modbus", "Unit"), say("The device’s number: 1, if left empty")),
             _every("10s"),
         ),
-        (Field("timeout", "Time-out", "3s, if left empty"), _OVERDUE),
+        (Field("timeout", say("Time-out"), _if_empty("3s")), _OVERDUE),
         Rows(
             "registers",
-            "register",
+            say("Register"),
+            say("Another register"),
+            say("Fill in at least one register."),
             (
-                Field("tag", "Tag", _TAG_HINT),
-                Field("address", "Address", "From 0: a manual’s 40001 is 0"),
-                Field("table", "Table", choices={"": "Holding (4xxxx)", "input": "Input (3xxxx)"}),
-                Field("type", "Type", choices=_TYPES),
-                Field("order", "Byte order", choices=_ORDERS),
-                Field("scale", "Multiply by", "Such as 0.1"),
-                Field("offset", "Then add"),
+                Field("tag", say("Tag"), _TAG_HINT),
+                Field("address", say("Address"), say("From 0: a manual’s 40001 is 0")),
+                Field(
+                    "table",
+                    say_as("Modbus", "Table"),
+                    choices={"": say("Holding (4xxxx)"), "input": say("Input (3xxxx)")},
+                ),
+                Field("type", say_as("Modbus", "Type"), choices=_TYPES),
+                Field("order", say("Byte order"), choices=_ORDERS),
+                Field("scale", say("Multiply by"), say("Such as 0.1")),
+                Field("offset", say("Then add")),
             ),
         ),
     ),

@@ -1,7 +1,6 @@
 """The list of sources, and the form that adds or changes one."""
 
 import logging
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from fastapi.responses import Response
 from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config import Modbus
 from clearwell.live.sources.base import TRIAL, Connector
 from clearwell.live.storage.database import NotFoundError, StorageError
@@ -17,6 +17,7 @@ from clearwell.live.storage.sources import SavedSource
 from clearwell.live.web.context import ENGINEERS_ONLY, AppState, Engineer, ThisApp, ThisForm
 from clearwell.live.web.responses import redirect
 from clearwell.live.web.sources.forms import FORMS, ROW, SourceForm
+from clearwell.messages import locate
 
 router = APIRouter(prefix="/sources", include_in_schema=False, dependencies=ENGINEERS_ONLY)
 
@@ -65,7 +66,7 @@ def remove_source(app: ThisApp, person: Engineer, id: int) -> Response:
 
 def _begin_source(kind: str) -> SavedSource:
     if kind not in FORMS:
-        raise NotFoundError("There is no such kind of source.")
+        raise NotFoundError(say("There is no such kind of source."))
     return SavedSource(0, kind, {})
 
 
@@ -82,16 +83,16 @@ def _take_form(app: AppState, source: SavedSource, form: FormData, person: str) 
     except StorageError:
         raise
     except ClearwellError as error:
-        return _render(app, source, _Outcome(_in_form_words(str(error), layout)))
+        return _render(app, source, _Outcome(str(error)))
     log.info("%s saved source %d.", person, saved.id)
     return redirect("/sources", saved=1)
 
 
 def _require_fields(layout: SourceForm, settings: dict[str, Any]) -> None:
     if lacking := [each.label for each in layout.fields if each.required and each.name not in settings]:
-        raise ClearwellError(f"Fill in “{lacking[0]}”.")
+        raise ClearwellError(say("Fill in “{field}”.", field=lacking[0]))
     if layout.rows and not settings[layout.rows.name]:
-        raise ClearwellError(f"Fill in at least one {layout.rows.noun}.")
+        raise ClearwellError(layout.rows.lacking)
 
 
 def _require_orders(settings: object) -> None:
@@ -99,13 +100,11 @@ def _require_orders(settings: object) -> None:
     for register in settings.registers if isinstance(settings, Modbus) else ():
         if register.count > 1 and "order" not in register.model_fields_set:
             raise ClearwellError(
-                f'Choose the byte order of "{register.tag}". “Show the values” gives its value in each.'
+                say(
+                    'Choose the byte order of "{tag}". “Show the values” gives its value in each.',
+                    tag=register.tag,
+                )
             )
-
-
-def _in_form_words(message: str, layout: SourceForm) -> str:
-    labels = {each.name: each.label for each in (*layout.fields, *layout.more)}
-    return re.sub(r"set (\w+) = true", lambda said: f"tick “{labels.get(said[1], said[1])}”", message)
 
 
 def _render(app: AppState, source: SavedSource, outcome: _Outcome) -> Response:
@@ -118,4 +117,5 @@ def _render(app: AppState, source: SavedSource, outcome: _Outcome) -> Response:
         outcome=outcome,
         row=ROW,
         wait=TRIAL,
+        locate=locate,
     )
