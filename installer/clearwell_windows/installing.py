@@ -41,7 +41,7 @@ def compile_ahead() -> None:
     """Do what a first user would wait for: load the libraries, build and run sensors, report, advise."""
     from clearwell import live
     from clearwell.live.demo import fit_laboratory
-    from clearwell.live.sensors.next_dose import list_next_doses
+    from clearwell.live.doses.next_dose import list_next_doses
     from clearwell.live.server import serving_simulated
     from clearwell.report import sensor_report
 

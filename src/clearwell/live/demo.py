@@ -13,9 +13,9 @@ import polars as pl
 from clearwell import simulate
 from clearwell.errors import ClearwellError
 from clearwell.language import say, say_as, speaking, translate
+from clearwell.live.doses.next_dose import find_next_dose
 from clearwell.live.permit.store import PermitStore
 from clearwell.live.sensors.intake import Intake
-from clearwell.live.sensors.next_dose import find_next_dose
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import DosePlan, DosePlanStore
 from clearwell.permits import Permit, read_permit

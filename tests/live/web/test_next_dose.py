@@ -1,6 +1,7 @@
 import pytest
 
 from clearwell import simulate
+from clearwell.live.doses import next_dose
 from tests.live import rig
 
 BASIN = simulate.basin().rename({"Date": "time"})[:-3]
@@ -77,3 +78,25 @@ def test_a_mistake_saves_nothing(client, mistake):
 def test_no_saving_is_promised_that_another_limit_may_forbid(client):
     set_up(client, lever="Air", effect="", price="")
     assert "No estimate" in client.get("/sensors/tn/savings").text
+
+
+def test_advice_ends_with_its_hold(client, running):
+    assert set_up(client)["hold"] == "1d"
+    running[1].set("2025-12-30T12:00")
+    assert "the last was for 1d" in client.get("/api/sensors/tn/dose").json()["problem"]
+    asked = client.get("/api/sensors/tn/advice", params={"dose": "Carbon", "effect": PLAN["effect"]}).json()
+    assert not asked["keeps"]
+    assert "not of now" in asked["summary"]
+    assert set_up(client, hold="3d")["dose"]
+
+
+def test_a_failure_in_the_advice_leaves_the_trend_standing(client, monkeypatch):
+    monkeypatch.setattr(next_dose, "find_least_dose", lambda *_: 1 / 0)
+    assert "could not be worked out" in set_up(client, price="0.7")["problem"]
+    assert client.get("/sensors/tn").status_code == 200
+
+
+def test_the_pages_speak_chinese(client):
+    set_up(client)
+    for page, words in ("advice", "把握"), ("savings", "据此估算"), ("why", "比通常的"):
+        assert words in client.get(f"/sensors/tn/{page}", headers={"Accept-Language": "zh"}).text

@@ -4,6 +4,8 @@ import pytest
 import clearwell
 from benchmarks import lever_plants as plants
 from clearwell import ClearwellError
+from clearwell.sensor.doses.least_dose import find_least_dose
+from clearwell.sensor.doses.question import Other, Question
 from tests.plants import plant, with_values
 
 
@@ -107,9 +109,27 @@ def test_no_dose_is_lowered_while_another_limit_cannot_be_weighed(nitrogen, basi
     assert "The limit of Nitrate could not be weighed" in advice.notes[0]
 
 
+def test_no_dose_is_lowered_while_another_sensor_s_readings_are_overdue(nitrogen, basin):
+    nitrate = clearwell.fit(basin[:-1], "Nitrate", ["Flow", "Carbon"], limit=30, model="linear")
+    asked = Question.read(nitrogen.engine, "Carbon", "<=15")
+    prompt, late = (
+        find_least_dose(asked, [Other(nitrate.engine, lever="Carbon (L/h)", is_behind=behind)])
+        for behind in (False, True)
+    )
+    assert prompt.saving > 0
+    assert (late.saving, late.keeps) == (0, False)
+
+
 def test_planned_moves_narrow_a_stated_effect_or_contradict_it():
     sensor = trial(-2)
     assert sensor.least_dose(None, "dose", "<=11", effect=(-4, -1)).effect == pytest.approx((-2, -2), abs=0.1)
     for effect in "1..3", "-0.8..-0.4", "-8..-4":
         with pytest.raises(ClearwellError, match=r"contradict the stated effect.*past moves show -2"):
             sensor.least_dose(None, "dose", "<=11", effect=effect)
+
+
+def test_moves_that_answered_the_results_contradict_only_a_far_stronger_effect():
+    sensor = clearwell.fit(plants.simulate(plants.operator, 1).frame, "Result", model="linear")
+    assert sensor.least_dose(None, "Dose", "<=20", effect=3 * plants.GAIN).dose
+    with pytest.raises(ClearwellError, match="contradict the stated effect"):
+        sensor.least_dose(None, "Dose", "<=20", effect=12 * plants.GAIN)

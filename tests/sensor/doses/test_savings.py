@@ -1,15 +1,20 @@
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
+import clearwell
 from clearwell import ClearwellError
 from clearwell.sensor.doses.action import Action
+from clearwell.sensor.doses.amounts import express_dose
 from clearwell.sensor.doses.question import Question
 from clearwell.sensor.doses.savings import replay
 from clearwell.simulate import ContactTank
+from tests.plants import with_values
 
-DOSE = ContactTank.DOSE
+DOSE, RESIDUAL, FLOW = ContactTank.DOSE, ContactTank.RESIDUAL, "Flow (m3/h)"
 
 
 def test_amounts_are_dose_times_flow_and_the_range_follows_the_effect(residual, tank):
@@ -47,3 +52,39 @@ def test_the_replay_knows_nothing_of_what_came_later(residual):
 def test_a_bad_question_is_told_why(residual, options, message):
     with pytest.raises(ClearwellError, match=message):
         residual.savings(None, DOSE, effect=1, **options)
+
+
+def fit(rows):
+    return clearwell.fit(rows, RESIDUAL, delay="1h", floor=0.5, model="linear")
+
+
+def test_a_gap_in_the_dose_is_not_counted_as_used_and_a_faulty_breach_is_told(tank):
+    rows = with_values(with_values(tank, DOSE, slice(500, 600), np.nan), RESIDUAL, [650, 670, 690], -5.0)
+    savings = fit(rows).savings(None, DOSE, effect="0.5..1")
+    later = rows.filter(pl.col("Time") >= datetime.fromisoformat(savings.start))
+    known = np.nansum(later[DOSE].to_numpy() * later[FLOW].to_numpy()) / 1000
+    held_for_a_day = tank[DOSE][499] * tank[FLOW][500:524].sum() / 1000
+    assert savings.operators_amount == pytest.approx(known + held_for_a_day)
+    hidden = (later[RESIDUAL] < 0.5).sum() - savings.operators_breaches
+    assert hidden > 1
+    assert f"A further {hidden} results broke the limit" in savings.notes[0]
+    assert "Gaps in the record" in savings.notes[1]
+
+
+def test_a_flow_that_is_mostly_blank_gives_no_amount(tank):
+    with pytest.raises(ClearwellError, match="no value for most of the records"):
+        fit(with_values(tank, FLOW, slice(400), np.nan)).savings(None, DOSE, effect="0.5..1")
+
+
+def test_a_pump_s_setting_needs_one_recent_flow(tank):
+    def express(rows, flow=None):
+        question = Question.read(fit(rows[-200:]).engine, DOSE)
+        return {
+            each.unit: each.advised for each in express_dose(question.engine, question.record, 3, 150, flow)
+        }
+
+    pump = {"mg/L": 3, "L/h": pytest.approx(3 * tank[FLOW][-1] / 150)}
+    assert express(tank) == pump
+    assert express(with_values(tank, FLOW, slice(-8, None), np.nan)) == {"mg/L": 3}
+    two = tank.with_columns((pl.col(FLOW).reverse() / 2).alias("Raw flow (m3/h)"))
+    assert (express(two), express(two, FLOW)) == ({"mg/L": 3}, pump)

@@ -13,9 +13,9 @@ from clearwell.live.alarms.results import describe_no_results, name_tag, read_re
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.alarms.tag_conditions import has_bounds
+from clearwell.live.doses.next_dose import list_next_doses
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Match, Tag
-from clearwell.live.sensors.next_dose import list_next_doses
 from clearwell.live.sensors.service import Service
 from clearwell.messages import locate
 from clearwell.permits.results import Kind as Reading

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from paho.mqtt.client import Client
 
-from clearwell.live.sensors.next_dose import list_next_doses
+from clearwell.live.doses.next_dose import list_next_doses
 from clearwell.live.sensors.publishing import PublishingMark
 from clearwell.live.sensors.queries import as_predictions
 from clearwell.live.sensors.runner import SensorRunner

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -33,6 +33,7 @@ class Goal:
     value: float
     side: GoalSide
     confidence: float | None  # the share of results that are to keep a limit; None for a value to aim at
+    permit: str = ""  # the name of the permit's limit that it stands for, if any
 
     @property
     def share(self) -> float:
@@ -44,6 +45,9 @@ class Goal:
 
     def describe(self, target: Signal) -> str:
         """As in "Residual over 0.4 mg/L"."""
+        if self.permit:
+            bound = replace(self, permit="").describe(target)
+            return say('{goal} (the permit\'s "{name}")', goal=bound, name=self.permit)
         value = join_with(" ", (as_number(f"{self.value:g}"), target.unit))
         if self.side is GoalSide.UNDER:
             return say_as("goal", "{target} under {value}", target=target.label, value=value)

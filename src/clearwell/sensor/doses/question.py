@@ -1,5 +1,6 @@
 """What is asked of a dose, read from the user's words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -12,7 +13,7 @@ from clearwell.language import say
 from clearwell.records import Column, read, same_unit
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.doses.effect_range import Effect, EffectRange, read_effect, read_jar_test
-from clearwell.sensor.doses.goal import Goal, read_goals
+from clearwell.sensor.doses.goal import USUAL_CONFIDENCE, Goal, read_goals
 from clearwell.sensor.levers.effect import count_steps
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.roles import is_incoming
@@ -27,6 +28,7 @@ class Other:
     effect: Effect | None = None
     lever: str | None = None  # its own name for the lever, if it reads it
     is_behind: bool = False  # its readings are overdue
+    permit: Sequence[Goal] = ()  # the permit's limits on its target
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,23 @@ class Question:
         engine, lever = other.engine, self.record.lever
         if other.is_behind:
             raise ClearwellError(say("Its readings are overdue."))
-        ask = partial(self.read, confidence=self.goals[0].confidence, effect=other.effect)
+        ask = partial(self.read, confidence=self.confidence, effect=other.effect)
         if any(s.name == other.lever and same_unit(s.unit, lever.unit) for s in engine.task.inputs):
-            return ask(engine, other.lever or "")
-        return replace(ask(self._lend_lever(engine, other.lever), lever.name), unlent=engine)
+            return ask(engine, other.lever or "").keeping(other.permit)
+        lent = ask(self._lend_lever(engine, other.lever), lever.name)
+        return replace(lent, unlent=engine).keeping(other.permit)
+
+    def keeping(self, goals: Sequence[Goal]) -> Self:
+        return replace(self, goals=[*self.goals, *goals])
+
+    @property
+    def confidence(self) -> float:
+        return self.goals[0].confidence or USUAL_CONFIDENCE
 
     def mark_breaches(self, results: Floats) -> Bools:
-        return np.asarray(np.any([goal.is_broken_by(results) for goal in self.goals], axis=0))
+        """Not of the permit's limits, which single results need not decide."""
+        broken = [goal.is_broken_by(results) for goal in self.goals if not goal.permit]
+        return np.asarray(np.any(broken, axis=0))
 
     def _lend_lever(self, engine: Engine, replacing: str | None) -> Engine:
         """`engine` with the lever as a last input, on its own steps."""

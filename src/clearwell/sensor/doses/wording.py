@@ -10,6 +10,7 @@ from clearwell.messages import (
     format_percent,
     format_quantity,
     format_whole,
+    list_names,
     list_words,
 )
 from clearwell.sensor.doses.choice import Restraint
@@ -239,6 +240,8 @@ def _describe_others(decision: Decision) -> Iterator[str]:
         weighed = say("The limit of {target} was weighed too.", target=view.record.target.label)
         doubt = "" if view.status.is_ok else say("Its status is: {status}.", status=view.status.describe())
         yield join_sentences(weighed, doubt)
+    if names := list(dict.fromkeys(each.goal.permit for each in decision.requirements if each.goal.permit)):
+        yield say("Of the permit, it weighs {limits}.", limits=list_names(names))
 
 
 def _warn_of_fault(requirement: Requirement) -> Iterator[str]:

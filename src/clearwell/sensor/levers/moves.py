@@ -23,6 +23,7 @@ from clearwell.sensor.levers.regression import (
     t_statistic,
 )
 from clearwell.sensor.levers.roles import is_incoming, is_resting
+from clearwell.timegrid import find_runs
 from clearwell.timeutils import DAY, WEEK
 
 MIN_MOVES = 8
@@ -97,7 +98,7 @@ def _find_jumps(values: Floats, typical: float) -> Bools:
 
 def _find_held_steps(values: Floats, jumps: Bools) -> Bools:
     """The jumps that lead briefly from one steady setting to another."""
-    firsts, ends = np.flatnonzero(np.diff(jumps, prepend=False, append=False)).reshape(-1, 2).T
+    firsts, ends = find_runs(jumps).T
     rests = [values[start:end] for start, end in zip([0, *ends - 1], [*firsts, len(values)], strict=True)]
     held = np.zeros(len(values), bool)
     for first, end, (before, after) in zip(firsts, ends, pairwise(rests), strict=True):

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse, Response
 
-from clearwell.live.sensors.next_dose import find_next_dose
+from clearwell.live.doses.next_dose import find_next_dose
 from clearwell.live.web.access.security import MAX_UPLOAD
 from clearwell.live.web.context import ThisApp, ThisRunner
 from clearwell.live.web.responses import show_report

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.sensors.next_dose import ask_once, find_next_dose
+from clearwell.live.doses.next_dose import ask_once, find_next_dose
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.api import Refusal
 from clearwell.live.web.context import ThisApp, ThisRunner

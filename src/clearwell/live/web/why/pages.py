@@ -1,18 +1,18 @@
 """A sensor's tabs "Why", "What if" and "Dose". A question is a GET, since it changes nothing."""
 
 from collections.abc import Callable
+from functools import partial
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.sensors.next_dose import (
+from clearwell.live.doses.next_dose import (
     ask_once,
+    estimate_plan_savings,
     find_next_dose,
-    list_affected,
     list_candidates,
-    read_plan,
 )
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.storage.dose_plans import DosePlanStore
@@ -20,10 +20,8 @@ from clearwell.live.web.context import AppState, Engineer, ThisApp, ThisForm, Th
 from clearwell.live.web.forms import parse_number
 from clearwell.live.web.responses import redirect_to_sensor
 from clearwell.live.web.why.plan_form import read_plan_form
-from clearwell.messages import list_names
 from clearwell.sensor import NoAnswerError
 from clearwell.sensor.doses.effect_range import CHEMICALS
-from clearwell.sensor.doses.savings import estimate_savings
 from clearwell.sensor.explain.explanation import CAUTION
 from clearwell.sensor.levers.roles import is_lever
 from clearwell.sensor.online.status import parse_status
@@ -94,20 +92,7 @@ def remove_plan(app: ThisApp, runner: ThisRunner, _: Engineer) -> Response:
 
 @router.get("/savings")
 def savings(app: ThisApp, runner: ThisRunner, request: Request) -> Response:
-    def ask() -> object:
-        plan = DosePlanStore(app.service.database).find(runner.queries.id)
-        if plan is None:
-            raise ClearwellError(say("Set up the dose for the next shift first, on the Dose tab."))
-        if affected := [other.name for other in list_affected(app.service, runner, plan)]:
-            raise ClearwellError(
-                say(
-                    "No estimate: the advice also keeps the limits of {sensors}, which the replay "
-                    "cannot, so it would promise too much.",
-                    sensors=list_names(affected),
-                )
-            )
-        return estimate_savings(read_plan(runner, plan), flow=plan.flow, price=plan.price)
-
+    ask = partial(estimate_plan_savings, app.service, runner)
     return _answer(app, runner, request, "why/savings.html", ask)
 
 

@@ -6,7 +6,7 @@ from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.sensors.next_dose import list_candidates, read_plan
+from clearwell.live.doses.next_dose import list_candidates, read_plan
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import NO_EFFECT, DosePlan

@@ -1,7 +1,7 @@
-"""The dose for the next shift, from a running sensor and its plan. Nothing is sent to a controller."""
+"""Advice from a running sensor, which keeps the limits of the others and of the permit too."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,15 +10,19 @@ import numpy as np
 
 from clearwell.errors import ClearwellError
 from clearwell.language import join_sentences, say
+from clearwell.live.doses.permit_goals import PermitGoals
+from clearwell.live.permit.store import PermitStore
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.storage.dose_plans import NO_EFFECT, DosePlan, DosePlanStore
+from clearwell.messages import list_names
 from clearwell.sensor.doses.amounts import DoseSetting, Usage, compare_usage, express_dose
 from clearwell.sensor.doses.least_dose import DoseAdvice, find_least_dose
 from clearwell.sensor.doses.question import Other, Question
+from clearwell.sensor.doses.savings import Savings, estimate_savings
 from clearwell.sensor.levers.roles import is_known_to_remove
 from clearwell.sensor.online.status import Status, parse_status
-from clearwell.timeutils import format_time
+from clearwell.timeutils import format_time, parse_duration
 
 log = logging.getLogger(__name__)
 
@@ -65,16 +69,24 @@ def find_next_dose(service: Service, runner: SensorRunner) -> NextDose | None:
     plan = DosePlanStore(service.database).find(runner.queries.id)
     if plan is None:
         return None
-    affected, stopped = list_affected(service, runner, plan), _list_stopped(service, plan)
+    runners = runner, *_list_affected(service, runner, plan)
     basis = (
         plan,
-        stopped,
-        [(each.name, each.state.model, each.revision, _is_behind(each)) for each in (runner, *affected)],
+        PermitStore(service.database).latest().number,
+        _list_stopped(service, plan),
+        [(each.name, each.state.model, each.revision, _is_behind(each)) for each in runners],
     )
     last_basis, answer = _answers.get(runner, (None, None))
     if answer is None or last_basis != basis:
-        answer = _advise(runner, plan, affected, stopped)
+        answer = _follow_plan(service, runner, plan)
         _answers[runner] = basis, answer
+    if answer.advice and _has_run_out(runner, answer.advice, answer.time):
+        problem = say(
+            "No advice: the last was for {hold} from the readings of {time}, and no newer ones have come.",
+            hold=answer.advice.hold,
+            time=format_time(answer.time),
+        )
+        return NextDose(runner.name, plan, answer.time, problem, usage=answer.usage)
     return answer
 
 
@@ -96,16 +108,33 @@ def ask_once(
     engine, saved = runner.sensor.engine, DosePlanStore(service.database).find(runner.queries.id)
     question = Question.read(engine, lever, wanted, confidence=confidence, hold=hold, effect=effect)
     lever = question.record.lever.name
-    plan = saved if saved and saved.lever == lever else DosePlan(lever)
-    others = _describe_others(runner, plan, list_affected(service, runner, plan))
-    advice = find_least_dose(question, others, _list_stopped(service, plan))
-    if not _is_behind(runner):
+    advice = _advise(service, runner, saved if saved and saved.lever == lever else DosePlan(lever), question)
+    if not (_is_behind(runner) or _has_run_out(runner, advice, engine.last_issued)):
         return advice
     warning = say(
         "The readings are overdue, so this is of {time}, and not of now.",
         time=format_time(engine.last_issued),
     )
     return replace(advice, keeps=False, summary=join_sentences(warning, advice.summary))
+
+
+def estimate_plan_savings(service: Service, runner: SensorRunner) -> Savings:
+    """The replay keeps the permit's limits of today, but cannot keep those of other sensors."""
+    plan = DosePlanStore(service.database).find(runner.queries.id)
+    if plan is None:
+        raise ClearwellError(say("Set up the dose for the next shift first, on the Dose tab."))
+    if affected := [other.name for other in _list_affected(service, runner, plan)]:
+        raise ClearwellError(
+            say(
+                "No estimate: the advice also keeps the limits of {sensors}, which the replay "
+                "cannot, so it would promise too much.",
+                sensors=list_names(affected),
+            )
+        )
+    question = read_plan(runner, plan)
+    permit = PermitGoals.read(service, runner, question.confidence)
+    savings = estimate_savings(question.keeping(permit.goals), flow=plan.flow, price=plan.price)
+    return replace(savings, summary=join_sentences(savings.summary, _describe_skipped([permit])))
 
 
 def read_plan(runner: SensorRunner, plan: DosePlan) -> Question:
@@ -135,7 +164,7 @@ def list_candidates(service: Service, runner: SensorRunner) -> list[SensorRunner
     return [other for tag, other in others.items() if tag != runner.target.tag.id]
 
 
-def list_affected(service: Service, runner: SensorRunner, plan: DosePlan) -> list[SensorRunner]:
+def _list_affected(service: Service, runner: SensorRunner, plan: DosePlan) -> list[SensorRunner]:
     """Those that read the lever, that it is known to act on, or that it was said to."""
 
     def is_affected(other: SensorRunner) -> bool:
@@ -147,9 +176,7 @@ def list_affected(service: Service, runner: SensorRunner, plan: DosePlan) -> lis
     return list(filter(is_affected, list_candidates(service, runner)))
 
 
-def _advise(
-    runner: SensorRunner, plan: DosePlan, affected: list[SensorRunner], stopped: list[str]
-) -> NextDose:
+def _follow_plan(service: Service, runner: SensorRunner, plan: DosePlan) -> NextDose:
     time, usage = runner.sensor.engine.last_issued, tuple[Usage, ...]()
     try:
         question = read_plan(runner, plan)
@@ -161,7 +188,7 @@ def _advise(
                     "No advice: the sensor's readings end at {time}, and are overdue.", time=format_time(time)
                 )
             )
-        advice = find_least_dose(question, _describe_others(runner, plan, affected), stopped)
+        advice = _advise(service, runner, plan, question)
     except ClearwellError as error:
         return NextDose(runner.name, plan, time, str(error), usage=usage)
     except Exception:  # one that escaped would take the trend's page and MQTT with it
@@ -173,16 +200,26 @@ def _advise(
     return NextDose(runner.name, plan, time, "", advice, settings, usage)
 
 
-def _describe_others(runner: SensorRunner, plan: DosePlan, affected: list[SensorRunner]) -> list[Other]:
-    return [
+def _advise(service: Service, runner: SensorRunner, plan: DosePlan, question: Question) -> DoseAdvice:
+    affected = _list_affected(service, runner, plan)
+    permits = {each: PermitGoals.read(service, each, question.confidence) for each in (runner, *affected)}
+    others = [
         Other(
             other.sensor.engine,
             plan.other_effects.get(other.name) or None,
             _find_own_name(runner, plan.lever, other),
             _is_behind(other),
+            permits[other].goals,
         )
         for other in affected
     ]
+    advice = find_least_dose(question.keeping(permits[runner].goals), others, _list_stopped(service, plan))
+    return replace(advice, summary=join_sentences(advice.summary, _describe_skipped(permits.values())))
+
+
+def _describe_skipped(permits: Iterable[PermitGoals]) -> str:
+    names = list_names([name for permit in permits for name in permit.skipped])
+    return names and say("It does not weigh the permit's {limits}, which a dose could break.", limits=names)
 
 
 def _list_stopped(service: Service, plan: DosePlan) -> list[str]:
@@ -196,6 +233,12 @@ def _find_own_name(runner: SensorRunner, lever: str, other: SensorRunner) -> str
     ours, theirs = runner.links.get(lever), other.links
     names = (signal.name for signal in other.sensor.task.inputs if signal.name in theirs)
     return next((name for name in names if ours and theirs[name].tag.id == ours.tag.id), None)
+
+
+def _has_run_out(runner: SensorRunner, advice: DoseAdvice, time: int) -> bool:
+    """Whether the hold that began after the step `time` is over, and the wait for newer readings too."""
+    end = time + runner.sensor.task.grid.lead + parse_duration(advice.hold, "--for")
+    return runner.now() > end + runner.grace
 
 
 def _is_behind(runner: SensorRunner) -> bool:
