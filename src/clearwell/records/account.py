@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
@@ -62,8 +62,8 @@ class Omission:
     axis: Axis
     name: str
     column: int
-    rows: Ints
-    cells: pl.Series
+    rows: Ints = field(repr=False)
+    cells: pl.Series = field(repr=False)
     reason: Reason
 
     @property
@@ -71,7 +71,7 @@ class Omission:
         return self.reason not in _HARMLESS | _OF_COLUMNS
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Account:
     cells: int = 0  # that are not empty
     omissions: tuple[Omission, ...] = ()
@@ -84,6 +84,11 @@ class Account:
     def describe_losses(self) -> list[str]:
         """A sentence for each kind of row that holds a result and gave none."""
         return list(describe_omissions(each for each in self.omissions if each.loses_results))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Account of {self.cells:,} cells: {sum(len(each.rows) for each in self.omissions):,} left out>"
+        )
 
 
 def describe_omissions(omissions: Iterable[Omission]) -> Iterator[str]:

@@ -108,11 +108,12 @@ class Context:
                 found[alike] = _find_left_out(whole.rows, own, reason)
             for why, at in found[alike]:
                 cells, rows = column.cells[at], whole.rows[at]
+                if cells.null_count() == len(cells):
+                    continue
                 if cells.has_nulls():
                     cells, rows = cells.drop_nulls(), rows[cells.is_not_null().to_numpy()]
-                if len(rows):
-                    where = self.place, whole.source.name, whole.source.axis, column.name, column.numbers[0]
-                    omissions.append(Omission(*where, rows, cells, why))
+                where = self.place, whole.source.name, whole.source.axis, column.name, column.numbers[0]
+                omissions.append(Omission(*where, rows, cells, why))
         self.accounts.append(Account(omissions=tuple(omissions)))
 
     def note(self, decision: str) -> None:

@@ -33,7 +33,7 @@ class Flag(IntEnum):
     UNREADABLE = 4  # neither a value nor a mark for none; only in `Reported`, and a blank in a `Column`
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reported:
     """A column's results as they were reported: no blanks, no substitutes and no means.
 
@@ -86,6 +86,9 @@ class Reported:
         if self.floors is not None:
             column = replace(column, originals=self)
         return resolve_non_detects(column, DetectionLimit())[0]
+
+    def __repr__(self) -> str:
+        return f"<Reported: {len(self.times):,} results>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -113,6 +113,7 @@ def read_date(text: str) -> DateCandidates:
     return DateCandidates()
 
 
+@lru_cache(maxsize=4096)
 def read_part(text: str) -> float:
     """A part of a date, written as 3, 3., 3月 or March; or NaN."""
     match = re.fullmatch(r"(\d{1,20}(?:[.,]\d+)?) ?[年月周日号时分秒.]?份?", fold(text))
@@ -137,6 +138,7 @@ def is_time(text: str) -> bool:
     return bool(text) and not re.search(r"[^\W\d_apmhrtu时点分秒上下午凌晨晚至]", text)
 
 
+@lru_cache(maxsize=256)
 def read_period(titles: tuple[str, ...]) -> Day:
     """The year, month and day that titles name, as in "January 2024". Each is 0 unless they agree on it."""
     text = fold(" | ".join(titles))

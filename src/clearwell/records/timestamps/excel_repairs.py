@@ -107,6 +107,8 @@ def fix_swapped_day_month(days: Floats, fixed: Bools, context: Context) -> Float
     seen = days[changes]
     years, months, numbers = split_days(seen)
     swappable = numbers <= 12
+    if swappable.all() or not swappable.any():
+        return days
     mended = np.where(swappable, day_numbers(years, numbers, months), seen)
     moved = np.flatnonzero(mended != seen)
     jumps_seen, jumps_left = total_jump_days(seen), total_jump_days(mended)
@@ -117,7 +119,7 @@ def fix_swapped_day_month(days: Floats, fixed: Bools, context: Context) -> Float
     # A swapped December stays in order, but so do a few monthly samples, so that case takes more proof.
     needed = _MIN_SWAPS if rest_is_text or count_against_trend(np.diff(seen)) else _MANY_SWAPS
     shown_by_order = len(moved) >= needed and jumps_left < _MAX_JUMPS_LEFT * jumps_seen
-    if swappable.all() or not (shown_by_text or shown_by_order):
+    if not (shown_by_text or shown_by_order):
         return days
     was, now = (np.datetime64(int(column[moved[0]]), "D") for column in (seen, mended))
     count = format_whole(len(moved))

@@ -111,7 +111,8 @@ def _from_datetimes(cells: pl.Series) -> Stamps:
     days, times_of_day = (
         part.astype(float) for part in np.divmod(cells.dt.epoch("us").fill_null(0).to_numpy(), DAY)
     )
-    days[cells.is_null().to_numpy()] = np.nan
+    if cells.has_nulls():
+        days[cells.is_null().to_numpy()] = np.nan
     return Stamps(days, times_of_day, np.full(len(days), 0.0 if zoned else np.nan))
 
 
