@@ -83,7 +83,7 @@ def test_the_permit_s_limit_on_another_sensor_s_target_is_weighed(service):
     assert ask(service, plan=air).advice.keeps
     advice = ask(service, LIMIT | {"column": "Effluent ammonia", "at_most": 0.1}, plan=air).advice
     assert not advice.keeps
-    assert "Effluent ammonia under 0.1 mg/L (the permit" in " ".join([advice.summary, *advice.notes])
+    assert "Effluent ammonia under 0.1 mg/L (the permit" in advice.summary
 
 
 def test_no_saving_is_promised_that_the_permit_forbids(service):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import datetime
 
@@ -26,6 +27,12 @@ def test_amounts_are_dose_times_flow_and_the_range_follows_the_effect(residual, 
     assert 0 < savings.share.lower < savings.share.middle < savings.share.upper
     assert savings.operators_breaches == (later[ContactTank.RESIDUAL] < 0.5).sum()
     assert "estimate" in savings.summary
+
+
+def test_advice_that_takes_more_chemical_is_not_called_a_saving(residual):
+    savings = residual.savings(None, DOSE, ">=1.1", effect="0.5..1", price=0.4)
+    assert savings.share.upper < 0
+    assert re.search(r"a year would take [\d,]+ to [\d,]+ kg more. That is worth \d", " ".join(savings.notes))
 
 
 def test_the_replayed_doses_give_in_the_tank_what_the_replay_says(residual):

@@ -16,6 +16,7 @@ from clearwell.sensor.levers.record import LeverRecord, Steps
 from clearwell.sensor.levers.regression import fill_forward
 from clearwell.sensor.levers.roles import is_incoming
 from clearwell.sensor.online.engine import Engine
+from clearwell.sensor.online.status import STALE
 from clearwell.sensor.task import Signal, Task
 from clearwell.timegrid import find_spacing
 from clearwell.timeutils import DAY, HOUR, format_time
@@ -24,7 +25,6 @@ CONCENTRATION, FLOW = "mg/L", "m3/h"
 
 GRAMS_PER_KG = 1000
 
-_STALE = 4  # spacings, after which a reading no longer stands for the present
 _MAX_GAPS = 0.5  # of the results, that have no flow beside them
 _MIN_BEFORE = 28 * DAY  # that the time since the advice is set beside
 
@@ -62,7 +62,7 @@ def express_dose(
     own = DoseSetting(unit, record.present, dose)
     if flow is None or not (find_factor(flow.unit, FLOW) and len(flow.values) > 1 and flow.values[-1] > 0):
         return (own,)
-    if record.times[-1] - flow.times[-1] > _STALE * find_spacing(flow.times):
+    if record.times[-1] - flow.times[-1] > STALE * find_spacing(flow.times):
         return (own,)
     # The g of chemical an hour, that one of each unit stands for.
     grams = {CONCENTRATION: convert_unit(float(flow.values[-1]), flow.unit, FLOW), "kg/h": GRAMS_PER_KG}
@@ -180,7 +180,7 @@ def _measure_usage(question: Question, meter: Meter, steps: slice, price: float 
 def _mark_recorded(record: LeverRecord) -> Floats:
     """One at each step whose dose is known, and zero in a gap of its readings."""
     read = fill_forward(np.where(np.isnan(record.readings), np.nan, record.times))
-    return np.asarray(record.times - read <= max(_STALE * record.lever.spacing, DAY), float)
+    return np.asarray(record.times - read <= max(STALE * record.lever.spacing, DAY), float)
 
 
 def _read_flow(engine: Engine, table: Table | None, name: str | None) -> Column | None:

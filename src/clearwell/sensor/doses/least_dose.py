@@ -12,12 +12,11 @@ from clearwell.sensor.doses.choice import Restraint
 from clearwell.sensor.doses.decision import Decision
 from clearwell.sensor.doses.question import Other, Question
 from clearwell.sensor.dosing import Advice
-from clearwell.sensor.levers.trial import NoAnswerError
+from clearwell.sensor.levers.trial import NORMAL_REACH, NoAnswerError
 
 CAUTION = say("This is advice to a person. Move in small steps, and check each against the measured result.")
 
 _RANGE = (0.05, 0.5, 0.95)
-_NORMAL_REACH = 1.645  # deviations that hold 90%
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +52,7 @@ def find_least_dose(asked: Question, others: Sequence[Other] = (), stopped: Sequ
         raise NoAnswerError(wording.describe_shortfall(decision))  # a measured effect holds only on record
     lowest = 0 if np.nanmin(record.results) >= 0 else -np.inf
     low, middle, high = np.quantile(own.outlook.expect(choice.dose), _RANGE).clip(min=lowest).tolist()
-    strengths = np.exp(_NORMAL_REACH * decision.binding.view.grounds.action.deviation * np.array([-1, 1]))
+    strengths = np.exp(NORMAL_REACH * decision.binding.view.grounds.action.deviation * np.array([-1, 1]))
     ends = (reach.start + (choice.dose - reach.start) * strengths).clip(reach.lowest, reach.highest)
     return DoseAdvice(
         column=record.target.name,

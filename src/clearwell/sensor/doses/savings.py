@@ -30,6 +30,7 @@ from clearwell.sensor.doses.question import Question
 from clearwell.sensor.doses.view import choose_hold, mark_kept
 from clearwell.sensor.doses.wording import describe_effect
 from clearwell.sensor.levers.record import LeverRecord
+from clearwell.sensor.online.status import STALE
 from clearwell.timeutils import format_time
 
 CAUTION = say(
@@ -40,7 +41,6 @@ CAUTION = say(
 _LEARNING_SHARE = 1 / 3  # of the results, which come before the replay
 _MIN_LEARNED = MIN_RESULTS + 15  # enough errors for 95%, after the first fit and the delays
 _MIN_REPLAYED = 30
-_STALE = 4  # spacings without a result, after which no dose is lowered
 _DAYS_A_YEAR = 365
 
 
@@ -56,7 +56,7 @@ class Estimate:
         return iter((self.middle, self.lower, self.upper))
 
     def times(self, factor: float) -> "Estimate":
-        return Estimate(self.middle * factor, self.lower * factor, self.upper * factor)
+        return _span([each * factor for each in self])
 
     def describe(self, unit: str = "") -> str:
         return say("{low} to {high}", low=format_number(self.lower), high=format_quantity(self.upper, unit))
@@ -141,7 +141,7 @@ def replay(
     for goal in goals:
         forecasts.check_confidence(goal)
     doses, results = record.levels.copy(), record.results.copy()
-    recent = _STALE * max(record.target.spacing // record.step, 1)
+    recent = STALE * max(record.target.spacing // record.step, 1)
     for place, step in enumerate(asked.tolist()):
         outlook = forecasts.look_ahead(place, doses[: step + 1])
         known = results[: step + 1 - age]
@@ -222,13 +222,7 @@ def _write_notes(
     if savings.advised_breaches.middle > savings.operators_breaches and savings.share.middle > 0:
         yield say("Part of that saving is paid for in breaches. For fewer, ask for more confidence.")
     if savings.amount:
-        per_year = _DAYS_A_YEAR / meter.count_days(slice(start, None), record.step)
-        amount = savings.amount.times(per_year).describe(savings.unit)
-        if savings.money:
-            money = savings.money.times(per_year).describe()
-            yield say("At that rate, a year would save {amount}, worth {money}.", amount=amount, money=money)
-        else:
-            yield say("At that rate, a year would save {amount}.", amount=amount)
+        yield _describe_year(savings, _DAYS_A_YEAR / meter.count_days(slice(start, None), record.step))
     method = say(
         "The records before {start} were for learning. From then on the dose was set every {hold}, "
         "from what was known at the time.",
@@ -237,3 +231,14 @@ def _write_notes(
     )
     yield join_sentences(method, meter.flow and say('Doses are weighted by "{flow}".', flow=meter.flow))
     yield describe_effect(record, grounds)
+
+
+def _describe_year(savings: Savings, per_year: float) -> str:
+    assert savings.amount
+    uses_more = savings.amount.upper < 0
+    factor = -per_year if uses_more else per_year
+    amount = savings.amount.times(factor).describe(savings.unit)
+    used = say("At that rate, a year would take {amount} more.", amount=amount)
+    saved = say("At that rate, a year would save {amount}.", amount=amount)
+    worth = savings.money and say("That is worth {money}.", money=savings.money.times(factor).describe())
+    return join_sentences(used if uses_more else saved, worth or "")

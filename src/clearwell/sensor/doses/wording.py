@@ -40,6 +40,7 @@ def summarize(decision: Decision) -> str:
     else:
         outcome = _describe_success(setting, binding, just=choice.bound is Restraint.GOAL)
     sentences = [outcome, _compare_with_present(record, choice.dose)]
+    sentences += _describe_further_failures(decision, of_permit=True)
     if unweighed := list(decision.unweighed):
         sentences.append(say("What it does to {targets} is not known.", targets=list_words(unweighed)))
     return join_sentences(*sentences)
@@ -92,7 +93,7 @@ def explain_move(decision: Decision) -> str:
     if abs(move) <= _NO_MOVE * abs(reach.start):
         return say("The dose stays where it is.")
     for_water, leading = _trace_demand(view)
-    if for_water / move > _MAIN_PART:
+    if decision.binding.is_least and for_water / move > _MAIN_PART:
         more = say("The water is expected to need more than it has lately.")
         less = say("The water is expected to need less than it has lately.")
         sign = leading and say("That goes by the change in {input}.", input=leading)
@@ -111,9 +112,8 @@ def explain_move(decision: Decision) -> str:
 
 def write_notes(decision: Decision) -> Iterator[str]:
     own, dose = decision.own, decision.choice.dose
+    yield from _describe_further_failures(decision, of_permit=False)
     for requirement in decision.unmet:
-        if requirement is not decision.binding:
-            yield _describe_failure(say("That dose"), requirement, dose)
         yield from _warn_of_fault(requirement)
     yield from _describe_bound(decision)
     yield from _describe_others(decision)
@@ -182,6 +182,12 @@ def _describe_failure(setting: str, requirement: Requirement, dose: float) -> st
         confidence=goal.spell_confidence(),
         **values,
     )
+
+
+def _describe_further_failures(decision: Decision, *, of_permit: bool) -> Iterator[str]:
+    for requirement in decision.unmet:
+        if requirement is not decision.binding and bool(requirement.goal.permit) == of_permit:
+            yield _describe_failure(say("That dose"), requirement, decision.choice.dose)
 
 
 def _compare_with_present(record: LeverRecord, dose: float) -> str:

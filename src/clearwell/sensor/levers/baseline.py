@@ -16,12 +16,11 @@ from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.response import Response
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.output import tabulate_predictions
-from clearwell.sensor.online.status import Status, parse_status
+from clearwell.sensor.online.status import STALE, Status, parse_status
 from clearwell.timeutils import NEVER, format_time
 
 _MIN_R2 = 0.05  # as in the sensor's report
 _RHYTHM_DAYS = 28
-_MAX_AGE = 4  # spacings, for the lever's last reading to stand for its present setting
 
 
 class Weakness(StrEnum):
@@ -81,7 +80,7 @@ def with_present_setting(engine: Engine, record: LeverRecord) -> Engine:
     """A lever that the last row leaves blank is where it was last read, and not at its mean."""
     lever, now = record.lever, engine.last_issued
     last_read = int(record.times[~np.isnan(record.readings)][-1])
-    if now - last_read > _MAX_AGE * lever.spacing + lever.delay:
+    if now - last_read > STALE * lever.spacing + lever.delay:
         raise ClearwellError(
             say(
                 '"{lever}" was last read at {time}. Give a row with its present setting.',

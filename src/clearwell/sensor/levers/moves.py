@@ -23,6 +23,7 @@ from clearwell.sensor.levers.regression import (
     t_statistic,
 )
 from clearwell.sensor.levers.roles import is_incoming, is_resting
+from clearwell.sensor.online.status import STALE
 from clearwell.timegrid import find_runs
 from clearwell.timeutils import DAY, WEEK
 
@@ -36,7 +37,6 @@ _QUIET_SHARE, _QUIET_SIZE = 0.3, 0.385  # the 30% smallest of normal changes are
 _STANDS_OUT = 4  # deviations of the routine changes
 _MAX_STEP_READINGS = 2  # a move made within a step shows in two means
 _MIN_HELD_SHARE = 0.5  # of the jumps
-_MAX_GAP = 4  # spacings between two readings; after a longer one, a move's time is unknown
 _NEARLY_ALL = 0.8
 _SLIGHT, _MARKED, _DICTATED = 0.1, 0.3, 0.9  # correlations
 _VISITS_PER_STAGE = 4
@@ -110,7 +110,8 @@ def _find_held_steps(values: Floats, jumps: Bools) -> Bools:
 def _check_steps(record: LeverRecord, read: Ints, steps: Bools) -> Moves:
     spacing = max(record.lever.spacing // record.step, 1)
     made = np.zeros(len(record.times), bool)
-    made[read[steps & (np.diff(read, prepend=read[0]) <= _MAX_GAP * spacing)]] = True
+    # After a long gap in the readings, a move's time is unknown.
+    made[read[steps & (np.diff(read, prepend=read[0]) <= STALE * spacing)]] = True
     changes = np.diff(record.levels, prepend=record.levels[0])
     sizes = changes * made
     starts = np.flatnonzero(made & (np.sign(sizes) != np.sign(step_before(sizes))))

@@ -19,7 +19,7 @@ _MIN_MOVE, _MAX_MOVE = 0.1, 0.3  # of the lever's usual setting
 _FEWEST_MOVES, _MOST_MOVES = MIN_MOVES + 2, 30
 _LONGEST = 90 * DAY
 _GOOD_PRECISION, _WORST_PRECISION = 0.1, 0.3  # of the target's usual size, or of its limit if that is less
-_NORMAL_REACH = 1.645  # deviations that hold 90%
+NORMAL_REACH = 1.645  # deviations that hold 90%
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _plan_trial(record: LeverRecord, steps: int, size: float) -> Trial | None:
     scale = min([float(np.abs(results).mean()), *(abs(bound) for bound in record.bounds if bound)])
     if not (hold and lag and size and scale):
         return None
-    noise = _NORMAL_REACH * float(np.std(results[lag:] - results[:-lag]))
+    noise = NORMAL_REACH * float(np.std(results[lag:] - results[:-lag]))
     most = min(_MOST_MOVES, _LONGEST // (hold * record.step) // 2 * 2)
     needed = (noise / (_GOOD_PRECISION * scale)) ** 2
     moves = 2 * math.ceil(np.clip(needed, _FEWEST_MOVES, most) / 2)

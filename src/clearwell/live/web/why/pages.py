@@ -1,10 +1,12 @@
 """A sensor's tabs "Why", "What if" and "Dose". A question is a GET, since it changes nothing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
+from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
@@ -13,18 +15,22 @@ from clearwell.live.doses.next_dose import (
     estimate_plan_savings,
     find_next_dose,
     list_candidates,
+    read_plan,
 )
 from clearwell.live.sensors.runner import SensorRunner
-from clearwell.live.storage.dose_plans import DosePlanStore
+from clearwell.live.sensors.service import Service
+from clearwell.live.storage.dose_plans import NO_EFFECT, DosePlan, DosePlanStore
 from clearwell.live.web.context import AppState, Engineer, ThisApp, ThisForm, ThisRunner
 from clearwell.live.web.forms import parse_number
 from clearwell.live.web.responses import redirect_to_sensor
-from clearwell.live.web.why.plan_form import read_plan_form
+from clearwell.records import Loaded, read
 from clearwell.sensor import NoAnswerError
-from clearwell.sensor.doses.effect_range import CHEMICALS
+from clearwell.sensor.doses.amounts import Meter, check_price
+from clearwell.sensor.doses.effect_range import CHEMICALS, read_effect, read_jar_test
 from clearwell.sensor.explain.explanation import CAUTION
 from clearwell.sensor.levers.roles import is_lever
 from clearwell.sensor.online.status import parse_status
+from clearwell.timeutils import parse_time
 
 router = APIRouter(prefix="/sensors/{name}", include_in_schema=False)
 
@@ -80,7 +86,7 @@ def advice(
 
 @router.post("/advice")
 def save_plan(app: ThisApp, runner: ThisRunner, _: Engineer, form: ThisForm) -> Response:
-    DosePlanStore(app.service.database).save(runner.queries.id, read_plan_form(app.service, runner, form))
+    DosePlanStore(app.service.database).save(runner.queries.id, _read_plan_form(app.service, runner, form))
     return redirect_to_sensor(runner, "/advice")
 
 
@@ -126,3 +132,36 @@ def _answer(
         parse_status=parse_status,
         **values,
     )
+
+
+def _read_plan_form(service: Service, runner: SensorRunner, form: FormData) -> DosePlan:
+    """Raises on any mistake. A jar test's table takes the place of the effect."""
+    typed = {name: str(value).strip() for name, value in form.items()}
+    since, jars = typed.get("since"), typed.get("jars")
+    plan = DosePlan(
+        lever=typed.get("lever", ""),
+        effect="" if jars else typed.get("effect", ""),
+        confidence=typed.get("confidence", DosePlan.confidence),
+        hold=typed.get("hold", ""),
+        strength=parse_number(typed.get("strength", ""), say("Strength")),
+        price=parse_number(typed.get("price", ""), say("Price")),
+        flow=typed.get("flow") or None,
+        followed_since=parse_time(since, runner.sensor.conventions.timezone) if since else None,
+    )
+    if plan.strength is not None and plan.strength <= 0:
+        raise ClearwellError(say("Strength: give the grams of chemical in one litre, such as 150."))
+    question = read_plan(runner, plan)
+    record = question.record
+    check_price(record, Meter.of(question.engine, record, flow=plan.flow), plan.price)
+    if jars:
+        table = read(Loaded(say("The jar test"), jars.encode()), time="none")
+        found = read_jar_test(table, record.lever, record.target, record.present)
+        plan = replace(plan, effect=found.spell())
+    others = {}
+    for other in list_candidates(service, runner):
+        if effect := typed.get(f"effect on {other.name}", "").lower():
+            if effect != NO_EFFECT:
+                read_effect(effect, record.lever, other.sensor.task.target)
+            others[other.name] = effect
+    units = record.lever.unit, record.target.unit
+    return replace(plan, lever=record.lever.name, units=units, other_effects=others)
