@@ -7,7 +7,7 @@ import pytest
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, SOURCE_CALM, SOURCE_WAIT, TAG_WAIT
 from clearwell.live.alarms.conditions import Kind
 from clearwell.live.sources.source import SourceHealth
-from tests.live.alarms.rig import NH4, ammonia_sensor, watching
+from tests.live.alarms.rig import NH4, ammonia_sensor, hourly, watching
 from tests.live.rig import Clock, fitted
 from tests.permits.rig import HOUR, sheet, wander
 
@@ -82,6 +82,33 @@ def test_a_limits_analyser_is_watched_without_a_sensor_however_long_it_is_dead(t
         assert plant.told(Kind.TAG_LOST) == ["raised"]
         send(600, [0] * 4500)
         assert plant.subjects() == ["Alarm: NH4: measured over its limit", "Alarm: NH4: reads a dead zero"]
+
+
+@pytest.mark.parametrize(("batch", "borne"), [(1, 4), (24, 27)])
+def test_the_silence_of_an_analyser_without_a_sensor_is_borne_as_long_as_its_deliveries_take(
+    tmp_path, batch, borne
+):
+    values = wander(6 * batch, 0.5, 0.1, mean=2).tolist()
+    with watching(tmp_path, sensor=False) as plant:
+        for first in range(0, len(values), batch):
+            rows = hourly(values)[first : first + batch]
+            plant.clock.set(rows[-1]["time"])
+            plant.post({row["time"]: row["values"] for row in rows})
+            plant.set_limit("NH4", 5)
+        for seconds, told in (3600 * borne, []), (3600, ["raised"]):
+            plant.wait(seconds)
+            plant.wait(TAG_WAIT)
+            assert plant.told(Kind.TAG_LOST) == told
+
+
+def test_a_clock_that_is_set_back_does_not_pass_for_the_readings_return(tmp_path):
+    with watching(tmp_path) as plant:
+        plant.measure(2, 2.1)
+        for seconds in 86400, BACKFILL_PAUSE, -86400, BACKFILL_PAUSE, -86400, 2 * 86400, BACKFILL_PAUSE:
+            plant.wait(seconds)
+        assert plant.told(Kind.STOPPED) == ["raised"]
+        plant.measure(2)
+        assert plant.told(Kind.STOPPED) == ["raised", "cleared"]
 
 
 def test_a_limit_on_a_column_that_the_plant_lacks_is_told(tmp_path):

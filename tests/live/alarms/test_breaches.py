@@ -133,11 +133,71 @@ def test_a_limit_that_is_set_on_old_results_tells_only_the_last_breach(plant):
     assert list_leads(plant) == ["Alarm"]
 
 
-@pytest.mark.parametrize("plant", ["tag"], indirect=True)
 def test_a_breach_that_is_corrected_for_the_worse_is_told_again(plant):
     report(plant, 4, 31)
     report(plant, 4, 310)
     assert list_leads(plant) == ["Alarm"] * 2
+
+
+@pytest.mark.parametrize("plant", ["permit"], indirect=True)
+def test_a_closed_mean_is_told_again_for_a_worse_correction_only(plant):
+    plant.set_permit({"name": "Peak", "column": "BOD", "period": "week", "statistic": "mean", "at_most": 30})
+    report(plant, 4, 40, 40, 40, 40, 40, 40, 40)
+    assert list_leads(plant) == ["Alarm"]
+    report(plant, 4, 39)
+    assert list_leads(plant) == []
+    report(plant, 4, 90)
+    assert list_leads(plant) == ["Alarm"]
+
+
+def test_an_analysers_rising_peak_is_one_alarm(tmp_path):
+    with watching(tmp_path) as plant:
+        plant.set_permit(PEAK | {"column": "NH4", "at_most": 3})
+        for value in (3.5, 4, 4.5):
+            plant.measure(value)
+        assert plant.told(Kind.PERMIT_BREACHED) == ["raised"]
+
+
+def test_a_clock_that_is_set_back_ends_no_breach(plant):
+    report(plant, 4, 40)
+    plant.wait(-2 * 86400)
+    assert list_leads(plant) == ["Alarm"]
+
+
+@pytest.mark.parametrize("plant", ["permit"], indirect=True)
+class TestBothKindsOfLimit:
+    """The tag's is 25, and the permit's 30."""
+
+    @pytest.fixture(autouse=True)
+    def _limit_the_tag(self, plant):
+        plant.set_limit("BOD", 25)
+
+    def list_told(self, plant):
+        subjects = (each.split(": ", 1) for each in plant.subjects())
+        whose = {title: name for name, title in TITLES.items()}
+        return [f"{lead} {whose[title]}" for lead, title in subjects if title in whose]
+
+    def test_one_result_is_one_alarm_and_programs_see_both(self, plant):
+        report(plant, 4, 40)
+        assert (len(list_breaches(plant)), plant.alarm(Kind.MEASURED).covered) == (1, True)
+        report(plant, 5, 20, 20)
+        assert self.list_told(plant) == ["Alarm permit", "Cleared permit"]
+
+    def test_a_result_between_the_two_is_told_by_the_tags(self, plant):
+        report(plant, 4, 27, 40)
+        assert self.list_told(plant) == ["Alarm permit", "Alarm tag"]
+        report(plant, 6, 20, 20)
+        assert self.list_told(plant) == ["Cleared permit", "Cleared tag"]
+
+    def test_the_tags_is_told_once_the_permits_no_longer_stands_for_it(self, plant):
+        report(plant, 4, 40)
+        set_limit(plant, 50)
+        assert self.list_told(plant) == ["Alarm permit", "Limit changed permit", "Alarm tag"]
+
+    def test_an_instruction_of_the_tags_is_not_lost(self, plant):
+        plant.monitor.instructions.save("tag:1", "limit", "Check the blowers.")
+        report(plant, 4, 40)
+        assert self.list_told(plant) == ["Alarm permit", "Alarm tag"]
 
 
 def test_a_breach_during_a_long_outage_is_told_when_its_readings_come(tmp_path):

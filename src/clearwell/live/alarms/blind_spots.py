@@ -1,5 +1,6 @@
 """What Clearwell cannot see: a source that fails, a silent sensor, a lost tag, a limit without a verdict."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from zlib import crc32
@@ -19,7 +20,15 @@ from clearwell.live.alarms.conditions import (
 from clearwell.live.alarms.permit_conditions import find_unjudged_periods, spell_basis
 from clearwell.live.alarms.results import name_tag, spell_time
 from clearwell.live.alarms.states import Alarm
-from clearwell.live.alarms.tag_health import Health, Need, find_inputs_that_matter, list_needs, trace_parts
+from clearwell.live.alarms.tag_health import (
+    LEAST_PATIENCE,
+    Deliveries,
+    Health,
+    Need,
+    find_inputs_that_matter,
+    list_needs,
+    trace_parts,
+)
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.runner import SensorRunner
@@ -29,8 +38,9 @@ from clearwell.live.sources.source import SourceHealth
 from clearwell.messages import list_names
 from clearwell.permits import Assessment, Limit
 from clearwell.permits.results import Kind as Reading
+from clearwell.permits.starting_points import show_name
 from clearwell.sensor.online.readiness import driving_signals
-from clearwell.timeutils import SECOND
+from clearwell.timeutils import NEVER, SECOND
 
 # In seconds: how long each must last before it is told. Old readings may be on their way, or a reconnection.
 SOURCE_WAIT, BACKFILL_PAUSE, TAG_WAIT = 60, 30, 10
@@ -43,12 +53,8 @@ class BlindSpots:
     def __init__(self, service: Service, permit: PermitWatch, connectors: Sequence[Connector]) -> None:
         self.present: list[Condition] = []  # as of the latest check, whether they are told or not
         self.watched: set[Key] = set()
-        self._service, self._record, self._permit, self._connectors = (
-            service,
-            service.record,
-            permit,
-            connectors,
-        )
+        self._service, self._record = service, service.record
+        self._permit, self._connectors = permit, connectors
         self._clock = service.shared.clock
         self._causes, self._started = Causes(), self._clock()
         self._standing: Mapping[Key, Alarm] = {}
@@ -56,6 +62,7 @@ class BlindSpots:
         self._needs: tuple[object, dict[int, Need]] = None, {}
         self._limits: tuple[Assessment | None, list[Finding]] = None, []
         self._health: dict[int, tuple[object, Health | None]] = {}  # by tag, with what it was told from
+        self._deliveries = defaultdict[int, Deliveries](Deliveries)  # by tag
         self._mattering: dict[str, tuple[object, frozenset[str]]] = {}  # by sensor, with its model
 
     def check(self, standing: Mapping[Key, Alarm], assessment: Assessment | None) -> list[Condition]:
@@ -71,7 +78,7 @@ class BlindSpots:
         others = [each for each in findings if isinstance(each, Condition)]
         self.present = [spot.condition for spot in spots]
         self.watched = {each.key for each in (*self.present, *others)}
-        told = {key for key, alarm in standing.items() if not alarm.covered}
+        told = {key for key, alarm in standing.items() if alarm.is_heard}
         chosen = self._causes.choose(spots, told, self._clock())
         return [each for each in others if each.active or each.key in standing] + chosen
 
@@ -126,19 +133,30 @@ class BlindSpots:
     def _check_sensor(self, runner: SensorRunner) -> Finding:
         task, last, key = runner.sensor.task, runner.last_good(), Key(runner.name, Kind.STOPPED)
         message = _describe_last_sound(spell_time(last, dated=task.grid.daily) if last else "")
-        if not runner.silent():
+        waited_for = self._find_waited_for(key, last or NEVER)
+        if not runner.silent() and waited_for is None:
             return Condition(key, False, message=message)
         message = join_sentences(
             message, runner.problem or say("Until more come, this sensor warns of nothing.")
         )
-        condition = Condition(
-            key, True, say("{name}: readings have stopped", name=runner.name), message, sensors=(runner.name,)
+        title, causes = (
+            say("{name}: readings have stopped", name=runner.name),
+            frozenset([waited_for or last or NEVER]),
         )
+        condition = Condition(key, True, title, message, causes, sensors=(runner.name,))
         driving = {
             name for each in driving_signals(task) for name in task.trace_parts(each.name) or [each.name]
         }
         needs = frozenset(runner.links[name].tag.id for name in driving)
         return Spot(condition, Level.SENSOR, BACKFILL_PAUSE, needs, needs, last, runner.step)
+
+    def _find_waited_for(self, key: Key, last_sound: int) -> int | None:
+        """The time that a reading must follow to end a standing alarm; None if one has, or none stands.
+
+        So neither a clock that is set back nor a change of patience passes for the readings' return.
+        """
+        known = max(self._standing[key].causes, default=None) if key in self._standing else None
+        return known if known is not None and last_sound <= known else None
 
     def _check_tags(self, assessment: Assessment | None) -> Iterator[Finding]:
         tags, now = self._record.tags, self._record.now()
@@ -151,8 +169,9 @@ class BlindSpots:
                 continue
             message = _describe_last_sound(health.when)
             told = self._standing.get(key)
-            has_not_returned = told and (health.fault or health.last_sound <= max(told.causes, default=0))
-            if now <= health.find_deadline(tag, need) and not has_not_returned:
+            has_not_returned = told and (health.fault or self._find_waited_for(key, health.last_sound))
+            deadline = health.find_deadline(tag, need, self._find_lateness(tag, need, now))
+            if now <= deadline and not has_not_returned:
                 yield Condition(key, False, message=message)
             elif spot := self._report_lost(key, tag, need, health, message):
                 yield spot
@@ -194,9 +213,13 @@ class BlindSpots:
         """A tag is read again only once it could be lost."""
         basis, health = self._health.get(tag.id, (None, None))
         written = tag, self._record.find_written(tag)
-        if basis != written and (not health or not 0 <= now - health.last_sound <= health.patience):
+        if basis != written and (not health or not 0 <= now - health.last_sound <= LEAST_PATIENCE):
             self._health[tag.id] = written, (health := Health.of(self._record, tag))
         return health
+
+    def _find_lateness(self, tag: Tag, need: Need, now: int) -> int | None:
+        """None where it does not matter, or is not yet known."""
+        return None if need.has_sensor else self._deliveries[tag.id].follow(self._record, tag, now)
 
     def _find_mattering(self, runner: SensorRunner) -> frozenset[str]:
         model = runner.queries.id, runner.state.model
@@ -219,7 +242,7 @@ class BlindSpots:
             if not found or not len(self._record.tags):  # a plant without any reading is still being set up
                 yield Condition(key, False, message=JUDGED, basis=spell_basis(limit))
                 continue
-            (starts, message), title = found, name_unjudged(limit.name)
+            (starts, message), title = found, name_unjudged(show_name(limit.name))
             condition = Condition(
                 key, True, title, message, frozenset(starts), renews=True, basis=spell_basis(limit)
             )

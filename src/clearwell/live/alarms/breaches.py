@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clearwell.language import join_sentences, say
-from clearwell.live.alarms.conditions import Breach, Condition
+from clearwell.live.alarms.conditions import Breach, Condition, Kind
 from clearwell.live.alarms.states import (
     Alarm,
     Change,
@@ -18,6 +18,7 @@ from clearwell.live.alarms.states import (
 from clearwell.timeutils import NEVER, format_time
 
 MOST_AT_ONCE = 7  # a week of results. Where more come to light together, one sentence tells the older ones.
+_WORSE = 1.05  # times the excess over the limit, which leaves room for rounding
 
 
 def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -> list[Change]:
@@ -32,10 +33,15 @@ def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -
     for day in sorted(by_day.keys() | breaches.keys()):
         alarm = by_day.get(day) or Alarm(None, *condition.key, day, basis=condition.basis)
         if day in raising:
-            judged = replace(_judge(alarm, condition, breaches[day]), shelved_until=shelved_until)
+            covered = breaches[day].covered and not alarm.is_heard
+            judged = _judge(
+                replace(alarm, shelved_until=shelved_until, covered=covered), condition, breaches[day]
+            )
             found = [raised := raise_alarm(judged, raising[day], now)]
             if not breaches[day].stands:
                 found.append(end(raised.alarm, Ending.RECOVERED, condition.message))
+        elif alarm.kind is Kind.PERMIT_BREACHED and day not in breaches and now < alarm.raised:
+            found = []  # the clock has been set back, to before its results came or its period closed
         else:
             found = _follow_known(alarm, condition, breaches.get(day))
         changes += found or [Change(alarm)] * (alarm in taken_over)
@@ -51,12 +57,16 @@ def _choose_raising(by_day: dict[int, Alarm], condition: Condition) -> dict[int,
         alarm = by_day.get(breach.day)
         if breach.stands is None or not breach.is_recent:
             return False
-        return not alarm or (bool(breach.causes - alarm.causes) and (condition.renews or not alarm.active))
+        if not alarm or _is_corrected_for_worse(alarm, breach, condition.basis):
+            return True
+        return bool(breach.causes - alarm.causes) and (condition.renews or not alarm.active)
 
     news = list(filter(is_news, condition.breaches))
-    if condition.breaches and not any(alarm.active for alarm in by_day.values()):
+    known = (alarm.active if condition.covered else alarm.is_heard for alarm in by_day.values())
+    if condition.breaches and not any(known):
         last = condition.breaches[-1]  # however old, it is told if nothing better has followed it
-        if last.stands and last not in news and (last.day not in by_day or by_day[last.day].ending):
+        alarm = by_day.get(last.day)
+        if last.stands and last not in news and (not alarm or alarm.ending or alarm.covered):
             news.append(last)
     is_new_limit = condition.is_new_limit or any(alarm.basis != condition.basis for alarm in by_day.values())
     most = 1 if is_new_limit else MOST_AT_ONCE
@@ -94,7 +104,16 @@ def _follow_known(alarm: Alarm, condition: Condition, breach: Breach | None) -> 
 
 
 def _judge(alarm: Alarm, condition: Condition, breach: Breach | None) -> Alarm:
-    return replace(judge_anew(alarm, condition), causes=breach.causes if breach else alarm.causes)
+    known = breach or alarm
+    return replace(
+        judge_anew(alarm, condition), causes=known.causes, excess=known.excess, results=known.results
+    )
+
+
+def _is_corrected_for_worse(alarm: Alarm, breach: Breach, basis: str) -> bool:
+    """A figure that grows with further results, as an analyser's highest does, has not been corrected."""
+    is_comparable = alarm.basis == basis and breach.results <= alarm.results
+    return is_comparable and 0 < alarm.excess * _WORSE < breach.excess
 
 
 def _take_over(alarms: Sequence[Alarm], condition: Condition) -> list[Alarm]:

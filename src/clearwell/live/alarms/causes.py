@@ -4,12 +4,13 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from clearwell.language import join_sentences, say
+from clearwell.language import join_sentences, say, say_count
 from clearwell.live.alarms.conditions import Condition, Key, Kind
-from clearwell.messages import list_names
+from clearwell.messages import list_words
 from clearwell.timeutils import DAY, MINUTE, SECOND
 
 _SAME_MOMENT = 30 * MINUTE  # readings that stop this close together, or within one spacing, stopped as one
+_MOST_NAMED = 8
 
 
 class Level(IntEnum):
@@ -104,8 +105,11 @@ def _name_others(condition: Condition, others: list[Condition]) -> Condition:
     if not others:
         return condition
     sensors = dict.fromkeys(name for each in (condition, *others) for name in each.sensors)
+    titles = [say('"{name}"', name=each.title) for each in others[:_MOST_NAMED]]
+    if more := len(others) - len(titles):
+        titles.append(say_count("{count} more", "{count} more", more))
     same = say(
         "These seem to have the same cause, and are not told separately: {titles}.",
-        titles=list_names([each.title for each in others]),
+        titles=list_words(titles),
     )
     return replace(condition, message=join_sentences(condition.message, same), sensors=tuple(sensors))

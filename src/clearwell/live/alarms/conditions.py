@@ -83,6 +83,9 @@ class Breach(NamedTuple):
     message: str
     causes: frozenset[int]  # a number for each of its results
     is_recent: bool
+    excess: float = 0.0  # how far its figure lies beyond the limit; 0 while that may grow by itself
+    results: int = 0  # that the figure is of
+    covered: bool = False  # the permit's alarm has just told people of it
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One look at everything that is watched, which brings its alarms up to date."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,11 +8,19 @@ from clearwell.language import say
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, BlindSpots
 from clearwell.live.alarms.budgets import Budgets
 from clearwell.live.alarms.conditions import PERMIT, Condition, Key, Kind, name_tag_scope
-from clearwell.live.alarms.permit_conditions import check_permit, spell_basis, trace_renames
+from clearwell.live.alarms.permit_conditions import (
+    check_permit,
+    cover_by_permit,
+    list_limits_alike,
+    spell_basis,
+    trace_renames,
+)
 from clearwell.live.alarms.sensor_conditions import check_sensor
+from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.alarms.tag_conditions import check_tag, has_bounds
 from clearwell.live.config.alarms import AlarmSettings
+from clearwell.live.loop import Attempt
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Tag, Tags
 from clearwell.live.sensors.runner import SensorRunner
@@ -22,8 +30,6 @@ from clearwell.permits import Assessment
 from clearwell.sensor.alarm_rule import AlarmRule, Side
 
 LONGEST_BACKFILL = 900  # seconds, after which a sensor is judged although it is still behind
-
-Attempt = Callable[[str, Callable[[], object]], bool]  # runs a named job, and says whether it succeeded
 
 
 @dataclass
@@ -53,9 +59,9 @@ class Judge:
         self._backfills: dict[str, _Backfill] = {}
         self._assessment: Assessment | None = None
         self._blind: list[Condition] = []  # as they were last followed
-        self._permit_version = max(
-            permit.store.latest().number - 1, 1
-        )  # a file may have changed it at the start
+        self._just_told: list[Alarm] = []  # of the permit, in this look
+        # A file may have changed the permit at the start.
+        self._permit_version = max(permit.store.latest().number - 1, 1)
         self._tags = service.record.tags  # as of the last look
         self._judged_until = {tag.id: self._find_newest(tag) for tag in filter(has_bounds, self._tags)}
         store.hand_breaches_to_tags(service.record.tags)
@@ -66,17 +72,20 @@ class Judge:
         self._backfills = {name: each for name, each in self._backfills.items() if name in runners}
         behind = [runner for runner in runners.values() if self._is_catching_up(runner)]
         attempt(say("Following tags that were joined"), partial(self._follow_joins, tags))
+        self._just_told = []
+        knows_permit = not behind and attempt(say("Watching the permit"), self._judge_permit)
+        breached = {each.subject for each in self._store.list_standing() if each.kind is Kind.PERMIT_BREACHED}
         for tag in filter(has_bounds, tags):
             predicting = [runner for runner in runners.values() if runner.target.tag.id == tag.id]
             if not any(runner in behind for runner in predicting):
                 attempt(
-                    say('Watching the tag "{name}"', name=tag.name), partial(self._judge_tag, tag, predicting)
+                    say('Watching the tag "{name}"', name=tag.name),
+                    partial(self._judge_tag, tag, predicting, breached),
                 )
         self._tags = tags
         for name, runner in runners.items():
             if runner not in behind:
                 attempt(say('Watching "{name}"', name=name), partial(self._judge_sensor, runner))
-        knows_permit = not behind and attempt(say("Watching the permit"), self._judge_permit)
         knows_spots = attempt(say("Watching for blind spots"), self._judge_blind_spots)
         for key in {alarm.key for alarm in self._store.list_standing()}:
             is_known = knows_permit if key.scope == PERMIT else knows_spots
@@ -84,19 +93,33 @@ class Judge:
                 self._store.abandon(key)
                 self._judged.pop(key.scope, None)
 
-    def _judge_tag(self, tag: Tag, runners: list[SensorRunner]) -> None:
+    def _judge_tag(self, tag: Tag, runners: list[SensorRunner], breached: set[str]) -> None:
         """Its sensors have their say first, since a result that they doubt clears nothing."""
         record, scope = self._service.record, name_tag_scope(tag.id)
         for runner in runners:
             runner.wait_until_applied()
-        basis = tag, record.find_written(tag), [(runner, runner.revision) for runner in runners]
+        basis = tag, record.find_written(tag), [(runner, runner.revision) for runner in runners], breached
         if basis != self._judged.get(scope):
             rule, before = AlarmRule(clear_after=self._settings.clear_after), self._tags.by_id.get(tag.id)
             is_new, newest = not before or before.bounds != tag.bounds, self._find_newest(tag)
             conditions = check_tag(record, tag, runners, rule, self._judged_until.get(tag.id))
-            self._store.follow(replace(each, is_new_limit=is_new) for each in conditions)
+            covered = (self._cover_breaches(tag, each, breached) for each in conditions)
+            self._store.follow(replace(each, is_new_limit=is_new) for each in covered)
             self._judged_until[tag.id] = newest
             self._judged[scope] = basis
+
+    def _cover_breaches(self, tag: Tag, condition: Condition, breached: set[str]) -> Condition:
+        """One result is one alarm, the permit's. But a limit with an instruction of its own is told too."""
+        scope, kind, side = condition.key
+        if (
+            kind is not Kind.MEASURED
+            or not self._assessment
+            or (scope, side) in self._store.instructions.all()
+        ):
+            return condition
+        alike = list_limits_alike(self._assessment, self._service.record.tags, tag, Side(side))
+        told = [alarm for alarm in self._just_told if alarm.kind is Kind.PERMIT_BREACHED]
+        return cover_by_permit(condition, tag.bound(Side(side)) or 0, alike, breached, told)
 
     def _find_newest(self, tag: Tag) -> int | None:
         return max(self._service.record.read_newest(tag).times.tolist(), default=None)
@@ -124,7 +147,8 @@ class Judge:
     def _is_covered(self, runner: SensorRunner, condition: Condition) -> bool:
         """Whether people would learn nothing from it: it is over, or another alarm has told of its cause."""
         key, tag = condition.key, runner.target.tag
-        told = {alarm.key: alarm for alarm in self._store.list_standing() if not alarm.covered}
+        standing = self._store.list_standing()
+        told = {alarm.key: alarm for alarm in standing if alarm.is_heard}
         twins = (each for each in self._service.runners.values() if each.target.tag.id == tag.id)
         if any(key._replace(scope=twin.name) in told for twin in twins if twin is not runner):
             return True
@@ -133,7 +157,7 @@ class Judge:
                 each.kind in (Kind.TAG_LOST, Kind.STOPPED) and runner.name in each.sensors
                 for each in told.values()
             )
-        is_measured = Key(name_tag_scope(tag.id), Kind.MEASURED, key.subject) in told
+        is_measured = Key(name_tag_scope(tag.id), Kind.MEASURED, key.subject) in {x.key for x in standing}
         return not condition.active or (is_measured and not runner.sensor.task.target.sampled)
 
     def _judge_permit(self) -> None:
@@ -146,7 +170,7 @@ class Judge:
         if assessment:
             rule = AlarmRule(self._settings.chance, self._settings.clear_after)
             standing = {alarm.key for alarm in self._store.list_standing()}
-            self._store.follow(
+            self._just_told = self._store.follow(
                 replace(each, is_new_limit=PERMIT in self._judged and each.basis not in known)
                 for each in check_permit(assessment, rule, standing)
             )

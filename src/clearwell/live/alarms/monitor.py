@@ -1,13 +1,10 @@
 """The alarms' parts put together. They have threads of their own, so nothing here holds up a prediction."""
 
-import logging
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
-from clearwell.errors import ClearwellError
 from clearwell.language import ENGLISH, say
 from clearwell.live.alarms.disk import DiskWatch
 from clearwell.live.alarms.instructions import Instructions
@@ -15,13 +12,13 @@ from clearwell.live.alarms.judge import Judge
 from clearwell.live.alarms.outbox import UNSTORED, Outbox
 from clearwell.live.alarms.receivers.base import Receiver
 from clearwell.live.alarms.receivers.directory import Directory
-from clearwell.live.alarms.receivers.from_settings import open_destination
-from clearwell.live.alarms.receivers.mqtt import MqttReceiver
+from clearwell.live.alarms.receivers.from_settings import MqttReceiver, open_destination
 from clearwell.live.alarms.states import Alarm, Happening
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.alarms.summary import Summary
 from clearwell.live.config import Config
 from clearwell.live.config.alarms import AlarmSettings
+from clearwell.live.loop import Attempt, Loop
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import Connector
@@ -31,11 +28,7 @@ from clearwell.timeutils import DAY, HOUR, SECOND
 SUMMARY_WAIT = 120  # seconds after the start, in which sources catch up and blind spots are found
 
 _REST = 0.25  # seconds between two looks
-_REST_FACTOR, _LONGEST_REST = 10, 30  # a look that took long is followed by a longer rest
 _STOP_WAIT = 2  # seconds; a message that is still on its way is sent again after the next start
-_WATCHING = say("Watching for alarms")
-
-log = logging.getLogger(__name__)
 
 
 class AlarmMonitor:
@@ -60,12 +53,12 @@ class AlarmMonitor:
         self._judge = Judge(service, permit, connectors, settings, self.store)
         self.budgets = self._judge.budgets
         self._started = self._clock()
-        self._failures: dict[str, str] = {}  # by job
-        self._looking, self._closing = threading.Lock(), threading.Event()
-        self._senders: dict[str, threading.Thread] = {}  # by receiver
+        self._closing = threading.Event()
+        self._watcher = Loop(say("Watching for alarms"), self._watch, self._closing, _REST)
+        self._senders: dict[str, Loop] = {}  # by receiver. Replaced, never changed, so it needs no lock.
 
     def __enter__(self) -> Self:
-        self._watcher = self._start(_WATCHING, self._watch)
+        self._watcher.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -75,10 +68,7 @@ class AlarmMonitor:
             sender.join(_STOP_WAIT)
 
     def problems(self) -> list[str]:
-        failures = [
-            say("{job} failed: {reason}", job=job, reason=reason)
-            for job, reason in self._failures.copy().items()
-        ]
+        failures = [each for loop in (self._watcher, *self._senders.values()) for each in loop.problems]
         return failures + self.directory.problems() + self.outbox.problems()
 
     def list_alarms(self, *, covered: bool = False) -> list[Alarm]:
@@ -104,25 +94,22 @@ class AlarmMonitor:
 
     def look(self) -> None:
         """Bring every alarm up to date, and prepare the messages that the time of day calls for."""
-        with self._looking:
-            self._disk.look()
-            tried = {_WATCHING, *map(_name_sending, self._senders)}
+        self._watcher.go_round()
 
-            def attempt(name: str, job: Callable[[], object]) -> bool:
-                tried.add(name)
-                return self._attempt(name, job)
+    def _watch(self, attempt: Attempt) -> None:
+        if self._watcher.is_alive():
+            self._start_senders()
+        self._disk.look()
+        self._judge.look(attempt)
+        attempt(say("Unshelving and escalating"), self.store.follow_clock)
+        attempt(say("Writing the daily summary"), self._send_summary)
 
-            self._judge.look(attempt)
-            attempt(say("Unshelving and escalating"), self.store.follow_clock)
-            attempt(say("Writing the daily summary"), self._send_summary)
-            for name in self._failures.copy().keys() - tried:  # what it was about is gone
-                del self._failures[name]
-
-    def _watch(self) -> None:
-        for receiver in self.directory:
-            if (name := receiver.name) not in self._senders:
-                self._senders[name] = self._start(_name_sending(name), partial(self._send, name))
-        self.look()
+    def _start_senders(self) -> None:
+        for name in (receiver.name for receiver in self.directory if receiver.name not in self._senders):
+            job = say("Sending to {receiver}", receiver=name)
+            sender = Loop(job, partial(self._send, name), self._closing, _REST)
+            sender.start()
+            self._senders = self._senders | {name: sender}
 
     def _send_summary(self) -> None:
         """To each receiver once a day: at its hour or, if the service was down then, as soon as it can be."""
@@ -141,33 +128,10 @@ class AlarmMonitor:
             summary = self.summarize()
             self.store.send_notice(Happening.SUMMARY, summary.title, summary.write(), due)
 
-    def _send(self, name: str) -> None:
+    def _send(self, name: str, _: Attempt) -> None:
         while not self._closing.is_set() and (receiver := self.directory.find(name)):
             if not self.outbox.send_next(receiver):
                 return
-
-    def _start(self, name: str, job: Callable[[], object]) -> threading.Thread:
-        thread = threading.Thread(target=self._repeat, args=(name, job), name=name, daemon=True)
-        thread.start()
-        return thread
-
-    def _repeat(self, name: str, job: Callable[[], object]) -> None:
-        work = 0.0
-        while not self._closing.wait(min(max(_REST, _REST_FACTOR * work), _LONGEST_REST)):
-            start = time.thread_time()
-            self._attempt(name, job)
-            work = time.thread_time() - start
-
-    def _attempt(self, name: str, job: Callable[[], object]) -> bool:
-        try:
-            job()
-        except Exception as error:  # shown on the page, and tried again
-            if str(error) != self._failures.get(name) and not self._closing.is_set():
-                log.error("%s: %s", name, error, exc_info=not isinstance(error, ClearwellError))
-            self._failures[name] = str(error)
-            return False
-        self._failures.pop(name, None)
-        return True
 
 
 def make_monitor(config: Config, service: Service, connectors: Sequence[Connector]) -> AlarmMonitor:
@@ -179,7 +143,3 @@ def make_monitor(config: Config, service: Service, connectors: Sequence[Connecto
         receivers.append(MqttReceiver(next(brokers), config.alarms.topic))
     permit = PermitWatch(service, config.permit)
     return AlarmMonitor(service, permit, config.alarms, receivers, connectors, config.language)
-
-
-def _name_sending(receiver: str) -> str:
-    return say("Sending to {receiver}", receiver=receiver)

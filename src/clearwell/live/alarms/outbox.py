@@ -78,6 +78,9 @@ class Outbox:
         self._unsaved: dict[tuple[int, str, str], Delivery] = {}  # what the disk has yet to take
         self._noting = threading.Lock()
 
+    def spell_minute(self, instant: float) -> str:
+        return self.spell_time(instant)[:16].replace("T", " ")
+
     def add(
         self, db: sqlite3.Connection, event: int | None, alarm: int | None, to: Iterable[Receiver]
     ) -> None:

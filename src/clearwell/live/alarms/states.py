@@ -110,10 +110,17 @@ class Alarm:
     basis: str | None = ""  # None for one that schema 2 left, until it is first judged
     ending: Ending | None = None
     covered: bool = False  # only programs see it, since another alarm tells people of its cause
+    excess: float = 0.0  # as those of its `Breach`
+    results: int = 0
 
     @property
     def key(self) -> Key:
         return Key(self.scope, self.kind, self.subject)
+
+    @property
+    def is_heard(self) -> bool:
+        """It stands, and people know of it."""
+        return self.active and not self.covered
 
     @property
     def state(self) -> State:
@@ -134,7 +141,11 @@ class Change(NamedTuple):
     alarm: Alarm
     happening: Happening | None = None  # None for a change that is no event, such as a newer figure
     message: str = ""  # the event's, if it is not the alarm's
-    is_told: bool = False  # to people, unless the alarm is shelved or covered
+    is_told: bool = False  # to people, unless the alarm is shelved
+
+    @property
+    def reaches_people(self) -> bool:
+        return self.is_told and self.alarm.state is not State.SHELVED
 
 
 def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Change]:
@@ -146,15 +157,15 @@ def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Cha
     if not alarm.active:
         raises = is_news or condition.active
     elif alarm.covered:
-        raises = condition.active and not condition.covered and (is_news or not condition.causes)
+        # A silence is told as soon as no other alarm explains it, and a warning only for a new cause.
+        is_due = is_news or not condition.causes or alarm.kind is Kind.STOPPED
+        raises = condition.active and not condition.covered and is_due
     else:
         raises = is_news and condition.renews
     judged = judge_anew(alarm, condition)
     if raises:
         message = condition.message if condition.active else condition.cause_message
-        raised = raise_alarm(
-            replace(judged, covered=condition.covered and not _was_told(alarm)), message, now
-        )
+        raised = raise_alarm(replace(judged, covered=condition.covered and not alarm.is_heard), message, now)
         return (
             [raised] if condition.active else [raised, end(raised.alarm, Ending.RECOVERED, condition.message)]
         )
@@ -183,7 +194,7 @@ def find_ending(alarm: Alarm, condition: Condition, causes: frozenset[int]) -> E
 
 def raise_alarm(alarm: Alarm, message: str, now: float) -> Change:
     alarm = replace(alarm, message=message, active=True, acknowledged=False, raised=now, ending=None)
-    return Change(alarm, Happening.RAISED, is_told=True)
+    return Change(alarm, Happening.RAISED, is_told=not alarm.covered)
 
 
 def end(alarm: Alarm, ending: Ending, latest: str = "") -> Change:
@@ -191,12 +202,13 @@ def end(alarm: Alarm, ending: Ending, latest: str = "") -> Change:
     reason = "" if ending is Ending.RECOVERED else ending.sentence
     ended = replace(alarm, active=False, acknowledged=alarm.acknowledged or alarm.covered, ending=ending)
     if latest and alarm.kind.group is not Group.BREACHES:
-        return Change(replace(ended, message=latest), ending.happening, join_sentences(reason, latest), True)
-    history = (
-        say("It was raised by this: {message}", message=alarm.message),
-        latest and say("The latest is this: {message}", message=latest),
-    )
-    return Change(ended, ending.happening, join_sentences(reason, *history), True)
+        ended, message = replace(ended, message=latest), join_sentences(reason, latest)
+    else:
+        cause = say("It was raised by this: {message}", message=alarm.message)
+        message = join_sentences(
+            reason, cause, latest and say("The latest is this: {message}", message=latest)
+        )
+    return Change(ended, ending.happening, message, is_told=not alarm.covered)
 
 
 def acknowledge(alarm: Alarm, *, again: bool = False) -> list[Change]:
@@ -232,7 +244,3 @@ def tell_ends_once(changes: list[Change]) -> list[Change]:
 def tell_last(changes: list[Change]) -> list[Change]:
     last = next((change for change in reversed(changes) if change.is_told), None)
     return [change._replace(is_told=change is last) for change in changes]
-
-
-def _was_told(alarm: Alarm) -> bool:
-    return alarm.active and not alarm.covered

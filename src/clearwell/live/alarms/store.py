@@ -93,11 +93,15 @@ class AlarmStore:
                     )) ORDER BY id"""
         return [_read_event(row, []) for row in self.database.query(query, alarm.id, since)]
 
-    def follow(self, conditions: Iterable[Condition]) -> None:
+    def follow(self, conditions: Iterable[Condition]) -> list[Alarm]:
+        """Gives the alarms that are raised, and told to people."""
+        changes: list[Change] = []
         if conditions := list(conditions):
             with self.database.writing() as db:
                 for condition in conditions:
-                    self._record(db, self._find_changes(db, condition))
+                    changes += (found := self._find_changes(db, condition))
+                    self._record(db, found)
+        return [each.alarm for each in changes if each.happening is Happening.RAISED and each.reaches_people]
 
     def abandon(self, key: Key) -> None:
         """It is no longer watched."""
@@ -223,7 +227,7 @@ class AlarmStore:
                 continue
             if second.name not in done and abs(self.clock() - time) * SECOND >= first.routing.escalate_after:
                 done.add(second.name)
-                when = self.outbox.spell_time(time)[:16].replace("T", " ")
+                when = self.outbox.spell_minute(time)
                 text = join_sentences(
                     alarm.message,
                     say(
@@ -254,7 +258,7 @@ class AlarmStore:
                 continue
             alarm = replace(alarm, id=ids[alarm.day])
             receivers = directory.list_programs()
-            if change.is_told and alarm.state is not State.SHELVED and not alarm.covered:
+            if change.reaches_people:
                 seconds = self.outbox.list_seconds(db, alarm.key) if alarm.ending else set()
                 receivers += directory.list_people(alarm.kind.group, also=seconds)
             event = self._add_event(db, change._replace(alarm=alarm), person, comment)

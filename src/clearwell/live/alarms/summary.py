@@ -87,7 +87,7 @@ class Summary:
                 told = say(
                     "{title}, raised at {time}. {message}",
                     title=alarm.title,
-                    time=self._spell(alarm.raised),
+                    time=self.store.outbox.spell_minute(alarm.raised),
                     message=alarm.message,
                 )
                 yield join_sentences(told, *self._describe_state(alarm, since))
@@ -95,7 +95,7 @@ class Summary:
     def _describe_state(self, alarm: Alarm, since: float) -> Iterator[str]:
         yield say("It still stands.") if alarm.active else alarm.ending.sentence if alarm.ending else ""
         if alarm.shelved_until is not None:
-            yield say("It is shelved until {time}.", time=self._spell(alarm.shelved_until))
+            yield say("It is shelved until {time}.", time=self.store.outbox.spell_minute(alarm.shelved_until))
         for event in self.store.list_acknowledgements(alarm, since):
             if comment := " ".join(event.comment.split()):
                 yield say("{person} wrote: “{comment}”", person=event.person, comment=comment)
@@ -158,7 +158,7 @@ class Summary:
                 if not standing.limit.is_reported_only:
                     state = say(
                         "{limit} ({bounds}): {state}.",
-                        limit=standing.limit.name,
+                        limit=standing.name,
                         bounds=standing.bounds,
                         state=standing.state.words,
                     )
@@ -169,9 +169,6 @@ class Summary:
 
     def _describe_doses(self) -> Iterator[str]:
         return (locate(dose.sensor, dose.sentence) for dose in list_next_doses(self.service))
-
-    def _spell(self, instant: float) -> str:
-        return self.permit.spell_time(instant)[:16].replace("T", " ")
 
 
 def _put_under(title: str, message: str) -> str:

@@ -121,7 +121,7 @@ class _Limit:
         causes = (
             mark_values(day, results.numbers[rows], results.flags[rows]) if self.sampled else times.tolist()
         )
-        excess = np.nan_to_num(results.numbers[rows]) * (1 if self.side is Side.LIMIT else -1)
+        excess = (np.nan_to_num(results.numbers[rows]) - self.bound) * (1 if self.side is Side.LIMIT else -1)
         worst = int(rows[excess.argmax()])
         told = self._describe(last)
         if excess.max() > excess[-1]:
@@ -129,7 +129,8 @@ class _Limit:
             told = join_sentences(
                 told, say("The worst of that day was {value}, at {time}.", value=value, time=time)
             )
-        return Breach(day, bool(stands[last:].all()), told, frozenset(causes), bool(times[-1] >= news_since))
+        still, is_recent = bool(stands[last:].all()), bool(times[-1] >= news_since)
+        return Breach(day, still, told, frozenset(causes), is_recent, float(excess.max()), len(rows))
 
     def _write_title(self) -> str:
         name = self._sensors[0] if len(self._sensors) == 1 else self.name

@@ -1,6 +1,6 @@
 """Whether a tag still gives sound readings, and who would miss them."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
@@ -21,13 +21,15 @@ from clearwell.permits.results import Results as Screened
 from clearwell.sensor.explain.shapes import trace_shapes
 from clearwell.sensor.explain.usual import recall_results
 from clearwell.timegrid import find_spacing
-from clearwell.timeutils import DAY, HOUR
+from clearwell.timeutils import DAY, HOUR, MINUTE, NEVER
 
 LEAST_PATIENCE = 3 * HOUR  # longer than an analyser's calibration or cleaning
 # An input matters if, over its usual range, it moves the prediction by this share of the results' spread.
 MATTERS = 0.5
 
 _PACE_READINGS = 60  # the latest, from which the usual gaps are told
+_DELIVERIES = 4  # the latest, which show how promptly readings come
+_ONE_DELIVERY = 30 * MINUTE  # for which the parts of one batch may go on arriving
 
 
 @dataclass
@@ -38,6 +40,10 @@ class Need:
     targets: list[SensorRunner] = field(default_factory=list)  # sensors that predict it
     inputs: list[tuple[SensorRunner, str]] = field(default_factory=list)  # others, with their signal's name
     delay: int = 0  # the longest for which any of them expects its results to take
+
+    @property
+    def has_sensor(self) -> bool:
+        return bool(self.targets or self.inputs)
 
 
 @dataclass(frozen=True)
@@ -68,12 +74,34 @@ class Health:
     def patience(self) -> int:
         return max(OVERDUE * self.spacing, self.longest_gap + self.spacing, LEAST_PATIENCE)
 
-    def find_deadline(self, tag: Tag, need: Need) -> int:
-        """When it is lost, unless a sound reading has come by then."""
+    def find_deadline(self, tag: Tag, need: Need, seen_age: int | None) -> int:
+        """When it is lost, unless a sound reading has come by then. `seen_age` is by its `Deliveries`."""
         delay = max(need.delay, tag.result_time)
-        if not (need.targets or need.inputs or self.fault):  # no sensor shows that its readings come promptly
-            delay = max(delay, LABORATORY_TIME if tag.sampled and not tag.confirmed else DAILY_DELIVERY)
+        if not (need.has_sensor or self.fault):  # no sensor says that its readings come promptly
+            allowed = LABORATORY_TIME if tag.sampled and not tag.confirmed else DAILY_DELIVERY
+            if seen_age is not None and not tag.sampled:
+                allowed = min(allowed, seen_age - self.spacing)
+            delay = max(delay, allowed)
         return self.last_sound + delay + self.patience + min(self.spacing, DAY) // 2
+
+
+class Deliveries:
+    """How promptly one tag's readings have come since the service started: one by one, or in batches."""
+
+    def __init__(self) -> None:
+        self._written: int | None = None
+        self._newest, self._noted_at = NEVER, NEVER
+        self._ages = deque[int](maxlen=_DELIVERIES)  # that its newest reading had when the next ones came
+
+    def follow(self, record: Record, tag: Tag, now: int) -> int | None:
+        """The greatest age that its newest reading has lately reached; None until enough have come."""
+        if (written := record.find_written(tag)) != self._written:
+            newest = int(record.read_newest(tag, last=now).times.max(initial=NEVER))
+            if NEVER < self._newest < newest and abs(now - self._noted_at) >= _ONE_DELIVERY:
+                self._ages.append(now - self._newest)
+                self._noted_at = now
+            self._written, self._newest = written, newest
+        return max(self._ages) if len(self._ages) == _DELIVERIES else None
 
 
 def list_needs(service: Service, permit: PermitWatch) -> dict[int, Need]:

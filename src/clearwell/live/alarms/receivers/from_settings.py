@@ -1,15 +1,19 @@
-"""The receivers of `live.toml`, each given by an address as Apprise reads them."""
+"""The receivers of `live.toml`: its broker, and those given by an address as Apprise reads them."""
 
+import json
 import logging
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.alarms.receivers.base import TIMEOUT, Message, Receiver
+from clearwell.live.alarms.receivers.base import TIMEOUT, Message, Receiver, list_sensor_fields
 from clearwell.live.alarms.receivers.posts import TeamsReceiver, WeComReceiver
-from clearwell.live.config.alarms import Destination
+from clearwell.live.config.alarms import MQTT_RECEIVER, Destination
 from clearwell.live.storage.secrets import hide_secrets
+
+if TYPE_CHECKING:
+    from clearwell.live.sources.mqtt import MqttConnector
 
 
 def open_destination(destination: Destination) -> Receiver:
@@ -78,3 +82,21 @@ def _open_service(destination: Destination) -> Any:
 def _has_scheme(service: Any, scheme: str) -> bool:
     schemes = service.secure_protocol or ()
     return scheme in ([schemes] if isinstance(schemes, str) else schemes)
+
+
+class MqttReceiver(Receiver):
+    """It gets every event, for control systems."""
+
+    is_for_people = False
+
+    def __init__(self, connector: "MqttConnector", topic: str) -> None:
+        self.name, self.service = MQTT_RECEIVER, say("topic {topic}", topic=topic)
+        self._connector, self._topic = connector, topic
+
+    def send(self, message: Message, recipient: str) -> str:
+        if not self._connector.connected:
+            return say("The broker is not connected.")
+        sensors = list_sensor_fields(message.kind, message.sensors)
+        payloads = [json.dumps(vars(message) | {"sensor": sensor}) for sensor in sensors]
+        confirmed = self._connector.publisher.publish(self._topic, payloads, retain=False, timeout=TIMEOUT)
+        return "" if confirmed else say("The broker did not confirm it.")

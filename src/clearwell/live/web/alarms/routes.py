@@ -17,6 +17,7 @@ from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.alarms import receivers
 from clearwell.live.web.context import AppState, Engineer, Operator, Text, ThisApp
 from clearwell.live.web.responses import download, redirect
+from clearwell.permits.starting_points import show_name
 from clearwell.records import write_csv
 from clearwell.sensor.alarm_rule import Side
 
@@ -151,7 +152,7 @@ def _list_limits(app: AppState) -> list[_Limit]:
         if (bound := tag.bound(side)) is not None
     ]
     return own + [
-        _Limit(PERMIT, x.name, say("Permit: {limit}", limit=x.name))
+        _Limit(PERMIT, x.name, say("Permit: {limit}", limit=show_name(x.name)))
         for x in permit.limits
         if not x.is_reported_only
     ]

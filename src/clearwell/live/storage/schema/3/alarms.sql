@@ -1,3 +1,4 @@
+-- Words are TEXT, or else a BLOB with a code and its parameters (language/stored.py).
 -- Times here are seconds since 1970 in UTC, but `day` and `causes` are on the plant's clock.
 CREATE TABLE new_alarms (  -- each as it now stands: an `Alarm` of alarms/states.py
     id INTEGER PRIMARY KEY,
@@ -7,12 +8,12 @@ CREATE TABLE new_alarms (  -- each as it now stands: an `Alarm` of alarms/states
     active INTEGER NOT NULL, acknowledged INTEGER NOT NULL, raised REAL NOT NULL, shelved_until REAL,
     causes TEXT NOT NULL, sensors TEXT NOT NULL,  -- JSON
     basis TEXT,  -- NULL until one of schema 2 is first judged
-    ending TEXT, covered INTEGER NOT NULL,
+    ending TEXT, covered INTEGER NOT NULL, excess REAL NOT NULL, results INTEGER NOT NULL,
     UNIQUE (scope, kind, subject, day)
 );
 INSERT INTO new_alarms
 SELECT id, scope, kind, subject, iif(kind IN ('measured breach', 'permit breached'), -id, 0), title, message,
-    active, acknowledged, raised, shelved_until, causes, iif(scope = '', '[]', json_array(scope)), NULL, NULL, 0
+    active, acknowledged, raised, shelved_until, causes, iif(scope = '', '[]', json_array(scope)), NULL, NULL, 0, 0, 0
 FROM alarms;
 DROP TABLE alarms;
 ALTER TABLE new_alarms RENAME TO alarms;
