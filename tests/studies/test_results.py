@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from clearwell.studies.papers.base import Claim, Outcome, judge_claim
+from clearwell.studies.papers.base import Claim, ClaimOutcome, judge_claim
 from clearwell.studies.protocols import Run
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.studies.sections import format_difference
 
 ROWS = 200
@@ -21,7 +21,7 @@ def p_value(errors, other_errors):
         )
         for each in (errors, other_errors)
     ]
-    return Comparison(SimpleNamespace(protocol=protocol), {}).p_value(*results)
+    return Experiment(SimpleNamespace(protocol=protocol), {}).p_value(*results)
 
 
 def test_a_lead_on_every_row_is_no_surer_than_the_seeds_allow():
@@ -41,9 +41,13 @@ def test_a_claim_is_judged_and_shown_by_a_test_of_the_measure_that_it_names():
     errors = {"one": np.where(small, 0.6, 1), "other": np.where(small, 0.1, 3)}
     results = {name: ModelResult(name, measured, {0: Run(measured + e, 0)}) for name, e in errors.items()}
     protocol = SimpleNamespace(times=np.arange(ROWS), view=SimpleNamespace(lag=1))
-    comparison = Comparison(SimpleNamespace(protocol=protocol), results)
+    experiment = Experiment(SimpleNamespace(protocol=protocol), results)
     outcomes = {
-        m: judge_claim(Claim("one", "other", "", m), comparison) for m in ("rmse", "r2", "mean_relative")
+        m: judge_claim(Claim("one", "other", "", m), experiment) for m in ("rmse", "r2", "mean_relative")
     }
-    assert list(outcomes.values()) == [Outcome.CONFIRMED, Outcome.CONFIRMED, Outcome.CONTRADICTED]
-    assert format_difference(comparison, *results.values(), "mean_relative") == "+483.5% (p<0.001)"
+    assert list(outcomes.values()) == [
+        ClaimOutcome.CONFIRMED,
+        ClaimOutcome.CONFIRMED,
+        ClaimOutcome.CONTRADICTED,
+    ]
+    assert format_difference(experiment, *results.values(), "mean_relative") == "+483.5% (p<0.001)"

@@ -12,7 +12,7 @@ from clearwell.language import say
 from clearwell.messages import format_whole, locate
 from clearwell.sensor.evaluation.backtest import SCORED_SHARE, Backtest
 from clearwell.studies.protocols import Run
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.timeutils import format_time, parse_time
 
 MAX_FOLDS = 50
@@ -66,7 +66,7 @@ def cut_folds(backtest: Backtest, horizon: int, first: int, folds: int) -> list[
     return parts
 
 
-def pool_folds(name: str, folds: Sequence[Comparison]) -> Comparison:
+def pool_folds(name: str, folds: Sequence[Experiment]) -> Experiment:
     """The folds' tested rows, end to end. Each run's search and influences are those of its last fold."""
     protocols = [fold.protocol for fold in folds]
     protocol = replace(
@@ -82,7 +82,7 @@ def pool_folds(name: str, folds: Sequence[Comparison]) -> Comparison:
             for seed in result.outcomes
         }
         results[label] = ModelResult(label, protocol.measured, outcomes)
-    return Comparison(replace(folds[0].spec, name=name, protocol=protocol), results)
+    return Experiment(replace(folds[0].spec, name=name, protocol=protocol), results)
 
 
 def _join_runs(outcomes: Sequence[Run | Failure]) -> Run | Failure:

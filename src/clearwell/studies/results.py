@@ -23,7 +23,7 @@ _COLUMNS = "time", "row", "experiment", "measured"  # that stand beside the mode
 
 
 @dataclass(frozen=True)
-class ComparisonSpec:
+class ExperimentSpec:
     """What to run. Seeds count up from `seed`; a model that draws no random numbers runs once."""
 
     name: str
@@ -118,8 +118,8 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    spec: ComparisonSpec
+class Experiment:
+    spec: ExperimentSpec
     results: dict[str, ModelResult]  # by label: the entries in their order, then the baselines
 
     @property
@@ -158,7 +158,7 @@ class Comparison:
         return paired_p_value(ours.mean(axis=0), theirs.mean(axis=0), span, repeats)
 
 
-def run_comparisons(workers: Workers, *specs: ComparisonSpec) -> list[Comparison]:
+def run_experiments(workers: Workers, *specs: ExperimentSpec) -> list[Experiment]:
     """Run every trial of the `specs` as a job of its own."""
     for spec in specs:
         spec.check()
@@ -186,8 +186,8 @@ def mean_scores(each: Sequence[Scores]) -> Scores:
     return Scores(*np.mean([astuple(scores) for scores in each], axis=0).tolist())
 
 
-def _add_baselines(spec: ComparisonSpec, outcomes: dict[str, dict[int, Run | Failure]]) -> Comparison:
+def _add_baselines(spec: ExperimentSpec, outcomes: dict[str, dict[int, Run | Failure]]) -> Experiment:
     protocol = spec.protocol
     outcomes |= {label: {spec.seed: Run(values, math.nan)} for label, values in protocol.rules.items()}
     results = {label: ModelResult(label, protocol.measured, by_seed) for label, by_seed in outcomes.items()}
-    return Comparison(spec, results)
+    return Experiment(spec, results)

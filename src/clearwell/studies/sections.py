@@ -1,4 +1,4 @@
-"""Comparisons as parts of a report."""
+"""Experiments as parts of a report."""
 
 import math
 from collections import Counter
@@ -13,7 +13,7 @@ from clearwell.report.page import TextTable, number, percent
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, is_near_zero
 from clearwell.studies import plots
 from clearwell.studies.figure import Figure
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.studies.study import Section
 from clearwell.timeutils import format_time
 
@@ -35,8 +35,8 @@ _MIN_P_SHOWN = 0.001
 _TWO_DECIMALS_ABOVE = 0.095  # a smaller p-value gets three, to show which side of `SIGNIFICANCE` it is on
 
 
-def report_comparison(comparison: Comparison, text: str, *, ranked: bool = False) -> Section:
-    """The full table of one comparison, with its plots."""
+def report_experiment(experiment: Experiment, text: str, *, ranked: bool = False) -> Section:
+    """The full table of one experiment, with its plots."""
     columns: Columns = {
         "RMSE": format_rmse,
         "MAE": lambda s: number(s.scores.mae),
@@ -45,25 +45,25 @@ def report_comparison(comparison: Comparison, text: str, *, ranked: bool = False
         "R²": lambda s: format_fixed(s.scores.r2, 3),
         say_as("run time", "Seconds"): lambda s: format_fixed(s.seconds, 3),
         **{
-            say("Against {rival}", rival=rival.label): partial(format_difference, comparison, other=rival)
-            for rival in (comparison.naive, comparison.line)
+            say("Against {rival}", rival=rival.label): partial(format_difference, experiment, other=rival)
+            for rival in (experiment.naive, experiment.line)
         },
     }
-    results = list(comparison.results.values())
+    results = list(experiment.results.values())
     if ranked:
-        results = [*comparison.ranking, *(result for result in results if not result.runs)]
+        results = [*experiment.ranking, *(result for result in results if not result.runs)]
     finished = [result for result in results if result.runs]
     drawn = finished[:_MAX_LINES]
     figures = [
-        _plot_errors(comparison, finished[:_MAX_DOTTED]),
-        _plot_latest(comparison, drawn),
-        _plot_parity(comparison, drawn),
+        _plot_errors(experiment, finished[:_MAX_DOTTED]),
+        _plot_latest(experiment, drawn),
+        _plot_parity(experiment, drawn),
     ]
-    notes = [*describe_failures(comparison), *describe_cautions(comparison)]
-    if is_near_zero(comparison.protocol.measured, comparison.ranking[0].scores.rmse):
+    notes = [*describe_failures(experiment), *describe_cautions(experiment)]
+    if is_near_zero(experiment.protocol.measured, experiment.ranking[0].scores.rmse):
         notes.append(say("Some results are nearer zero than the usual error, so MRE and MaxRE mean little."))
-    text = join_sentences(text, describe_tested_rows(comparison))
-    return Section(comparison.spec.name, text, tabulate(results, columns), figures, notes)
+    text = join_sentences(text, describe_tested_rows(experiment))
+    return Section(experiment.spec.name, text, tabulate(results, columns), figures, notes)
 
 
 def tabulate(results: Sequence[ModelResult], columns: Columns) -> TextTable:
@@ -90,27 +90,27 @@ def format_rmse(result: ModelResult) -> str:
 
 
 def format_difference(
-    comparison: Comparison, one: ModelResult, other: ModelResult, metric: str = "rmse"
+    experiment: Experiment, one: ModelResult, other: ModelResult, metric: str = "rmse"
 ) -> str:
     """How much larger one's `metric` is than the other's, with the paired test of that metric."""
     ours, theirs = (getattr(result.scores, metric) for result in (one, other))
     if one is other or not theirs or math.isnan(ours - theirs):
         return "–"
     change = f"{ours - theirs:+,.3f}" if metric == "r2" else f"{ours / theirs - 1:+,.1%}"
-    return as_number(f"{change} ({_format_p_value(comparison.p_value(one, other, metric))})")
+    return as_number(f"{change} ({_format_p_value(experiment.p_value(one, other, metric))})")
 
 
-def describe_leader(comparison: Comparison) -> str:
+def describe_leader(experiment: Experiment) -> str:
     """Which model has the lowest error, and how that stands to the baselines."""
-    best = comparison.ranking[0]
+    best = experiment.ranking[0]
     figures = {
         "model": best.label,
-        "rmse": format_quantity(best.scores.rmse, comparison.protocol.view.task.target.unit),
+        "rmse": format_quantity(best.scores.rmse, experiment.protocol.view.task.target.unit),
     }
     opening = say("{model} has the lowest RMSE, {rmse}.", **figures)
-    if comparison.without_baselines and all(best is not result for result in comparison.without_baselines):
+    if experiment.without_baselines and all(best is not result for result in experiment.without_baselines):
         opening = say("No model beats the baseline {model}, whose RMSE is {rmse}.", **figures)
-    close = [result.label for result in comparison.ranking if comparison.p_value(result, best) > SIGNIFICANCE]
+    close = [result.label for result in experiment.ranking if experiment.p_value(result, best) > SIGNIFICANCE]
     if not close:
         return join_sentences(opening, say("Its lead over every other is more than chance would give."))
     named = join_items(close)
@@ -120,8 +120,8 @@ def describe_leader(comparison: Comparison) -> str:
     return join_sentences(opening, say("Its lead could be chance over: {models}.", models=named))
 
 
-def describe_tested_rows(comparison: Comparison) -> str:
-    task, times = comparison.protocol.view.task, comparison.protocol.times
+def describe_tested_rows(experiment: Experiment) -> str:
+    task, times = experiment.protocol.view.task, experiment.protocol.times
     tested = {"count": format_whole(len(times)), "target": task.target.label}
     units = say("RMSE and MAE are in {unit}.", unit=task.target.unit) if task.target.unit else ""
     if not task.timed:
@@ -131,7 +131,7 @@ def describe_tested_rows(comparison: Comparison) -> str:
     return join_sentences(rows, units)
 
 
-def describe_failures(comparison: Comparison) -> list[str]:
+def describe_failures(experiment: Experiment) -> list[str]:
     return [
         say(
             "{model} failed in {failed} of {runs} runs, which are left out: {reason}",
@@ -140,12 +140,12 @@ def describe_failures(comparison: Comparison) -> list[str]:
             runs=len(result.outcomes),
             reason=result.failures[0].reason,
         )
-        for result in comparison.results.values()
+        for result in experiment.results.values()
         if result.failures
     ]
 
 
-def describe_cautions(comparison: Comparison) -> list[str]:
+def describe_cautions(experiment: Experiment) -> list[str]:
     return [
         say_count(
             "{model}, in {some} of {count} run: {caution}",
@@ -155,7 +155,7 @@ def describe_cautions(comparison: Comparison) -> list[str]:
             some=count,
             caution=caution,
         )
-        for result in comparison.results.values()
+        for result in experiment.results.values()
         for caution, count in Counter(each for run in result.runs for each in run.cautions).items()
     ]
 
@@ -166,17 +166,17 @@ def _format_p_value(p: float) -> str:
     return f"p={p:.2f}" if p > _TWO_DECIMALS_ABOVE else f"p={p:.3f}"
 
 
-def _name_with_unit(name: str, comparison: Comparison) -> str:
-    return add_unit(name, comparison.protocol.view.task.target.unit)
+def _name_with_unit(name: str, experiment: Experiment) -> str:
+    return add_unit(name, experiment.protocol.view.task.target.unit)
 
 
-def _plot_errors(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
+def _plot_errors(experiment: Experiment, results: Sequence[ModelResult]) -> Figure:
     errors = {result.label: [scores.rmse for scores in result.run_scores] for result in results}
-    return plots.plot_errors(say("Each run's error."), errors, _name_with_unit("RMSE", comparison))
+    return plots.plot_errors(say("Each run's error."), errors, _name_with_unit("RMSE", experiment))
 
 
-def _plot_latest(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
-    protocol, last = comparison.protocol, slice(-_LATEST_PLOTTED, None)
+def _plot_latest(experiment: Experiment, results: Sequence[ModelResult]) -> Figure:
+    protocol, last = experiment.protocol, slice(-_LATEST_PLOTTED, None)
     times, task = protocol.times[last], protocol.view.task
     return plots.plot_series(
         say(
@@ -186,13 +186,13 @@ def _plot_latest(comparison: Comparison, results: Sequence[ModelResult]) -> Figu
         times,
         protocol.measured[last],
         {result.label: result.runs[0].prediction[last] for result in results},
-        _name_with_unit(task.target.label, comparison),
+        _name_with_unit(task.target.label, experiment),
         timed=task.timed,
     )
 
 
-def _plot_parity(comparison: Comparison, results: Sequence[ModelResult]) -> Figure:
-    target = _name_with_unit(comparison.protocol.view.task.target.label, comparison)
+def _plot_parity(experiment: Experiment, results: Sequence[ModelResult]) -> Figure:
+    target = _name_with_unit(experiment.protocol.view.task.target.label, experiment)
     return plots.plot_parity(
         say("The same runs against the tested results. An exact prediction lies on the line."),
         {result.label: (result.measured, result.runs[0].prediction) for result in results},

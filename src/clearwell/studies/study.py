@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ FILES = REPORT, *(f"{name}.csv" for name in TABLES)
 class Section:
     title: str
     text: str
-    table: TextTable | None = None
+    table: TextTable | None = field(default=None, repr=False)
     figures: Sequence[Figure] = ()
     notes: Sequence[str] = ()  # results in words, after the table
 

@@ -10,16 +10,16 @@ from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.entry import sweep
 from clearwell.studies.fit_once import Split
-from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, report_sweeps, score_training
-from clearwell.studies.results import Comparison
+from clearwell.studies.papers.base import Claim, Contender, Paper, PaperRunner, report_sweeps, score_training
+from clearwell.studies.results import Experiment
 from clearwell.studies.study import Section
 
 _PRINTED = {"fitness": "training", "inverse": "svd", "cutoff": 1e-6}
-_BAGGED = Model(say("Bagged RW-RBF"), "bagged-rbf", {}, _PRINTED, "1")
+_BAGGED = Contender(say("Bagged RW-RBF"), "bagged-rbf", {}, _PRINTED, "1")
 _SHARES = 0.25, 0.5, 0.8, 1.0
 
 
-def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:
     yield Section(
         say("Training and test error"),
         say(
@@ -74,9 +74,9 @@ PAPER = Paper(
     figures=say("rank"),
     models=[
         _BAGGED,
-        Model("RW-RBF", "rw-rbf", {}, _PRINTED, "2"),
-        Model("RBF", "rbf", {}, _PRINTED, "3"),
-        Model(say("Narrow RBF"), "rbf", {"width": "narrow"}, _PRINTED),
+        Contender("RW-RBF", "rw-rbf", {}, _PRINTED, "2"),
+        Contender("RBF", "rbf", {}, _PRINTED, "3"),
+        Contender(say("Narrow RBF"), "rbf", {"width": "narrow"}, _PRINTED),
     ],
     claims=[Claim(_BAGGED.name, "RW-RBF", say("lower")), Claim("RW-RBF", "RBF", say("lower"))],
     extra_sections=_report_extras,

@@ -18,16 +18,16 @@ from clearwell.report.page import TextTable, number
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, Scores
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
-from clearwell.studies._compare import describe_backtest
+from clearwell.studies.comparing import describe_backtest
 from clearwell.studies.entry import Entry
 from clearwell.studies.fit_once import Printed, Split
 from clearwell.studies.protocols import Protocol, Replay
 from clearwell.studies.results import (
-    Comparison,
-    ComparisonSpec,
+    Experiment,
+    ExperimentSpec,
     ModelResult,
     mean_scores,
-    run_comparisons,
+    run_experiments,
 )
 from clearwell.studies.study import Section
 
@@ -35,7 +35,7 @@ _METRICS = {"rmse": "RMSE", "mean_relative": "MRE", "r2": "R²"}
 
 
 @dataclass(frozen=True)
-class Model:
+class Contender:
     """A row of a paper's table. `settings` hold under both protocols, and `printed` under the paper's."""
 
     name: str
@@ -63,7 +63,7 @@ class Claim:
     metric: str = "rmse"
 
 
-class Outcome(Enum):
+class ClaimOutcome(Enum):
     """Which way a claim went."""
 
     CONFIRMED = auto()
@@ -83,78 +83,80 @@ class Paper:
     split: Split
     protocol: str  # the printed one, in words
     figures: str  # what the models' `figures` are
-    models: Sequence[Model]
+    models: Sequence[Contender]
     claims: Sequence[Claim]
-    # The paper's further sections, given the printed comparison and the sound one.
-    extra_sections: Callable[["PaperRunner", Comparison, Comparison], Iterable[Section]]
+    # The paper's further sections, given the printed experiment and the sound one.
+    extra_sections: Callable[["PaperRunner", Experiment, Experiment], Iterable[Section]]
     rules: Callable[[Protocol], dict[str, Floats]] = lambda protocol: {}  # more baselines
 
 
 @dataclass
 class PaperRunner:
-    """Runs one paper's comparisons, and keeps them all for the CSV files."""
+    """Runs one paper's experiments, and keeps them all for the CSV files."""
 
     workers: Workers
     printed: Printed
     sound: Replay
     runs: int
     seed: int
-    comparisons: list[Comparison] = field(default_factory=list)
+    experiments: list[Experiment] = field(default_factory=list)
 
     def specify(
         self, name: str, entries: Sequence[Entry], protocol: Protocol | None = None
-    ) -> ComparisonSpec:
+    ) -> ExperimentSpec:
         """By default under the printed protocol."""
-        return ComparisonSpec(name, protocol or self.printed, entries, self.runs, self.seed)
+        return ExperimentSpec(name, protocol or self.printed, entries, self.runs, self.seed)
 
-    def run(self, *specs: ComparisonSpec) -> list[Comparison]:
-        comparisons = run_comparisons(self.workers, *specs)
-        self.comparisons += comparisons
-        return comparisons
+    def run(self, *specs: ExperimentSpec) -> list[Experiment]:
+        experiments = run_experiments(self.workers, *specs)
+        self.experiments += experiments
+        return experiments
 
 
-def report_both_protocols(paper: Paper, printed: Comparison, sound: Comparison) -> list[Section]:
+def report_both_protocols(paper: Paper, printed: Experiment, sound: Experiment) -> list[Section]:
     line = say("The line is ordinary least squares, fitted once.")
     defaults = say("The estimators have Clearwell's defaults, and searches are scored on held-back rows.")
     return [
         _report_claims(paper, printed, sound),
         _report_side_by_side(paper, printed, sound),
-        sections.report_comparison(printed, join_sentences(paper.protocol, line)),
-        sections.report_comparison(
+        sections.report_experiment(printed, join_sentences(paper.protocol, line)),
+        sections.report_experiment(
             sound, join_sentences(describe_backtest(sound.protocol.view.task), defaults)
         ),
     ]
 
 
-def summarize_claims(paper: Paper, comparison: Comparison) -> str:
-    counts = Counter(judge_claim(claim, comparison) for claim in paper.claims)
+def summarize_claims(paper: Paper, experiment: Experiment) -> str:
+    counts = Counter(judge_claim(claim, experiment) for claim in paper.claims)
     clauses = [
-        say("{count} went clearly its way", count=counts[Outcome.CONFIRMED]),
-        say("{count} went its way but within chance", count=counts[Outcome.LEANS_FOR]),
-        say("{count} went the other way but within chance", count=counts[Outcome.LEANS_AGAINST]),
-        say("{count} went clearly the other way", count=counts[Outcome.CONTRADICTED]),
-        say("{count} went untested, as a model failed", count=counts[Outcome.UNTESTED]),
+        say("{count} went clearly its way", count=counts[ClaimOutcome.CONFIRMED]),
+        say("{count} went its way but within chance", count=counts[ClaimOutcome.LEANS_FOR]),
+        say("{count} went the other way but within chance", count=counts[ClaimOutcome.LEANS_AGAINST]),
+        say("{count} went clearly the other way", count=counts[ClaimOutcome.CONTRADICTED]),
+        say("{count} went untested, as a model failed", count=counts[ClaimOutcome.UNTESTED]),
     ]
-    is_printed = isinstance(comparison.protocol, Printed)
+    is_printed = isinstance(experiment.protocol, Printed)
     return say(
         "Of the paper's {count} main comparisons, under {protocol}: {outcomes}.",
         count=counts.total(),
         protocol=say("the printed protocol") if is_printed else say("the sound protocol"),
-        outcomes=join_clauses(clause for clause, kind in zip(clauses, Outcome, strict=True) if counts[kind]),
+        outcomes=join_clauses(
+            clause for clause, kind in zip(clauses, ClaimOutcome, strict=True) if counts[kind]
+        ),
     )
 
 
-def judge_claim(claim: Claim, comparison: Comparison) -> Outcome:
-    one, other = comparison.results[claim.model], comparison.results[claim.rival]
+def judge_claim(claim: Claim, experiment: Experiment) -> ClaimOutcome:
+    one, other = experiment.results[claim.model], experiment.results[claim.rival]
     if not (one.runs and other.runs):
-        return Outcome.UNTESTED
+        return ClaimOutcome.UNTESTED
     better = one.measure_losses(claim.metric).mean() < other.measure_losses(claim.metric).mean()
-    if comparison.p_value(one, other, claim.metric) <= SIGNIFICANCE:
-        return Outcome.CONFIRMED if better else Outcome.CONTRADICTED
-    return Outcome.LEANS_FOR if better else Outcome.LEANS_AGAINST
+    if experiment.p_value(one, other, claim.metric) <= SIGNIFICANCE:
+        return ClaimOutcome.CONFIRMED if better else ClaimOutcome.CONTRADICTED
+    return ClaimOutcome.LEANS_FOR if better else ClaimOutcome.LEANS_AGAINST
 
 
-def _report_claims(paper: Paper, printed: Comparison, sound: Comparison) -> Section:
+def _report_claims(paper: Paper, printed: Experiment, sound: Experiment) -> Section:
     rows = [
         [
             say("{model} against {rival}", model=claim.model, rival=claim.rival),
@@ -182,7 +184,7 @@ def _report_claims(paper: Paper, printed: Comparison, sound: Comparison) -> Sect
     )
 
 
-def _report_side_by_side(paper: Paper, printed: Comparison, sound: Comparison) -> Section:
+def _report_side_by_side(paper: Paper, printed: Experiment, sound: Experiment) -> Section:
     figures = {model.name: model.figures for model in paper.models}
     columns: dict[str, Callable[[ModelResult], str]] = {}
     if paper.figures:
@@ -212,17 +214,17 @@ def score_training(result: ModelResult) -> Scores:
 
 
 def report_sweeps(
-    comparisons: Sequence[Comparison], title: str, text: str, extra: sections.Columns
+    experiments: Sequence[Experiment], title: str, text: str, extra: sections.Columns
 ) -> Section:
-    """Sweeps, each a comparison of its own, as one table."""
+    """Sweeps, each an experiment of its own, as one table."""
     columns = {
         "RMSE": sections.format_rmse,
         say_as("run time", "Seconds"): lambda s: format_fixed(s.seconds, 3),
         **extra,
     }
-    results = [result for comparison in comparisons for result in comparison.without_baselines]
-    baselines = [comparisons[0].line, comparisons[0].naive]
-    notes = [note for comparison in comparisons for note in sections.describe_failures(comparison)]
+    results = [result for experiment in experiments for result in experiment.without_baselines]
+    baselines = [experiments[0].line, experiments[0].naive]
+    notes = [note for experiment in experiments for note in sections.describe_failures(experiment)]
     return Section(title, text, sections.tabulate(results + baselines, columns), (), notes)
 
 

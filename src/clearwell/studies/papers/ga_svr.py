@@ -17,15 +17,15 @@ from clearwell.sensor.request import Request
 from clearwell.sensor.task import Signal, Task
 from clearwell.studies import sections
 from clearwell.studies.fit_once import Printed, Split, find_latest
-from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner
+from clearwell.studies.papers.base import Claim, Contender, Paper, PaperRunner
 from clearwell.studies.protocols import MEAN, Protocol
-from clearwell.studies.results import Comparison
+from clearwell.studies.results import Experiment
 from clearwell.studies.study import Section
 
 _RULE, _SHARE_OF_COD = "0.52 × COD", 0.52
 _COD = re.compile(r"(?<![a-z])t?(cod|csb|dqo)|(?<!bio)chemical[\W_]*oxygen|化学需氧量", re.IGNORECASE)
 
-_GA_SVR = Model("GA-SVR", "ga-svr", {}, {"refit": False}, "16.88")
+_GA_SVR = Contender("GA-SVR", "ga-svr", {}, {"refit": False}, "16.88")
 
 _DAYS = 31
 # The paper's first ten test days, in mg/L: COD, BOD5, and the predictions of GA-SVR, SVR and BP.
@@ -65,7 +65,7 @@ def _predict_by_rules(protocol: Protocol) -> dict[str, Floats]:
     return {_RULE: np.where(np.isnan(cod), protocol.rules[MEAN], _SHARE_OF_COD * cod)}
 
 
-def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:
     tuned = printed.results["GA-SVR"]
     found = []
     if tuned.runs:
@@ -97,9 +97,9 @@ def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) 
     yield report_ten_days()
 
 
-def _report_blind_search(runner: PaperRunner, printed: Comparison) -> Section:
+def _report_blind_search(runner: PaperRunner, printed: Experiment) -> Section:
     entry = replace(_GA_SVR.as_sound, name=say("GA-SVR, searched on training rows"))
-    (comparison,) = runner.run(runner.specify(say("A search that does not see the test"), [entry]))
+    (experiment,) = runner.run(runner.specify(say("A search that does not see the test"), [entry]))
     columns: sections.Columns = {
         "RMSE": sections.format_rmse,
         **{
@@ -113,8 +113,8 @@ def _report_blind_search(runner: PaperRunner, printed: Comparison) -> Section:
         "The printed protocol lets GA-SVR alone choose its settings on the tested rows. Here it chooses them "
         "on the last of its training rows, so that it knows no more than its rivals."
     )
-    results = [printed.results[_GA_SVR.name], comparison.results[entry.label]]
-    return Section(comparison.spec.name, text, sections.tabulate(results, columns))
+    results = [printed.results[_GA_SVR.name], experiment.results[entry.label]]
+    return Section(experiment.spec.name, text, sections.tabulate(results, columns))
 
 
 def report_ten_days() -> Section:
@@ -173,8 +173,8 @@ PAPER = Paper(
     figures="RMSE",
     models=[
         _GA_SVR,
-        Model("SVR", "svr", figures="21.22"),
-        Model("BP", "bp", figures="28.26"),
+        Contender("SVR", "svr", figures="21.22"),
+        Contender("BP", "bp", figures="28.26"),
     ],
     claims=[Claim("GA-SVR", "SVR", "-20.5%"), Claim("GA-SVR", "BP", "-40.3%")],
     extra_sections=_report_extras,

@@ -9,9 +9,9 @@ from clearwell.report.page import number
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.fit_once import Split
-from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, score_training
+from clearwell.studies.papers.base import Claim, Contender, Paper, PaperRunner, score_training
 from clearwell.studies.protocols import LINE
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.studies.study import Section
 
 _NETWORK = {**PRINTED, "fitness": "training"}
@@ -34,7 +34,7 @@ def _format_widths(result: ModelResult) -> str:
     return "-".join(map(str, found.get("hidden", ()))) or "–"
 
 
-def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:
     searched = [printed.results[model.name] for model in PAPER.models if model.model == "lxsawoa-mbp"]
     yield Section(
         say("What the searches found"),
@@ -77,14 +77,14 @@ PAPER = Paper(
     ),
     figures="MRE, MaxRE, RMSE",
     models=[
-        *(Model(_name_mbp(n), "lxsawoa-mbp", {"layers": n}, _NETWORK, _DEEP[n][0]) for n in _DEEP),
-        Model(_name_mbp(6), "lxsawoa-mbp", {"layers": 6}, _NETWORK),
-        Model(_name_mbp(1), "lxsawoa-mbp", {"layers": 1}, _NETWORK, "4.89%, 11.21%, 1.5641"),
-        Model(say("BP with searched weights"), "lxsawoa-bp", {}, _NETWORK, "1.89%, 6.21%, 0.7130"),
-        Model("LXSAWOA-SVR", "lxsawoa-svr", {}, _SVR, "2.07%, 6.33%, 0.7653"),
-        Model("PSO-SVR", "pso-svr", {}, _SVR, "1.84%, 6.41%, 0.6939"),
-        Model("BP", "bp", {}, PRINTED, "5.97%, –, 2.0231"),
-        Model(LINE, "linear", figures="2.82%, –, 1.0935"),
+        *(Contender(_name_mbp(n), "lxsawoa-mbp", {"layers": n}, _NETWORK, _DEEP[n][0]) for n in _DEEP),
+        Contender(_name_mbp(6), "lxsawoa-mbp", {"layers": 6}, _NETWORK),
+        Contender(_name_mbp(1), "lxsawoa-mbp", {"layers": 1}, _NETWORK, "4.89%, 11.21%, 1.5641"),
+        Contender(say("BP with searched weights"), "lxsawoa-bp", {}, _NETWORK, "1.89%, 6.21%, 0.7130"),
+        Contender("LXSAWOA-SVR", "lxsawoa-svr", {}, _SVR, "2.07%, 6.33%, 0.7653"),
+        Contender("PSO-SVR", "pso-svr", {}, _SVR, "1.84%, 6.41%, 0.6939"),
+        Contender("BP", "bp", {}, PRINTED, "5.97%, –, 2.0231"),
+        Contender(LINE, "linear", figures="2.82%, –, 1.0935"),
     ],
     claims=[
         *(Claim(_name_mbp(n), _name_mbp(1), _DEEP[n][1], "mean_relative") for n in _DEEP),

@@ -16,14 +16,14 @@ from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.entry import sweep
 from clearwell.studies.fit_once import Split
-from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, report_sweeps
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.papers.base import Claim, Contender, Paper, PaperRunner, report_sweeps
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.studies.study import Section
 
 _PRINTED = {"clean": True}
-_QWMGU = Model("QWMGU", "qwmgu", {}, _PRINTED, "0.073")
-_MGU = Model("MGU", "mgu", {}, _PRINTED, say("{rmse} (implied)", rmse=0.153))
-_CONTROL = Model(say("Control MGU"), "mgu", {"control": True}, _PRINTED)
+_QWMGU = Contender("QWMGU", "qwmgu", {}, _PRINTED, "0.073")
+_MGU = Contender("MGU", "mgu", {}, _PRINTED, say("{rmse} (implied)", rmse=0.153))
+_CONTROL = Contender(say("Control MGU"), "mgu", {"control": True}, _PRINTED)
 
 # Window, units and batch: the paper's choice, and then a step from it in each direction that it swept.
 _STABILITY = (3, 5, 96), (6, 5, 96), (3, 10, 96), (3, 5, 64), (3, 5, 128)
@@ -48,7 +48,7 @@ def _format_error(result: ModelResult, statistic: Callable[[Floats], Any]) -> st
     return number(float(np.mean(each))) if each else "–"
 
 
-def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:
     yield Section(
         say("The smallest and largest errors"),
         say(
@@ -127,7 +127,7 @@ def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) 
     yield _report_filtering(sound, unfiltered)
 
 
-def _report_filtering(sound: Comparison, unfiltered: Comparison) -> Section:
+def _report_filtering(sound: Experiment, unfiltered: Experiment) -> Section:
     filtered, (plain,) = sound.results[_QWMGU.name], unfiltered.without_baselines
     rows = [
         [say("Refits alone"), sections.format_rmse(plain), "–"],
@@ -164,11 +164,11 @@ PAPER = Paper(
     figures="RMSE",
     models=[
         _QWMGU,
-        Model("QWGRU", "qwgru", {}, _PRINTED, say("{rmse} (implied)", rmse=0.121)),
-        Model("QWLSTM", "qwlstm", {}, _PRINTED, say("{rmse} (implied)", rmse=0.119)),
+        Contender("QWGRU", "qwgru", {}, _PRINTED, say("{rmse} (implied)", rmse=0.121)),
+        Contender("QWLSTM", "qwlstm", {}, _PRINTED, say("{rmse} (implied)", rmse=0.119)),
         _MGU,
-        Model("GRU", "gru", {}, _PRINTED),
-        Model("LSTM", "lstm", {}, _PRINTED),
+        Contender("GRU", "gru", {}, _PRINTED),
+        Contender("LSTM", "lstm", {}, _PRINTED),
         _CONTROL,
     ],
     claims=[

@@ -16,14 +16,14 @@ from clearwell.studies import plots, sections
 from clearwell.studies.entry import Entry, sweep
 from clearwell.studies.figure import Figure
 from clearwell.studies.fit_once import Printed, Split
-from clearwell.studies.papers.base import Claim, Model, Paper, PaperRunner, median
+from clearwell.studies.papers.base import Claim, Contender, Paper, PaperRunner, median
 from clearwell.studies.protocols import Protocol
-from clearwell.studies.results import Comparison, ModelResult
+from clearwell.studies.results import Experiment, ModelResult
 from clearwell.studies.study import Section
 
-_LITERAL = Model(say("Fixed wavelets"), "wavelet", {"train_wavelets": False}, PRINTED, "9.87%")
-_TRAINED = Model(say("Trained wavelets"), "wavelet", {}, PRINTED | {"train_wavelets": True})
-_BP = Model("BP", "wavelet", {"activation": "tanh", "penalty": 1.0}, PRINTED, say("2.44 more"))
+_LITERAL = Contender(say("Fixed wavelets"), "wavelet", {"train_wavelets": False}, PRINTED, "9.87%")
+_TRAINED = Contender(say("Trained wavelets"), "wavelet", {}, PRINTED | {"train_wavelets": True})
+_BP = Contender("BP", "wavelet", {"activation": "tanh", "penalty": 1.0}, PRINTED, say("2.44 more"))
 
 _SPLITS = Split(159, 10), Split(149, 20), Split(139, 30)
 _WAVELETS = {"frequency": (1.25, 1.75, 2.25), "dilation": (0.5, 1.0, 1.5)}
@@ -50,7 +50,7 @@ def _format_rmse_and_failures(result: ModelResult) -> str:
     )
 
 
-def _report_extras(runner: PaperRunner, printed: Comparison, sound: Comparison) -> Iterator[Section]:
+def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:
     yield Section(
         say("Convergence"),
         say(
@@ -98,19 +98,19 @@ def _report_wavelet() -> Section:
     return Section(say("The wavelet"), text, figures=[plot(setting) for setting in _WAVELETS])
 
 
-def _report_splits(runner: PaperRunner, printed: Comparison) -> Section:
+def _report_splits(runner: PaperRunner, printed: Experiment) -> Section:
     protocols = {
         say("Split {trained}/{tested}", trained=s.trained, tested=s.tested): Printed.of(
             runner.printed.view, s, runner.seed
         )
         for s in _SPLITS
     }
-    comparisons = runner.run(*(replace(printed.spec, name=name, protocol=p) for name, p in protocols.items()))
+    experiments = runner.run(*(replace(printed.spec, name=name, protocol=p) for name, p in protocols.items()))
     rows = [
-        [label, *(sections.format_rmse(c.results[label]) for c in comparisons)] for label in printed.results
+        [label, *(sections.format_rmse(c.results[label]) for c in experiments)] for label in printed.results
     ]
     text = say("RMSE under the printed protocol, by training and test rows. The paper finds the three alike.")
-    notes = [locate(c.spec.name, note) for c in comparisons for note in sections.describe_failures(c)]
+    notes = [locate(c.spec.name, note) for c in experiments for note in sections.describe_failures(c)]
     return Section(say("The three splits"), text, TextTable([say("Model"), *protocols], rows), (), notes)
 
 
@@ -124,12 +124,12 @@ def _report_sweeps(runner: PaperRunner) -> Section:
     for entry, protocol in forms.values():
         variants = [variant for key, values in _SWEEPS.items() for variant in sweep(entry, **{key: values})]
         specs.append(runner.specify(say("Sweeps"), variants, protocol))
-    comparisons = runner.run(*specs)
+    experiments = runner.run(*specs)
     settings = [f"{key} {value}" for key, values in _SWEEPS.items() for value in values]
     rows = [
         [setting, *map(_format_rmse_and_failures, row)]
         for setting, *row in zip(
-            settings, *(comparison.without_baselines for comparison in comparisons), strict=True
+            settings, *(experiment.without_baselines for experiment in experiments), strict=True
         )
     ]
     text = say(
@@ -138,14 +138,14 @@ def _report_sweeps(runner: PaperRunner) -> Section:
         "from this table is to choose on the tested rows, which flatters the winner."
     )
     reasons = dict.fromkeys(
-        f.reason for c in comparisons for result in c.without_baselines for f in result.failures
+        f.reason for c in experiments for result in c.without_baselines for f in result.failures
     )
     notes = [say("Failed runs are left out: {reason}", reason=reason) for reason in reasons]
-    figure = _plot_widths(dict(zip(forms, comparisons, strict=True)))
+    figure = _plot_widths(dict(zip(forms, experiments, strict=True)))
     return Section(say("Sweeps"), text, TextTable([say("Setting"), *forms], rows), [figure], notes)
 
 
-def _plot_widths(sweeps: dict[str, Comparison]) -> Figure:
+def _plot_widths(sweeps: dict[str, Experiment]) -> Figure:
     """The widths come first in each sweep."""
     widths = np.array(_SWEEPS["hidden"], np.float64)
     curves = {

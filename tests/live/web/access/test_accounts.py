@@ -9,7 +9,7 @@ from argon2 import PasswordHasher
 
 from clearwell.live.config import Config
 from clearwell.live.server import serving
-from clearwell.live.web.access import accounts, identity, throttle
+from clearwell.live.web.access import accounts, identity
 from tests.live.rig import Client, later, readings, running, sensor
 from tests.live.web.pages import PASSWORD, TOKEN, add_person, signed_in, words
 
@@ -96,7 +96,7 @@ def test_an_account_that_would_be_unsafe_or_unclear_is_refused(eve):
 
 def test_wrong_passwords_bring_a_wait_that_doubles(eve, monkeypatch):
     def attempt(password, seconds_later=0):
-        monkeypatch.setattr(throttle, "time", LaterTime(seconds_later))
+        monkeypatch.setattr(accounts, "time", LaterTime(seconds_later))
         with Client(eve.base_url) as client:
             return client.post("/login", data={"name": "Olu", "password": password}).status_code
 

@@ -194,3 +194,25 @@ def test_a_period_that_a_rebuild_leaves_out_does_not_come_back_from_the_stored_r
         runner = client.service.find_runner("bod")
         assert not runner.problem
         assert 77 not in runner.sensor.engine.history[0].bins.measured
+
+
+def test_a_sensor_that_another_window_has_built_since_does_not_go_live_unseen(client):
+    draft = upload(client, ("lab.csv", SHEET.write_csv()))
+    seen = read_form(build(client, draft, target=BOD), f"{draft}/live")
+    present = read_form(build(client, draft, target=COD), f"{draft}/live")
+    assert "Review it anew" in words(client.post(f"{draft}/live", data=seen))
+    assert not client.service.runners
+    assert client.post(f"{draft}/live", data=present).headers["location"] == "/sensors/COD"
+
+
+def test_files_on_another_clock_than_the_plants_tags_are_said_to_get_tags_of_their_own(client):
+    for zone, is_warned in (("Asia/Shanghai", False), ("Europe/Madrid", True)):
+        draft = upload(client, ("lab.csv", SHEET.write_csv()))
+        client.post(f"{draft}/timezone", data={"timezone": zone})
+        assert ("tags that are local to Asia/Shanghai" in words(client.get(f"{draft}/tags"))) == is_warned
+        confirm_tags(client, draft)
+
+
+def test_a_form_that_was_never_filled_in_is_not_shown_as_read(client):
+    draft = upload(client, ("form.csv", "Date,COD\n2025-01-01,\n2025-01-02,\n"))
+    assert "dates, but no values" in words(client.get(f"{draft}/files"))

@@ -4,7 +4,9 @@ import math
 import re
 import secrets
 import threading
+import time
 import unicodedata
+from dataclasses import dataclass, field
 from functools import cache
 
 from argon2 import PasswordHasher
@@ -14,7 +16,6 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say, say_count
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.people import Account, PeopleStore
-from clearwell.live.web.access.throttle import Throttle
 from clearwell.live.web.roles import Role
 from clearwell.records.column_names import fold
 
@@ -24,6 +25,8 @@ MAX_NAME = 64
 _NAME = re.compile(r"\w[\w .'’@\-]*")
 _TRIES_FOR_A_NAME = 5
 _TRIES_FOR_A_COMPUTER = 20  # a whole shift may share one
+_LONGEST_WAIT = 300.0  # seconds. A longer one would let a prankster shut an operator out for a shift.
+_FORGET_AFTER = 3600.0  # seconds
 
 _hasher = PasswordHasher()
 
@@ -34,6 +37,31 @@ class SignInError(ClearwellError):
 
 class TooManyTriesError(ClearwellError):
     """The password was not looked at."""
+
+
+@dataclass
+class Throttle:
+    """After `free_tries` failures under one key, each further one doubles the wait, from two seconds."""
+
+    free_tries: int
+    _failures: dict[str, tuple[int, float]] = field(default_factory=dict)  # how many, and when the last was
+
+    def wait(self, key: str) -> float:
+        """The seconds until `key` may try again."""
+        count, last = self._failures.get(key, (0, 0.0))
+        if count < self.free_tries:
+            return 0.0
+        pause: float = min(2 ** (count - self.free_tries + 1), _LONGEST_WAIT)
+        return max(last + pause - time.monotonic(), 0.0)
+
+    def fail(self, key: str) -> None:
+        now = time.monotonic()
+        recent = {other: seen for other, seen in self._failures.items() if now - seen[1] < _FORGET_AFTER}
+        count, _ = recent.get(key, (0, now))
+        self._failures = recent | {key: (count + 1, now)}
+
+    def forget(self, key: str) -> None:
+        self._failures.pop(key, None)
 
 
 class Accounts:

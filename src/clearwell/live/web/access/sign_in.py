@@ -65,7 +65,7 @@ def sign_out(app: ThisApp, request: Request) -> Response:
 
 @router.get("/account")
 def account_page(app: ThisApp, changed: bool = False) -> Response:
-    return app.page("access/account.html", changed=changed, error="")
+    return app.page("access/account.html", changed=changed)
 
 
 @router.post("/account")
@@ -73,12 +73,9 @@ def change_password(
     app: ThisApp, request: Request, person: Viewer, current: Text = "", password: Text = "", again: Text = ""
 ) -> Response:
     accounts = app.access.accounts
-    try:
-        check_typed_twice(password, again)
-        accounts.verify(person.name, current, _find_computer(request))
-        account = accounts.change(person.name, password=password)
-    except ClearwellError as error:
-        return app.page("access/account.html", 422, changed=False, error=str(error))
+    check_typed_twice(password, again)
+    accounts.verify(person.name, current, _find_computer(request))
+    account = accounts.change(person.name, password=password)
     response = redirect("/account", changed=1)
     app.access.sign_in(account, request, response)
     return response

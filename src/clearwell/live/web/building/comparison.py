@@ -20,7 +20,7 @@ _UNUSED = say("Not used")
 _NO_LIMIT = say_as("limit", "None")
 
 
-class Setting(NamedTuple):
+class SettingPair(NamedTuple):
     label: str
     old: str
     new: str
@@ -40,15 +40,17 @@ def compare_errors(old: Sensor, queries: SensorQueries, new: Sensor) -> dict[int
     return contests
 
 
-def compare_settings(old: Sensor, new: Sensor) -> list[Setting]:
+def compare_settings(old: Sensor, new: Sensor) -> list[SettingPair]:
     """All the main ones, and those inputs that differ."""
     before, after = _describe(old), _describe(new)
-    settings = [Setting(label, before[label], after[label]) for label in before]
+    settings = [SettingPair(label, before[label], after[label]) for label in before]
     rename = new.conventions.current_name
     before, after = (
         {rename(each.name): _describe_input(each) for each in sensor.task.inputs} for sensor in (old, new)
     )
-    inputs = [Setting(name, before.get(name, _UNUSED), after.get(name, _UNUSED)) for name in before | after]
+    inputs = [
+        SettingPair(name, before.get(name, _UNUSED), after.get(name, _UNUSED)) for name in before | after
+    ]
     return settings + [each for each in inputs if each.old != each.new]
 
 

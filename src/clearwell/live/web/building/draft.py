@@ -16,7 +16,7 @@ from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.restore import open_model
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.web.building.choices import Choices
-from clearwell.live.web.building.files import NO_DATES, ReadingOptions, UploadedFile
+from clearwell.live.web.building.files import NO_DATES, FileOptions, UploadedFile
 from clearwell.live.web.building.fitting import Candidate
 from clearwell.live.web.building.from_record import Link, gather_table, link_tags
 from clearwell.records import (
@@ -139,7 +139,7 @@ class Draft:
             shutil.rmtree(file.path.parent, ignore_errors=True)
             self._forget_data()
 
-    def set_options(self, file: UploadedFile, options: ReadingOptions) -> None:
+    def set_options(self, file: UploadedFile, options: FileOptions) -> None:
         file.options = options
         file.inspect(self.conventions)
         self._forget_data()

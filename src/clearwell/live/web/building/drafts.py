@@ -37,7 +37,12 @@ class Drafts:
         if draft := self._drafts.get(id):
             draft.used = time.monotonic()
             return draft
-        raise NotFoundError(say("This unfinished sensor is no longer here. Start again under New sensor."))
+        raise NotFoundError(
+            say(
+                "This unfinished sensor is no longer here: it was discarded, or Clearwell has restarted. "
+                "Files that were stored are still in the plant's record. Start again under New sensor."
+            )
+        )
 
     def start(self, owner: str, record: Record, habits: FileConventions) -> Draft:
         """Another's draft never makes way for it."""

@@ -21,7 +21,7 @@ _MAX_FILENAME = 200  # bytes
 
 
 @dataclass(frozen=True)
-class ReadingOptions:
+class FileOptions:
     """As they were typed. Those left empty are found from the file."""
 
     order: str = ""  # one of `DATE_ORDERS`
@@ -57,6 +57,8 @@ class Contents:
     def of(cls, table: Table) -> Self:
         if not table.timed:
             raise ClearwellError(locate(table.source, NO_DATES))
+        if not any(len(column.reported().times) for column in table.columns):
+            raise ClearwellError(locate(table.source, say("It has dates, but no values.")))
         times = [int(column.times[end]) for column in table.columns if len(column.times) for end in (0, -1)]
         return cls(
             table.names,
@@ -71,7 +73,7 @@ class Contents:
 class UploadedFile:
     id: str  # the same for the same name and content
     path: Path
-    options: ReadingOptions = field(default_factory=ReadingOptions)
+    options: FileOptions = field(default_factory=FileOptions)
     contents: Contents | None = None
     error: str = ""
     asks_order: bool = False  # its dates could be day first or month first

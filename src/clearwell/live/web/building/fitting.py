@@ -1,6 +1,7 @@
 """A sensor that may go live, and its fit in the background, which a page can watch and call off."""
 
 import logging
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ class Candidate:
     error: str = ""
     name: str = ""  # to go live under
     stages: list[Stage] = field(default_factory=list)  # those now open, outermost first
+    id: str = field(default_factory=secrets.token_hex)
     _abandoned: bool = False
 
     @classmethod

@@ -10,8 +10,7 @@ from clearwell.live.web.building.choices import Choices, Offer, Order, format_bo
 from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.fitting import Candidate
 from clearwell.live.web.building.from_record import find_result_time
-from clearwell.live.web.building.step_files import render_files
-from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
+from clearwell.live.web.building.steps import ThisDraft, go_to, make_router, needing_data
 from clearwell.live.web.context import AppState, ThisApp, ThisForm
 from clearwell.records import Table
 from clearwell.sensor.alarm_rule import Side
@@ -69,18 +68,15 @@ def _list_offers(draft: Draft, table: Table) -> dict[str, Offer]:
     return offers
 
 
+@needing_data
 def _page(app: AppState, draft: Draft, status: int = 200, error: str = "") -> Response:
-    try:
-        offers = _list_offers(draft, draft.read_data().table)
-    except ClearwellError as unreadable:
-        return render_files(app, draft, 422, str(unreadable))
     return app.page(
         "building/choices.html",
         status,
         draft=draft,
         error=error,
         chosen=draft.choices,
-        offers=offers,
+        offers=_list_offers(draft, draft.read_data().table),
         format_bound=format_bound,
         models=dict.fromkeys([*MODELS, draft.choices.model]),
     )

@@ -9,10 +9,8 @@ from fastapi.responses import JSONResponse, Response
 from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.live.record.times import parse_range
-from clearwell.live.web.building.draft import Draft
-from clearwell.live.web.building.step_files import render_files
-from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
-from clearwell.live.web.context import AppState, Text, ThisApp
+from clearwell.live.web.building.steps import ThisDraft, go_to, make_router, needing_data
+from clearwell.live.web.context import Text, ThisApp
 from clearwell.live.web.series import MAX_CHART_ROWS, column_to_points
 from clearwell.records import Column, Exclusion, Finding, Renaming
 from clearwell.records.calculation.columns import find_formula
@@ -36,8 +34,18 @@ _KINDS = {
 
 
 @router.get("/{id}/data")
+@needing_data
 def data_page(app: ThisApp, draft: ThisDraft) -> Response:
-    return _page(app, draft)
+    data = draft.read_data()
+    return app.page(
+        "building/data.html",
+        draft=draft,
+        table=data.table,
+        measured=[column.name for column in data.table.columns if not find_formula(data.table, column)],
+        columns=[column.present() for column in data.table.columns],
+        groups=_group(data.findings),
+        max_rows=MAX_CHART_ROWS,
+    )
 
 
 @router.get("/{id}/data.json")
@@ -51,36 +59,28 @@ def chart(
 
 @router.post("/{id}/exclude")
 def leave_out(
-    app: ThisApp, draft: ThisDraft, since: Text = "", until: Text = "", column: Text = "", reason: Text = ""
+    draft: ThisDraft, since: Text = "", until: Text = "", column: Text = "", reason: Text = ""
 ) -> Response:
-    try:
-        if not (since and until):
-            raise ClearwellError(say("Say when the period begins and ends."))
-        first, last = parse_range(since, until, draft.timezone)
-        if last < first:
-            raise ClearwellError(say("The period ends before it begins."))
-        with draft.lock:
-            name = draft.read_data().whole.column(column).name if column else ""
-            exclusion = Exclusion(first, last, name, reason.strip())
-            draft.amend([*draft.amendments.exclude, exclusion], draft.amendments.same)
-    except ClearwellError as error:
-        return _page(app, draft, 422, str(error))
+    if not (since and until):
+        raise ClearwellError(say("Say when the period begins and ends."))
+    first, last = parse_range(since, until, draft.timezone)
+    if last < first:
+        raise ClearwellError(say("The period ends before it begins."))
+    with draft.lock:
+        name = draft.read_data().whole.column(column).name if column else ""
+        exclusion = Exclusion(first, last, name, reason.strip())
+        draft.amend([*draft.amendments.exclude, exclusion], draft.amendments.same)
     return go_to(draft, "data")
 
 
 @router.post("/{id}/same")
-def join_columns(app: ThisApp, draft: ThisDraft, old: Text, new: Text) -> Response:
-    try:
-        if old == new:
-            raise ClearwellError(say("Choose two different columns to join."))
-        with draft.lock:
-            if not draft.files:
-                raise ClearwellError(
-                    say("These columns are in the plant's record. Join their tags under Tags.")
-                )
-            draft.amend(draft.amendments.exclude, [*draft.amendments.same, Renaming(old, new)])
-    except ClearwellError as error:
-        return _page(app, draft, 422, str(error))
+def join_columns(draft: ThisDraft, old: Text, new: Text) -> Response:
+    if old == new:
+        raise ClearwellError(say("Choose two different columns to join."))
+    with draft.lock:
+        if not draft.files:
+            raise ClearwellError(say("These columns are in the plant's record. Join their tags under Tags."))
+        draft.amend(draft.amendments.exclude, [*draft.amendments.same, Renaming(old, new)])
     return go_to(draft, "data")
 
 
@@ -91,24 +91,6 @@ def revert(draft: ThisDraft, amendment: Text) -> Response:
         renamings = [each for each in draft.amendments.same if str(each) != amendment]
         draft.amend(exclusions, renamings)
     return go_to(draft, "data")
-
-
-def _page(app: AppState, draft: Draft, status: int = 200, error: str = "") -> Response:
-    try:
-        data = draft.read_data()
-    except ClearwellError as unreadable:
-        return render_files(app, draft, 422, str(unreadable))
-    return app.page(
-        "building/data.html",
-        status,
-        draft=draft,
-        error=error,
-        table=data.table,
-        measured=[column.name for column in data.table.columns if not find_formula(data.table, column)],
-        columns=[column.present() for column in data.table.columns],
-        groups=_group(data.findings),
-        max_rows=MAX_CHART_ROWS,
-    )
 
 
 def _group(findings: Sequence[Finding]) -> dict[str, list[Finding]]:

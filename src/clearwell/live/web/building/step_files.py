@@ -1,9 +1,8 @@
 """The wizard's first step: adding files, and saying how each is to be read."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import BinaryIO
-from zoneinfo import available_timezones
 
 from fastapi import UploadFile
 from fastapi.responses import Response
@@ -13,8 +12,8 @@ from clearwell.live.record.times import have_same_clocks
 from clearwell.live.sensors.intake import Intake
 from clearwell.live.web.access.security import MAX_UPLOAD
 from clearwell.live.web.building.draft import Draft
-from clearwell.live.web.building.files import ReadingOptions
-from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
+from clearwell.live.web.building.files import FileOptions
+from clearwell.live.web.building.steps import ThisDraft, go_to, make_router, render_files
 from clearwell.live.web.context import AppState, Engineer, Text, ThisApp
 from clearwell.live.web.responses import redirect
 from clearwell.live.web.sheets.shelf import ShelvedFile
@@ -25,7 +24,7 @@ router = make_router()
 
 @router.get("")
 def start_page(app: ThisApp) -> Response:
-    return _start_page(app)
+    return app.page("building/start.html", largest=MAX_UPLOAD, drafts=app.drafts.all())
 
 
 @router.post("")
@@ -34,9 +33,9 @@ def start(app: ThisApp, person: Engineer, files: list[UploadFile]) -> Response:
     try:
         _take_layouts(app, draft)
         draft.add_files(_list_uploads(files))
-    except ClearwellError as error:
+    except ClearwellError:
         app.drafts.discard(draft)
-        return _start_page(app, 422, str(error))
+        raise
     return go_to(draft, "review" if draft.candidates else "files")
 
 
@@ -54,12 +53,9 @@ def files_page(app: ThisApp, draft: ThisDraft) -> Response:
 
 @router.post("/{id}/files")
 def add_files(app: ThisApp, draft: ThisDraft, files: list[UploadFile]) -> Response:
-    try:
-        with draft.lock:
-            _take_layouts(app, draft)
-            draft.add_files(_list_uploads(files))
-    except ClearwellError as error:
-        return render_files(app, draft, 422, str(error))
+    with draft.lock:
+        _take_layouts(app, draft)
+        draft.add_files(_list_uploads(files))
     return go_to(draft, "review" if draft.candidates else "files")
 
 
@@ -74,7 +70,7 @@ def set_options(
     year: Text = "",
     others_too: Text = "",
 ) -> Response:
-    options = ReadingOptions(order, time.strip(), sheet.strip(), encoding.strip(), year.strip())
+    options = FileOptions(order, time.strip(), sheet.strip(), encoding.strip(), year.strip())
     with draft.lock:
         draft.set_options(draft.find_file(file_id), options)
         for other in draft.files.values():
@@ -100,12 +96,9 @@ def remove_file(draft: ThisDraft, file_id: str) -> Response:
 
 
 @router.post("/{id}/timezone")
-def set_timezone(app: ThisApp, draft: ThisDraft, timezone: Text = "") -> Response:
-    try:
-        with draft.lock:
-            draft.set_timezone(timezone.strip())
-    except ClearwellError as error:
-        return render_files(app, draft, 422, str(error))
+def set_timezone(draft: ThisDraft, timezone: Text = "") -> Response:
+    with draft.lock:
+        draft.set_timezone(timezone.strip())
     return go_to(draft, "files")
 
 
@@ -123,28 +116,8 @@ def finish_without_sensor(app: ThisApp, id: str) -> Response:
     return redirect("/tags")
 
 
-def render_files(app: AppState, draft: Draft, status: int = 200, error: str = "") -> Response:
-    return app.page(
-        "building/files.html",
-        status,
-        draft=draft,
-        error=error,
-        largest=MAX_UPLOAD,
-        zones=_list_zones(),
-    )
-
-
 def _take_layouts(app: AppState, draft: Draft) -> None:
     draft.set_layouts(Intake(app.service).conventions.layouts)
-
-
-def _start_page(app: AppState, status: int = 200, error: str = "") -> Response:
-    return app.page("building/start.html", status, error=error, largest=MAX_UPLOAD, drafts=app.drafts.all())
-
-
-@cache
-def _list_zones() -> list[str]:
-    return sorted(available_timezones())
 
 
 def _list_uploads(files: list[UploadFile]) -> list[tuple[str, BinaryIO]]:

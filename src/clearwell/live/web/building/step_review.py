@@ -15,7 +15,7 @@ from clearwell.live.record.merging import Sender
 from clearwell.live.record.regroup import set_bounds
 from clearwell.live.sensors.links import find_bounds, link_sensor, supply_bounds
 from clearwell.live.sensors.service import check_name
-from clearwell.live.web.building.comparison import Setting, compare_errors, compare_settings
+from clearwell.live.web.building.comparison import SettingPair, compare_errors, compare_settings
 from clearwell.live.web.building.draft import Draft
 from clearwell.live.web.building.fitting import Candidate
 from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
@@ -36,7 +36,7 @@ _LONGEST_SUGGESTION = 60  # letters, which leaves a name room for a number
 class Succession:
     """A new sensor beside the one whose name it would take."""
 
-    settings: list[Setting]
+    settings: list[SettingPair]
     contests: dict[int, Contest] = field(default_factory=dict)
     obstacle: str = ""
 
@@ -65,6 +65,8 @@ def put_live(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -
     with draft.lock:
         if draft.id in app.drafts.installed or not _list_built(draft):
             return go_to(draft, "review")
+        if set(form.getlist("reviewed")) - {each.id for each in draft.candidates}:
+            return _page(app, draft, None, 409, say("It was built again in another window. Review it anew."))
         try:
             chosen = _read_chosen(draft, form)
             if any(

@@ -13,8 +13,7 @@ from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Kind, Tag
 from clearwell.live.record.times import have_same_clocks
 from clearwell.live.web.building.draft import Draft
-from clearwell.live.web.building.step_files import render_files
-from clearwell.live.web.building.steps import ThisDraft, go_to, make_router
+from clearwell.live.web.building.steps import ThisDraft, go_to, make_router, needing_data
 from clearwell.live.web.building.to_record import (
     Effect,
     Placement,
@@ -47,7 +46,7 @@ def save(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -> Re
         if form.get("files", "") != _identify_files(draft):  # a second click, or another window
             return go_to(draft, "tags" if draft.awaits_tags else "choices")
         try:
-            placements = [each for each in _place(draft, form) if not _is_omitted(each, form)]
+            placements = [each for each in _place(app, draft, form) if not _is_omitted(each, form)]
             used = [tag for tag in app.record.tags if str(tag.id) in form.getlist("use")]
             confirmed = [_confirm(tag, f"tag {tag.id}", form) for tag in used]
             confirmed += [_confirm(each.joins, each.column.name, form) for each in placements if each.joins]
@@ -55,7 +54,7 @@ def save(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -> Re
                 replace(each, new=_confirm(each.new, each.column.name, form)) for each in placements
             ]
             _check_placements(placements, used)
-            for name, effect in _preview(draft, placements).items():
+            for name, effect in _preview(app, draft, placements).items():
                 if effect.replaced and form.get(f"replaces {name}") != str(effect.replaced):
                     raise ClearwellError(
                         say(
@@ -80,18 +79,19 @@ def save(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -> Re
 
 def _store_files(app: AppState, draft: Draft, placements: Sequence[Placement]) -> None:
     """As a file's values and not a person's, so that Changes holds only what they replace."""
-    with app.service.editing(_name_sender(draft)) as edit:
+    table = draft.read_data().whole
+    with app.service.editing(_name_sender(app, draft)) as edit:
         tags = store(edit, placements)
-    draft.note_stored(draft.read_data().whole, tags, edit.stored, list(dict.fromkeys(edit.faults)))
+    draft.note_stored(table, tags, edit.stored, list(dict.fromkeys(edit.faults)))
 
 
-def _place(draft: Draft, form: FormData) -> list[Placement]:
+def _place(app: AppState, draft: Draft, form: FormData) -> list[Placement]:
     """As Clearwell would, but for what the form says."""
     if not draft.files:
         return []
     table = draft.read_data().whole
     files = [(file.path.name, file.contents.columns) for file in draft.files.values() if file.contents]
-    with draft.record.trying(_name_sender(draft)) as trial:
+    with draft.record.trying(_name_sender(app, draft)) as trial:
         placements = place_columns(trial, table, files, {link.id for link in draft.links.values()})
 
     def follow(placement: Placement) -> Placement:
@@ -108,8 +108,10 @@ def _is_omitted(placement: Placement, form: FormData) -> bool:
     return form.get(f"goes {placement.column.name}") == _OMIT
 
 
-def _preview(draft: Draft, placements: Sequence[Placement]) -> Mapping[str, Effect]:
-    with draft.record.trying(_name_sender(draft)) as trial:
+def _preview(app: AppState, draft: Draft, placements: Sequence[Placement]) -> Mapping[str, Effect]:
+    if not placements:
+        return {}
+    with draft.record.trying(_name_sender(app, draft)) as trial:
         return preview(trial, placements)
 
 
@@ -148,18 +150,17 @@ def _identify_files(draft: Draft) -> str:
     return " ".join(draft.files)
 
 
-def _name_sender(draft: Draft) -> Sender:
-    if not draft.files:
-        return Sender(draft.owner)
-    return Sender(say("{file}, added by {person}", file=draft.read_data().whole.source, person=draft.owner))
+def _name_sender(app: AppState, draft: Draft) -> Sender:
+    assert app.person
+    return Sender(
+        say("{file}, added by {person}", file=draft.read_data().whole.source, person=app.person.name)
+    )
 
 
+@needing_data
 def _page(app: AppState, draft: Draft, form: FormData, status: int = 200, error: str = "") -> Response:
-    try:
-        placements = _place(draft, form)
-        effects = _preview(draft, [each for each in placements if not _is_omitted(each, form)])
-    except ClearwellError as unreadable:
-        return render_files(app, draft, 422, str(unreadable))
+    placements = _place(app, draft, form)
+    zones = {tag.timezone for tag in app.record.tags}
     fed = {each.joins.id for each in placements if each.joins}
     others = [t for t in app.record.tags if t.id not in fed and have_same_clocks(t.timezone, draft.timezone)]
 
@@ -175,7 +176,8 @@ def _page(app: AppState, draft: Draft, form: FormData, status: int = 200, error:
         files=_identify_files(draft),
         placements=placements,
         omitted=[each.column.name for each in placements if _is_omitted(each, form)],
-        effects=effects,
+        effects=_preview(app, draft, [each for each in placements if not _is_omitted(each, form)]),
+        other_zones=sorted(zone for zone in zones if not have_same_clocks(zone, draft.timezone)),
         others=others,
         kept=[link.id for link in draft.links.values() if link.id in fed],
         used=form.getlist("use") if form else [str(link.id) for link in draft.links.values()],

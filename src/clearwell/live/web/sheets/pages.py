@@ -13,9 +13,9 @@ from clearwell.live.sources.files import FilesConnector
 from clearwell.live.storage.database import NotFoundError
 from clearwell.live.storage.layouts import LayoutStore
 from clearwell.live.web.context import ENGINEERS_ONLY, OPERATORS_ONLY, AppState, ThisApp, ThisForm
-from clearwell.live.web.responses import redirect
+from clearwell.live.web.responses import download, redirect
 from clearwell.live.web.sheets.shelf import ShelvedFile
-from clearwell.live.web.sheets.view import ROLES, Choices, SheetView
+from clearwell.live.web.sheets.view import ROLES, Pointed, SheetView
 from clearwell.records import Account, read, write_csv
 from clearwell.report.omissions import list_cells, summarize_cells
 
@@ -56,12 +56,12 @@ def point_out(app: ThisApp, file: ThisFile, id: str, form: ThisForm, sheet: int 
     fields = (re.fullmatch(r"column ([0-9]{1,9})", name) for name, role in form.items() if role in ROLES)
     roles = {int(field[1]): str(form[field[0]]) for field in fields if field}
     header = int(row) if re.fullmatch(r"[0-9]{1,9}", row := str(form.get("header", ""))) else 0
-    choices = Choices(header, roles, "samples" in form)
+    pointed = Pointed(header, roles, "samples" in form)
     try:
         view = SheetView.open(file.name, file.source, file.find_conventions(), sheet)
-        LayoutStore(app.service.database).save(view.make_layout(choices))
+        LayoutStore(app.service.database).save(view.make_layout(pointed))
     except ClearwellError as error:
-        return _render(app, file, id, sheet, mistake=str(error), choices=choices)
+        return _render(app, file, id, sheet, mistake=str(error), pointed=pointed)
     file.read_again()
     return redirect(f"/sheets/{id}", sheet=sheet, saved=1)
 
@@ -70,8 +70,7 @@ def point_out(app: ThisApp, file: ThisFile, id: str, form: ThisForm, sheet: int 
 def download_list(file: ThisFile) -> Response:
     stream = io.BytesIO()
     write_csv(list_cells(read(file.source, conventions=file.find_conventions()).account), stream)
-    headers = {"content-disposition": 'attachment; filename="left-out.csv"'}
-    return Response(stream.getvalue(), headers=headers, media_type="text/csv")
+    return download(stream.getvalue(), "left-out.csv", "text/csv")
 
 
 def _render(
@@ -82,7 +81,7 @@ def _render(
     *,
     saved: bool = False,
     mistake: str = "",
-    choices: Choices | None = None,
+    pointed: Pointed | None = None,
 ) -> Response:
     conventions = file.find_conventions()
     view = SheetView.open(file.name, file.source, conventions, number)
@@ -98,7 +97,7 @@ def _render(
         here=f"/sheets/{id}",
         view=view,
         rows=view.list_rows(account),
-        chosen=choices or view.find_choices(),
+        chosen=pointed or view.find_pointed(),
         roles=ROLES,
         table=table,
         summary=summarize_cells(account),

@@ -33,7 +33,7 @@ class Cell(NamedTuple):
     omission: Omission | None
 
 
-class Choices(NamedTuple):
+class Pointed(NamedTuple):
     """What is pointed out, by the numbers of rows and columns in the file."""
 
     header: int  # 0 if it is to be found
@@ -88,11 +88,11 @@ class SheetView:
             for row, texts in zip(rows, self.sheet.head, strict=False)
         }
 
-    def find_choices(self) -> Choices:
+    def find_pointed(self) -> Pointed:
         try:
             raw, layout = self._find_table(self.context)
         except ClearwellError:  # the page shows it, and offers the choices that may mend it
-            return Choices(0, {}, samples=False)
+            return Pointed(0, {}, samples=False)
         rows = zip(self.sheet.rows.tolist(), self.sheet.head, strict=False)
         header = next((row for row, cells in rows if tuple(filter(None, cells)) == layout.names), 0)
         roles = {
@@ -101,11 +101,11 @@ class SheetView:
             for column in raw.columns
             if column.name in np.atleast_1d(getattr(layout, role))
         }
-        return Choices(header if layout.header else 0, roles, NO_COLUMN in layout.place)
+        return Pointed(header if layout.header else 0, roles, NO_COLUMN in layout.place)
 
-    def make_layout(self, choices: Choices) -> Layout:
+    def make_layout(self, pointed: Pointed) -> Layout:
         """The layout that these choices stand for, whatever was chosen before."""
-        header, roles, samples = choices
+        header, roles, samples = pointed
         conventions = replace(self.context.conventions, layouts=())
         fresh = replace(self.context, conventions=conventions, layout=Layout(str(header) if header else None))
         raw, layout = self._find_table(fresh)

@@ -11,12 +11,12 @@ from clearwell.records import Table, read
 from clearwell.sensor.evaluation.backtest import Backtest
 from clearwell.sensor.request import Request
 from clearwell.studies import dataframes, sections
-from clearwell.studies._compare import list_assumptions, list_cautions, make_converter
+from clearwell.studies.comparing import list_assumptions, list_cautions, make_converter
 from clearwell.studies.fit_once import Printed
 from clearwell.studies.papers import PAPERS, whale
 from clearwell.studies.papers.base import Paper, PaperRunner, report_both_protocols, summarize_claims
 from clearwell.studies.protocols import Replay
-from clearwell.studies.results import Comparison, check_runs
+from clearwell.studies.results import Experiment, check_runs
 from clearwell.studies.study import Study
 
 _NOT_PUBLIC = say(
@@ -67,7 +67,7 @@ def reproduce(
         )
         parts = [*report_both_protocols(chosen, *main), *chosen.extra_sections(runner, *main)]
     origin = say("the simulated plant, whose numbers were never measured") if data is None else table.source
-    findings = [summarize_claims(chosen, comparison) for comparison in reversed(main)]
+    findings = [summarize_claims(chosen, experiment) for experiment in reversed(main)]
     findings += map(_describe_leader, reversed(main))
     basis = say("After {paper}.", paper=chosen.citation)
     run = say_count(
@@ -82,16 +82,16 @@ def reproduce(
         join_sentences(basis, run),
         [*findings, *list_cautions(main[0]), _NOT_PUBLIC],
         parts,
-        dataframes.build_tables(main, runner.comparisons[len(main) :]),
+        dataframes.build_tables(main, runner.experiments[len(main) :]),
         list_assumptions(table, backtest),
         convert=make_converter(data, table),
     )
 
 
-def _describe_leader(comparison: Comparison) -> str:
-    count = format_whole(len(comparison.protocol.times))
-    tested = say("{protocol}, on {count} results", protocol=comparison.spec.name, count=count)
-    return locate(tested, sections.describe_leader(comparison))
+def _describe_leader(experiment: Experiment) -> str:
+    count = format_whole(len(experiment.protocol.times))
+    tested = say("{protocol}, on {count} results", protocol=experiment.spec.name, count=count)
+    return locate(tested, sections.describe_leader(experiment))
 
 
 def _simulate(paper: Paper) -> Table:

@@ -21,7 +21,7 @@ from clearwell.studies.entry import Models, list_entries
 from clearwell.studies.fit_once import FitOnce
 from clearwell.studies.folds import cut_folds, find_first_tested, pool_folds
 from clearwell.studies.protocols import Replay
-from clearwell.studies.results import Comparison, ComparisonSpec, run_comparisons
+from clearwell.studies.results import Experiment, ExperimentSpec, run_experiments
 from clearwell.studies.study import Section, Study
 from clearwell.timeutils import format_duration, format_time
 
@@ -69,32 +69,32 @@ def compare(
     for horizon in defined.horizons:
         for number, part in enumerate(cut_folds(backtest, horizon, first, folds), 1):
             replay = Replay.of(part, horizon)
-            name = _name_comparison(say("Fold {number}", number=number), horizon)
+            name = _name_experiment(say("Fold {number}", number=number), horizon)
             specs.append(
-                ComparisonSpec(name, FitOnce.beside(replay) if fit_once else replay, entries, runs, seed)
+                ExperimentSpec(name, FitOnce.beside(replay) if fit_once else replay, entries, runs, seed)
             )
     with jobs.connect(scheduler) as workers:
-        every_fold = run_comparisons(workers, *specs)
+        every_fold = run_experiments(workers, *specs)
 
     text = join_sentences(_ONCE if fit_once else describe_backtest(defined), sections.TEST)
-    comparisons, leaders, parts = [], [], []
+    experiments, leaders, parts = [], [], []
     for horizon in defined.horizons:
         its_folds = [fold for fold in every_fold if fold.protocol.view.horizon == horizon]
-        pooled = pool_folds(_name_comparison(say("Errors on later results"), horizon), its_folds)
-        comparisons.append(pooled)
+        pooled = pool_folds(_name_experiment(say("Errors on later results"), horizon), its_folds)
+        experiments.append(pooled)
         ahead = say("{horizon} ahead", horizon=format_duration(horizon)) if horizon else ""
         leaders.append(locate(ahead, sections.describe_leader(pooled)))
-        parts.append(sections.report_comparison(pooled, text, ranked=True))
+        parts.append(sections.report_experiment(pooled, text, ranked=True))
         if folds > 1:
             parts.append(_report_folds(pooled, its_folds))
     return Study(
         say("Models of {target}", target=defined.target.label),
         say("Compared on {source}, as a {task}.", source=table.source, task=defined.describe()),
-        leaders + list_cautions(comparisons[0]),
+        leaders + list_cautions(experiments[0]),
         parts,
-        dataframes.build_tables(comparisons, every_fold if folds > 1 else ()),
+        dataframes.build_tables(experiments, every_fold if folds > 1 else ()),
         list_assumptions(table, backtest),
-        _list_failed(comparisons),
+        _list_failed(experiments),
         make_converter(data, table),
     )
 
@@ -113,8 +113,8 @@ def list_assumptions(table: Table, backtest: Backtest) -> list[str]:
     return [*table.decisions, *backtest.assumptions, *checks]
 
 
-def list_cautions(comparison: Comparison) -> list[str]:
-    spec, count = comparison.spec, len(comparison.protocol.times)
+def list_cautions(experiment: Experiment) -> list[str]:
+    spec, count = experiment.spec, len(experiment.protocol.times)
     notes: list[str] = []
     if count < FEW_SCORED:
         notes.append(say("A test on only {count} results proves little.", count=count))
@@ -123,17 +123,17 @@ def list_cautions(comparison: Comparison) -> list[str]:
     return notes
 
 
-def _list_failed(comparisons: Sequence[Comparison]) -> list[str]:
+def _list_failed(experiments: Sequence[Experiment]) -> list[str]:
     """Why, for each model that finished no run."""
     return [
         locate(result.label, result.failures[0].reason)
-        for comparison in comparisons
-        for result in comparison.results.values()
+        for experiment in experiments
+        for result in experiment.results.values()
         if not result.runs
     ]
 
 
-def _report_folds(pooled: Comparison, folds: Sequence[Comparison]) -> Section:
+def _report_folds(pooled: Experiment, folds: Sequence[Experiment]) -> Section:
     timed, starts = pooled.protocol.view.task.timed, [int(fold.protocol.times[0]) for fold in folds]
     header = [
         say("From {time}", time=format_time(start)) if timed else say("From row {row}", row=start + 1)
@@ -146,9 +146,9 @@ def _report_folds(pooled: Comparison, folds: Sequence[Comparison]) -> Section:
     text = say(
         "RMSE in each stretch. A model is tuned and fitted afresh for each, on all that was known before it."
     )
-    title = _name_comparison(say("Fold by fold"), pooled.protocol.view.horizon)
+    title = _name_experiment(say("Fold by fold"), pooled.protocol.view.horizon)
     return Section(title, text, TextTable([say("Model"), *header], rows))
 
 
-def _name_comparison(name: str, horizon: int) -> str:
+def _name_experiment(name: str, horizon: int) -> str:
     return say("{name}, {horizon} ahead", name=name, horizon=format_duration(horizon)) if horizon else name
