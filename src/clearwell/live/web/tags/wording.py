@@ -20,10 +20,10 @@ def describe_differences(old: Tag | None, new: Tag | None) -> list[str]:
 def describe_bounds(tag: Tag) -> str:
     limit, floor = (tag.bound(side) for side in Side)
     if limit is not None and floor is not None:
-        return say("{floor} to {limit}", floor=_spell_bound(floor), limit=_spell_bound(limit))
+        return say("{low} to {high}", low=_spell_bound(floor), high=_spell_bound(limit))
     if floor is not None:
-        return say("at least {floor}", floor=_spell_bound(floor))
-    return "" if limit is None else say("at most {limit}", limit=_spell_bound(limit))
+        return say("at least {amount}", amount=_spell_bound(floor))
+    return "" if limit is None else say("at most {amount}", amount=_spell_bound(limit))
 
 
 def _compare(old: Tag, new: Tag) -> Iterator[str]:
