@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Literal
 
-from clearwell.language import as_number, join_items, join_with, say, say_as, say_count
+from clearwell.language import Text, as_number, join_items, join_with, say, say_as, say_count
 from clearwell.timeutils import EPOCH, format_time
 
 Joint = Literal["and", "or"]
@@ -132,4 +132,5 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def _shorten(name: str) -> str:
-    return name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 3] + "..."
+    is_short = len(name) <= _MAX_NAME_LENGTH or isinstance(name, Text)  # which would lose its translation
+    return name if is_short else name[: _MAX_NAME_LENGTH - 3] + "..."

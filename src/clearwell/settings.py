@@ -44,7 +44,7 @@ class Settings(BaseModel):
     @classmethod
     def explain_unknown(cls, key: str) -> str:
         """What to say of a key that this table does not have."""
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = [field.alias or name for name, field in cls.model_fields.items() if not field.exclude]
         if suggestion := suggest(key, known):
             return join_sentences(say("there is no such setting."), suggestion)
         return say("there is no such setting. The settings here are: {settings}.", settings=join_items(known))
@@ -112,12 +112,21 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def check_settings(model: type[_Model], table: object, source: str, folder: Path | None = None) -> _Model:
-    """`table` as a `model`, with its paths starting at `folder`. The error has a line for each mistake."""
+def check_settings(
+    model: type[_Model],
+    table: object,
+    source: str,
+    folder: Path | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> _Model:
+    """`table` as a `model`, with its paths starting at `folder`. The error has a line for each mistake.
+
+    It names a setting by its key, or by the label that a form gives it.
+    """
     try:
         return model.model_validate(table, context=folder)
     except ValidationError as error:
-        mistakes = [locate(source, mistake) for mistake in _describe_mistakes(error)]
+        mistakes = [locate(source, mistake) for mistake in _describe_mistakes(error, labels or {})]
     # Raised out here, so that pydantic's error, which repeats values that may be secret, is not chained.
     raise ClearwellError(join_mistakes(mistakes))
 
@@ -151,9 +160,10 @@ def explain_fault(fault: Mapping[str, Any]) -> str:
     return _REASONS.get(fault["type"]) or say("{reason}.", reason=fault["msg"].removesuffix("."))
 
 
-def _describe_mistakes(error: ValidationError) -> Iterator[str]:
+def _describe_mistakes(error: ValidationError, labels: Mapping[str, str]) -> Iterator[str]:
     for fault in error.errors():
-        yield locate(_describe_place(fault["loc"]), explain_fault(fault))
+        keys = [labels.get(key, key) if isinstance(key, str) else key for key in fault["loc"]]
+        yield locate(_describe_place(keys), explain_fault(fault))
 
 
 def _describe_place(keys: Sequence[str | int]) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, SOURCE_CALM, SOURCE_WAIT, TAG_WAIT
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.sources.source import SourceHealth
 from tests.live.alarms.rig import NH4, ammonia_sensor, hourly, watching
 from tests.live.rig import Clock, fitted
@@ -79,7 +79,7 @@ def test_a_limits_analyser_is_watched_without_a_sensor_however_long_it_is_dead(t
         send(0, wander(300, 0.5, 0.1, mean=4).tolist())
         plant.set_limit("NH4", 3)
         send(300, [0] * 300)
-        assert plant.told(Kind.TAG_LOST) == ["raised"]
+        assert plant.told(AlarmKind.TAG_LOST) == ["raised"]
         send(600, [0] * 4500)
         assert plant.subjects() == ["Alarm: NH4: measured over its limit", "Alarm: NH4: reads a dead zero"]
 
@@ -98,7 +98,7 @@ def test_the_silence_of_an_analyser_without_a_sensor_is_borne_as_long_as_its_del
         for seconds, told in (3600 * borne, []), (3600, ["raised"]):
             plant.wait(seconds)
             plant.wait(TAG_WAIT)
-            assert plant.told(Kind.TAG_LOST) == told
+            assert plant.told(AlarmKind.TAG_LOST) == told
 
 
 def test_a_clock_that_is_set_back_does_not_pass_for_the_readings_return(tmp_path):
@@ -106,9 +106,9 @@ def test_a_clock_that_is_set_back_does_not_pass_for_the_readings_return(tmp_path
         plant.measure(2, 2.1)
         for seconds in 86400, BACKFILL_PAUSE, -86400, BACKFILL_PAUSE, -86400, 2 * 86400, BACKFILL_PAUSE:
             plant.wait(seconds)
-        assert plant.told(Kind.STOPPED) == ["raised"]
+        assert plant.told(AlarmKind.STOPPED) == ["raised"]
         plant.measure(2)
-        assert plant.told(Kind.STOPPED) == ["raised", "cleared"]
+        assert plant.told(AlarmKind.STOPPED) == ["raised", "cleared"]
 
 
 def test_a_limit_on_a_column_that_the_plant_lacks_is_told(tmp_path):
@@ -146,7 +146,7 @@ def test_a_connection_that_fails_is_one_alarm_and_programs_still_see_each_sensor
         assert plant.subjects() == []
         for seconds in SOURCE_WAIT, 86400, BACKFILL_PAUSE:
             plant.wait(seconds)
-        stopped = [each for each in plant.monitor.list_alarms(covered=True) if each.kind == Kind.STOPPED]
+        stopped = [each for each in plant.monitor.list_alarms(covered=True) if each.kind == AlarmKind.STOPPED]
         assert [(each.active, each.covered) for each in stopped] == [(True, True)] * 2
         broker.connected = True
         plant.wait(SOURCE_CALM)

@@ -7,7 +7,7 @@ import pytest
 
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, TAG_WAIT
 from clearwell.live.alarms.breaches import MOST_AT_ONCE
-from clearwell.live.alarms.conditions import PERMIT, Kind
+from clearwell.live.alarms.conditions import PERMIT, AlarmKind
 from tests.live.alarms.rig import NH4, ammonia_sensor, watching
 from tests.live.rig import Clock
 
@@ -31,7 +31,9 @@ def set_limit(plant, limit):
 
 def list_breaches(plant):
     return [
-        each for each in plant.monitor.list_alarms() if each.kind in (Kind.MEASURED, Kind.PERMIT_BREACHED)
+        each
+        for each in plant.monitor.list_alarms()
+        if each.kind in (AlarmKind.MEASURED, AlarmKind.PERMIT_BREACHED)
     ]
 
 
@@ -97,7 +99,7 @@ def test_a_result_that_gives_no_verdict_clears_no_breach_and_is_a_blind_spot(pla
     report(plant, 5, "<50")
     plant.wait(5 * 3600)
     plant.wait(TAG_WAIT)
-    assert (plant.told(Kind.UNJUDGED), list_leads(plant)) == (["raised"], ["Alarm"])
+    assert (plant.told(AlarmKind.UNJUDGED), list_leads(plant)) == (["raised"], ["Alarm"])
 
 
 @pytest.mark.parametrize("plant", ["permit"], indirect=True)
@@ -108,9 +110,9 @@ def test_a_renamed_limit_keeps_its_alarm_and_its_instruction(plant):
     plant.set_permit(PEAK | {"name": "Daily BOD"})
     (after,) = list_breaches(plant)
     assert (after.id, after.title) == (before.id, "Permit breached: Daily BOD")
-    assert not plant.told(Kind.PERMIT_BREACHED)
+    assert not plant.told(AlarmKind.PERMIT_BREACHED)
     report(plant, 5, 41)
-    told = [each.body for each in plant.inbox.messages if each.kind == Kind.PERMIT_BREACHED]
+    told = [each.body for each in plant.inbox.messages if each.kind == AlarmKind.PERMIT_BREACHED]
     assert ["Ring the regulator." in body for body in told] == [True]
 
 
@@ -118,7 +120,7 @@ def test_a_result_without_a_verdict_is_told_although_a_good_one_follows_it(plant
     report(plant, 4, "<50", 20)
     plant.wait(TAG_WAIT)
     report(plant, 6, 21)
-    assert plant.told(Kind.UNJUDGED) == ["raised"]
+    assert plant.told(AlarmKind.UNJUDGED) == ["raised"]
 
 
 def test_a_breach_that_follows_a_blank_is_told_at_once(plant):
@@ -155,7 +157,7 @@ def test_an_analysers_rising_peak_is_one_alarm(tmp_path):
         plant.set_permit(PEAK | {"column": "NH4", "at_most": 3})
         for value in (3.5, 4, 4.5):
             plant.measure(value)
-        assert plant.told(Kind.PERMIT_BREACHED) == ["raised"]
+        assert plant.told(AlarmKind.PERMIT_BREACHED) == ["raised"]
 
 
 def test_a_clock_that_is_set_back_ends_no_breach(plant):
@@ -179,7 +181,7 @@ class TestBothKindsOfLimit:
 
     def test_one_result_is_one_alarm_and_programs_see_both(self, plant):
         report(plant, 4, 40)
-        assert (len(list_breaches(plant)), plant.alarm(Kind.MEASURED).covered) == (1, True)
+        assert (len(list_breaches(plant)), plant.alarm(AlarmKind.MEASURED).covered) == (1, True)
         report(plant, 5, 20, 20)
         assert self.list_told(plant) == ["Alarm permit", "Cleared permit"]
 
@@ -204,7 +206,7 @@ def test_a_breach_during_a_long_outage_is_told_when_its_readings_come(tmp_path):
     with watching(tmp_path) as plant:
         plant.measure(2)
         plant.measure(9, *[2 + hour % 7 / 10 for hour in range(80)])
-        assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
+        assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]
 
 
 def test_two_sensors_of_one_tag_tell_a_breach_once_and_deleting_them_clears_nothing(tmp_path):
@@ -213,12 +215,12 @@ def test_two_sensors_of_one_tag_tell_a_breach_once_and_deleting_them_clears_noth
         plant.clock.set("2025-06-01T01:01")
         plant.post({"2025-06-01T00:00": {NH4: 2}, "2025-06-01T01:00": {NH4: 11}})
         assert plant.subjects() == ["Alarm: NH4: measured over its limit"]
-        assert plant.alarm(Kind.MEASURED).sensors == ("NH4", "Twin")
+        assert plant.alarm(AlarmKind.MEASURED).sensors == ("NH4", "Twin")
         for name in ("NH4", "Twin"):
             plant.service.retire(name)
             plant.service.delete(name)
         plant.wait(0)
-        assert (plant.subjects(), plant.alarm(Kind.MEASURED).active) == ([], True)
+        assert (plant.subjects(), plant.alarm(AlarmKind.MEASURED).active) == ([], True)
 
 
 def test_the_alarms_of_schema_2_stay_as_they_were_and_later_clear(tmp_path):
@@ -228,11 +230,11 @@ def test_the_alarms_of_schema_2_stay_as_they_were_and_later_clear(tmp_path):
         plant.wait(BACKFILL_PAUSE)
         found = {alarm.id: (alarm.kind, alarm.state, alarm.sensors) for alarm in plant.monitor.list_alarms()}
         assert found == {
-            1: (Kind.MEASURED, "acknowledged", ("NH4",)),
-            2: (Kind.LIKELY, "unacknowledged", ("NH4",)),
-            3: (Kind.PERMIT_AT_RISK, "unacknowledged", ()),
+            1: (AlarmKind.MEASURED, "acknowledged", ("NH4",)),
+            2: (AlarmKind.LIKELY, "unacknowledged", ("NH4",)),
+            3: (AlarmKind.PERMIT_AT_RISK, "unacknowledged", ()),
         }
         assert (len(plant.monitor.store.history()), plant.subjects()) == (4, [])
         plant.clock.set("2025-06-01T09:01")
         plant.post({f"2025-06-01T0{hour}:00": {NH4: 2 + hour / 100} for hour in range(5, 10)})
-        assert plant.told(Kind.MEASURED) == ["cleared"]
+        assert plant.told(AlarmKind.MEASURED) == ["cleared"]

@@ -4,9 +4,9 @@ import pytest
 
 from clearwell import ClearwellError
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.alarms.outbox import BURST, BURST_TIME, LONGEST_PAUSE
-from clearwell.live.alarms.states import State
+from clearwell.live.alarms.states import AlarmState
 from clearwell.permits import read_permit
 from tests.live import rig
 from tests.live.alarms.rig import NH4, hourly, watching
@@ -29,33 +29,33 @@ def test_ordinary_readings_raise_nothing(plant):
 
 def test_a_surprising_breach_is_raised_at_once_and_called_doubtful(plant):
     plant.measure(*CALM, 11)
-    message = plant.alarm(Kind.MEASURED).message
+    message = plant.alarm(AlarmKind.MEASURED).message
     assert "NH4 measured 11 mg/L at 2025-06-01 03:00: over the limit of 5 mg/L" in message
     assert "doubtful" in message
-    assert plant.told(Kind.MEASURED) == ["raised"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised"]
 
 
 def test_a_value_that_hovers_at_the_limit_is_one_alarm(plant):
     for value in (5.1, 4.9, 5.1, 4.9, 4.8, 5.2, 4.9, 4.9):
         plant.measure(value)
-    assert plant.told(Kind.MEASURED) == ["raised"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised"]
     plant.measure(4.9)
-    assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
-    assert plant.alarm(Kind.MEASURED).state is State.RETURNED
+    assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]
+    assert plant.alarm(AlarmKind.MEASURED).state is AlarmState.RETURNED
 
 
 def test_a_breach_that_is_over_on_arrival_is_still_told_once(plant):
     plant.measure(2, 7, *CALM)
     plant.measure(2)
-    assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
-    assert "measured 7 mg/L" in next(m for m in plant.inbox.messages if m.kind == Kind.MEASURED).message
+    assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]
+    assert "measured 7 mg/L" in next(m for m in plant.inbox.messages if m.kind == AlarmKind.MEASURED).message
 
 
 def test_a_corrected_slip_is_told_as_a_correction_and_its_warning_is_not_told_at_all(plant):
     plant.measure(21)
-    assert plant.alarm(Kind.LIKELY).covered
+    assert plant.alarm(AlarmKind.LIKELY).covered
     plant.send(hourly([2.1]))
-    assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]
     assert plant.subjects() == [f"{lead}: NH4: measured over its limit" for lead in ("Alarm", "Corrected")]
 
 
@@ -65,39 +65,42 @@ def test_a_likely_breach_is_raised_at_the_chance_that_is_set(plant):
     forecast = plant.runner.queries.issued_since(0)[-1]
     rig.set_bounds(plant.runner, (2 * forecast["prediction"][0] + forecast["upper"][0]) / 3, None)
     plant.send([])
-    assert not plant.alarm(Kind.LIKELY)
+    assert not plant.alarm(AlarmKind.LIKELY)
     plant.monitor.store.set_chance(plant.runner.queries.id, 0.1)
     plant.wait(0)
-    assert plant.alarm(Kind.LIKELY).active
+    assert plant.alarm(AlarmKind.LIKELY).active
 
 
 def test_acknowledging_and_a_restart_send_nothing_again(tmp_path):
     with watching(tmp_path) as plant:
         plant.measure(11)
-        alarm = plant.alarm(Kind.MEASURED)
+        alarm = plant.alarm(AlarmKind.MEASURED)
         with pytest.raises(ClearwellError, match="raised again"):
             plant.monitor.store.acknowledge(alarm.id, "Ana", raised=alarm.raised - 1)  # from an old page
-        assert plant.alarm(Kind.MEASURED).state is State.UNACKNOWLEDGED
+        assert plant.alarm(AlarmKind.MEASURED).state is AlarmState.UNACKNOWLEDGED
         plant.monitor.store.acknowledge(alarm.id, "Ana")
     with watching(tmp_path, plant.clock) as again:
         again.last = plant.last
         again.wait(1)
-        assert (again.alarm(Kind.MEASURED).state, again.inbox.messages) == (State.ACKNOWLEDGED, [])
+        assert (again.alarm(AlarmKind.MEASURED).state, again.inbox.messages) == (AlarmState.ACKNOWLEDGED, [])
         again.measure(*CALM)
-        assert not again.alarm(Kind.MEASURED)
+        assert not again.alarm(AlarmKind.MEASURED)
         events = [(e.happening, e.person) for e in again.monitor.store.history() if e.alarm == alarm.id]
         assert events == [("cleared", ""), ("acknowledged", "Ana"), ("raised", "")]
 
 
 def test_a_shelved_alarm_is_silent_until_its_time_is_up(plant):
     plant.measure(11)
-    plant.monitor.store.shelve(plant.alarm(Kind.MEASURED).id, 4.5, "Ana")
+    plant.monitor.store.shelve(plant.alarm(AlarmKind.MEASURED).id, 4.5, "Ana")
     plant.measure(*CALM)
     plant.measure(11)
-    assert (plant.alarm(Kind.MEASURED).state, plant.told(Kind.MEASURED)) == (State.SHELVED, ["raised"])
+    assert (plant.alarm(AlarmKind.MEASURED).state, plant.told(AlarmKind.MEASURED)) == (
+        AlarmState.SHELVED,
+        ["raised"],
+    )
     plant.measure(11)
-    assert (plant.alarm(Kind.MEASURED).state, plant.told(Kind.MEASURED)) == (
-        State.UNACKNOWLEDGED,
+    assert (plant.alarm(AlarmKind.MEASURED).state, plant.told(AlarmKind.MEASURED)) == (
+        AlarmState.UNACKNOWLEDGED,
         ["raised"] * 2,
     )
 
@@ -106,12 +109,12 @@ def test_stopped_readings_are_an_alarm_and_clear_no_other(plant):
     plant.measure(11)
     plant.wait(3 * 86400)
     plant.wait(BACKFILL_PAUSE)
-    assert "2025-06-01" in plant.alarm(Kind.STOPPED).message
-    assert plant.alarm(Kind.MEASURED).active
+    assert "2025-06-01" in plant.alarm(AlarmKind.STOPPED).message
+    assert plant.alarm(AlarmKind.MEASURED).active
     plant.service.retire("NH4")
     plant.wait(0)
     assert plant.subjects()[-1] == "No longer watched: NH4: readings have stopped"
-    assert plant.alarm(Kind.MEASURED).active
+    assert plant.alarm(AlarmKind.MEASURED).active
 
 
 def test_a_backfill_tells_only_how_things_stand_at_its_end(plant):
@@ -121,7 +124,7 @@ def test_a_backfill_tells_only_how_things_stand_at_its_end(plant):
         plant.measure(*CALM, *CALM, late=True)
     assert plant.inbox.messages == []
     plant.wait(BACKFILL_PAUSE)
-    assert (plant.told(Kind.STOPPED), plant.told(Kind.MEASURED)) == (["raised"], [])
+    assert (plant.told(AlarmKind.STOPPED), plant.told(AlarmKind.MEASURED)) == (["raised"], [])
     assert len(plant.inbox.messages) == len([a for a in plant.monitor.store.list_shown() if a.active])
 
 
@@ -129,9 +132,9 @@ def test_a_flapping_alarm_sends_a_few_messages_and_then_its_latest_state(plant):
     plant.measure(2)
     for value in [11, 2] * 5 + [12]:
         plant.send(hourly([value]))
-    assert len(plant.told(Kind.MEASURED)) == BURST
+    assert len(plant.told(AlarmKind.MEASURED)) == BURST
     plant.wait(BURST_TIME)
-    assert plant.told(Kind.MEASURED)[BURST:] == ["raised"]
+    assert plant.told(AlarmKind.MEASURED)[BURST:] == ["raised"]
 
 
 def test_a_failed_delivery_is_shown_and_tried_again_in_order(plant):
@@ -141,19 +144,22 @@ def test_a_failed_delivery_is_shown_and_tried_again_in_order(plant):
     assert "not reaching Duty: No answer." in plant.monitor.problems()[0]
     plant.inbox.failure = ""
     plant.wait(LONGEST_PAUSE)
-    assert (plant.told(Kind.MEASURED), plant.monitor.problems()) == (["raised", "cleared"], [])
+    assert (plant.told(AlarmKind.MEASURED), plant.monitor.problems()) == (["raised", "cleared"], [])
 
 
 def test_a_permit_period_is_first_at_risk_and_then_breached(plant):
     limit = {"name": "Daily", "column": "NH4", "period": "day", "statistic": "mean", "at_most": 3}
     plant.monitor.permit.change(read_permit({"limit": limit}), "Ana")
     plant.measure(*wander(48, 0.5, 0.1, mean=2).tolist())
-    assert not plant.alarm(Kind.PERMIT_AT_RISK)
+    assert not plant.alarm(AlarmKind.PERMIT_AT_RISK)
     plant.measure(*wander(16, 0.5, 0.1, mean=4).tolist())
-    assert "2025-06-03, at most 3 mg/L" in plant.alarm(Kind.PERMIT_AT_RISK).message
-    assert not plant.alarm(Kind.PERMIT_BREACHED)
+    assert "2025-06-03, at most 3 mg/L" in plant.alarm(AlarmKind.PERMIT_AT_RISK).message
+    assert not plant.alarm(AlarmKind.PERMIT_BREACHED)
     plant.measure(*wander(9, 0.5, 0.1, mean=4).tolist())
-    assert (plant.told(Kind.PERMIT_AT_RISK), plant.told(Kind.PERMIT_BREACHED)) == (["raised"], ["raised"])
+    assert (plant.told(AlarmKind.PERMIT_AT_RISK), plant.told(AlarmKind.PERMIT_BREACHED)) == (
+        ["raised"],
+        ["raised"],
+    )
 
 
 def test_an_analyser_that_reads_half_disagrees(plant):
@@ -166,7 +172,7 @@ def test_an_analyser_that_reads_half_disagrees(plant):
     rig.accept(runner, readings(frame[300:]))
     eventually(lambda: not runner.backlog)
     plant.wait(0)
-    assert plant.told(Kind.DISAGREES) == ["raised"]
+    assert plant.told(AlarmKind.DISAGREES) == ["raised"]
 
     limit = {"name": "a", "column": "Outfall: NH4", "period": "day", "statistic": "mean", "at_most": 3}
     plant.monitor.permit.change(read_permit({"limit": limit}), "Ana")
@@ -180,13 +186,13 @@ def test_withdrawing_the_only_result_clears_its_alarm(plant):
     plant.send([])
     rig.undo(plant.runner, change, "Ana")
     plant.send([])
-    assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]
     assert not plant.monitor.store.list_standing()
 
 
 def test_an_alarm_says_on_what_a_low_estimate_beside_a_high_chance_rests(plant):
     plant.measure(*CALM, 21)
-    message = plant.alarm(Kind.LIKELY).message
+    message = plant.alarm(AlarmKind.LIKELY).message
     assert message.startswith("The chance that NH4 is over the limit of 5 mg/L")
     assert re.search(
         r"Assume the worse .* estimated at [12]\.\d+ mg/L .* holds only if the result is a slip", message
@@ -196,10 +202,10 @@ def test_an_alarm_says_on_what_a_low_estimate_beside_a_high_chance_rests(plant):
 def test_a_cleared_alarm_still_says_what_raised_it(plant):
     plant.measure(2, 7, *CALM, 2.2)
     assert (
-        plant.alarm(Kind.MEASURED).message
+        plant.alarm(AlarmKind.MEASURED).message
         == "NH4 measured 7 mg/L at 2025-06-01 01:00: over the limit of 5 mg/L."
     )
-    cleared = [each for each in plant.inbox.messages if each.kind == Kind.MEASURED][-1]
+    cleared = [each for each in plant.inbox.messages if each.kind == AlarmKind.MEASURED][-1]
     assert re.search("measured 7 mg/L.* The latest is this: .*measured 2.2 mg/L", cleared.message)
 
 
@@ -208,6 +214,6 @@ def test_a_slip_towards_safety_clears_no_breach(plant):
     plant.measure(*CALM)
     plant.last += 3 * HOUR
     plant.measure(0.2)
-    assert plant.told(Kind.MEASURED) == ["raised"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised"]
     plant.measure(0.2)  # which confirms it
-    assert plant.told(Kind.MEASURED) == ["raised", "cleared"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised", "cleared"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.alarms.disk import DISK_CALM
 from clearwell.live.alarms.monitor import SUMMARY_WAIT
 from clearwell.live.alarms.outbox import BURST, BURST_TIME, LONGEST_PAUSE
@@ -29,7 +29,7 @@ def test_a_receiver_gets_only_the_alarms_that_it_chose(plant):
     plant.measure(11)
     plant.wait(86400)
     plant.wait(60)
-    assert [each.kind for each in plant.manager.messages] == [Kind.STOPPED]
+    assert [each.kind for each in plant.manager.messages] == [AlarmKind.STOPPED]
 
 
 @pytest.mark.parametrize(("acknowledged", "leads"), [(False, ["Not acknowledged", "Cleared"]), (True, [])])
@@ -39,7 +39,7 @@ def test_an_alarm_that_nobody_acknowledges_goes_to_the_second_receiver_once(plan
     plant.wait(29 * 60)
     assert not plant.manager.messages
     if acknowledged:
-        plant.monitor.acknowledge(plant.alarm(Kind.MEASURED).id, "Ana")
+        plant.monitor.acknowledge(plant.alarm(AlarmKind.MEASURED).id, "Ana")
     plant.wait(60)
     plant.wait(3600)
     plant.measure(*CALM)
@@ -52,16 +52,16 @@ def test_a_clock_that_jumps_and_comes_back_holds_up_no_message(plant):
     plant.wait(YEAR)  # the retry is now due in a year
     plant.inbox.failure = ""
     plant.wait(-YEAR)
-    assert plant.told(Kind.MEASURED) == ["raised"]
+    assert plant.told(AlarmKind.MEASURED) == ["raised"]
     plant.clock.now += YEAR
     for _ in range(BURST):
-        plant.monitor.store.shelve(plant.alarm(Kind.MEASURED).id, 1, "Ana")
-        plant.monitor.store.unshelve(plant.alarm(Kind.MEASURED).id, "Ana")
+        plant.monitor.store.shelve(plant.alarm(AlarmKind.MEASURED).id, 1, "Ana")
+        plant.monitor.store.unshelve(plant.alarm(AlarmKind.MEASURED).id, "Ana")
         while plant.monitor.outbox.send_next(plant.inbox):
             pass
     plant.clock.now -= YEAR
     plant.measure(*CALM)
-    assert plant.told(Kind.MEASURED)[-1] == "cleared"
+    assert plant.told(AlarmKind.MEASURED)[-1] == "cleared"
 
 
 def test_a_full_disk_is_told_once_although_nothing_can_be_stored(plant):
@@ -74,7 +74,7 @@ def test_a_full_disk_is_told_once_although_nothing_can_be_stored(plant):
     for seconds in LONGEST_PAUSE, BURST_TIME, BURST_TIME:
         plant.wait(seconds)
     assert plant.subjects() == ["Alarm: Clearwell cannot store readings", f"Alarm: {BREACH}"]
-    plant.monitor.acknowledge(plant.alarm(Kind.STORAGE_FAILED).id, "Ana", comment="Deleted old logs")
+    plant.monitor.acknowledge(plant.alarm(AlarmKind.STORAGE_FAILED).id, "Ana", comment="Deleted old logs")
     database.query_on_writer("PRAGMA query_only = OFF")
     plant.measure(11)
     plant.wait(DISK_CALM)
@@ -91,7 +91,7 @@ def test_the_summary_comes_once_a_day_at_its_hour_with_all_that_a_shift_needs(pl
         {"name": "Monthly", "column": "NH4", "period": "month", "statistic": "mean", "at_most": 9}
     )
     plant.measure(2, 11, *CALM, 2.2, 2.3)
-    plant.monitor.acknowledge(plant.alarm(Kind.MEASURED).id, "Ana", comment="Blower 2 tripped")
+    plant.monitor.acknowledge(plant.alarm(AlarmKind.MEASURED).id, "Ana", comment="Blower 2 tripped")
     assert not plant.manager.messages
     for seconds in 3600, SUMMARY_WAIT, 12 * 3600, 60, 12 * 3600:
         plant.wait(seconds)

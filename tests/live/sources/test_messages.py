@@ -10,7 +10,7 @@ from clearwell.live.config import Mqtt, Topic
 from clearwell.live.sensors.runner import SharedSettings
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.messages import TopicReader, read_samples
-from clearwell.live.sources.source import Source
+from clearwell.live.sources.source import LiveSource
 from clearwell.live.sources.sparkplug import EdgeNode
 from clearwell.timeutils import HOUR
 from tests.live import rig
@@ -39,7 +39,7 @@ def topic(folder, clock=None, broker=None, **settings):
             Topic(topic="plant/AT101", sensor="cod", **settings),
             Mqtt(host="broker", **broker or {}),
         )
-        source = Source("MQTT", mapping.topic, mapping, service, mapping.column)
+        source = LiveSource("MQTT", mapping.topic, mapping, service, mapping.column)
         reader = TopicReader(mapping, mqtt, source)
 
         def take(message):

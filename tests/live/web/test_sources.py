@@ -46,6 +46,10 @@ def test_a_folder_and_a_query_are_shown_without_storing_then_saved_and_outlast_a
     run_statements(url, "INSERT INTO lab VALUES ('2026-05-31', 0.2)")
     with running(tmp_path, toml=ZONE, clock=rig.Clock()) as client:
         eventually(lambda: list_values(client.service)["TP"] == ["<0.05", "0.2"])
+        meter = {"host": "127.0.0.1", "row.tag": "Flow", "row.address": "x", "do": "show"}
+        for language, reason in ("en", "Register no. 1, Address: it must be"), ("zh", "寄存器"):
+            refused = client.post("/sources/new/modbus", data=meter, headers={"accept-language": language})
+            assert reason in words(refused).partition("This source" if language == "en" else "此数据源")[2]
         assert read_form(client.get("/sources/1"), "/sources/1")["path"] == [str(share)]
         client.post("/sources/1/remove")
         assert [source["name"] for source in client.get("/api/sources").json()] == ["Lab"]

@@ -1,22 +1,22 @@
 """What Clearwell cannot see: a source that fails, a silent sensor, a lost tag, a limit without a verdict."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from zlib import crc32
 
 from clearwell.language import Text, join_sentences, say
-from clearwell.live.alarms.causes import Causes, Level, Spot
 from clearwell.live.alarms.conditions import (
     JUDGED,
     PERMIT,
+    AlarmKind,
     Condition,
     Key,
-    Kind,
     name_connection_scope,
     name_tag_scope,
     name_unjudged,
 )
+from clearwell.live.alarms.grouping import Grouping, Level, Spot
 from clearwell.live.alarms.permit_conditions import find_unjudged_periods, spell_basis
 from clearwell.live.alarms.results import name_tag, spell_time
 from clearwell.live.alarms.states import Alarm
@@ -50,13 +50,13 @@ Finding = Spot | Condition  # a condition, where there is no blind spot
 
 
 class BlindSpots:
-    def __init__(self, service: Service, permit: PermitWatch, connectors: Sequence[Connector]) -> None:
+    def __init__(self, service: Service, permit: PermitWatch, connectors: Iterable[Connector]) -> None:
         self.present: list[Condition] = []  # as of the latest check, whether they are told or not
         self.watched: set[Key] = set()
         self._service, self._record = service, service.record
         self._permit, self._connectors = permit, connectors
         self._clock = service.shared.clock
-        self._causes, self._started = Causes(), self._clock()
+        self._grouping, self._started = Grouping(), self._clock()
         self._standing: Mapping[Key, Alarm] = {}
         self._faulty_at: dict[Key, float] = {}  # when each source last had a fault
         self._needs: tuple[object, dict[int, Need]] = None, {}
@@ -79,15 +79,13 @@ class BlindSpots:
         self.present = [spot.condition for spot in spots]
         self.watched = {each.key for each in (*self.present, *others)}
         told = {key for key, alarm in standing.items() if alarm.is_heard}
-        chosen = self._causes.choose(spots, told, self._clock())
+        chosen = self._grouping.choose(spots, told, self._clock())
         return [each for each in others if each.active or each.key in standing] + chosen
 
     def _check_connection(self, connector: Connector) -> Iterator[Finding]:
         scope, sources = name_connection_scope(connector.name), connector.sources()
-        key, title = (
-            Key(scope, Kind.SOURCE_FAILED),
-            say("{connection}: not connected", connection=connector.name),
-        )
+        key = Key(scope, AlarmKind.SOURCE_FAILED)
+        title = say("{connection}: not connected", connection=connector.name)
         if connector.connected:
             yield self._report_well(key, say("It is connected."), is_proved=True)
         else:
@@ -95,7 +93,7 @@ class BlindSpots:
             fed = frozenset(tag.id for tag in self._record.tags if connector.list_feeding(tag))
             yield replace(self._report_fault(key, title, reason, sources), takes=fed)
         for source in sources:
-            key = Key(scope, Kind.SOURCE_FAILED, source.name)
+            key = Key(scope, AlarmKind.SOURCE_FAILED, source.name)
             if not connector.connected:
                 yield Condition(key, None)
             elif source.fault:
@@ -131,7 +129,7 @@ class BlindSpots:
         return Condition(key, False if is_proved and is_calm else None, message=message)
 
     def _check_sensor(self, runner: SensorRunner) -> Finding:
-        task, last, key = runner.sensor.task, runner.last_good(), Key(runner.name, Kind.STOPPED)
+        task, last, key = runner.sensor.task, runner.last_good(), Key(runner.name, AlarmKind.STOPPED)
         message = _describe_last_sound(spell_time(last, dated=task.grid.daily) if last else "")
         waited_for = self._find_waited_for(key, last or NEVER)
         if not runner.silent() and waited_for is None:
@@ -139,10 +137,8 @@ class BlindSpots:
         message = join_sentences(
             message, runner.problem or say("Until more come, this sensor warns of nothing.")
         )
-        title, causes = (
-            say("{name}: readings have stopped", name=runner.name),
-            frozenset([waited_for or last or NEVER]),
-        )
+        title = say("{name}: readings have stopped", name=runner.name)
+        causes = frozenset([waited_for or last or NEVER])
         condition = Condition(key, True, title, message, causes, sensors=(runner.name,))
         driving = {
             name for each in driving_signals(task) for name in task.trace_parts(each.name) or [each.name]
@@ -164,7 +160,7 @@ class BlindSpots:
         if basis != self._needs[0]:
             self._needs = basis, list_needs(self._service, self._permit)
         for id, need in self._needs[1].items():
-            key = Key(name_tag_scope(id), Kind.TAG_LOST)
+            key = Key(name_tag_scope(id), AlarmKind.TAG_LOST)
             if not (tag := tags.by_id.get(id)) or not (health := self._find_health(tag, now)):
                 continue
             message = _describe_last_sound(health.when)
@@ -235,7 +231,7 @@ class BlindSpots:
     def _judge_limits(self, assessment: Assessment) -> Iterator[Finding]:
         judged, mistakes = {each.limit.name: each for each in assessment.limits}, iter(assessment.mistakes)
         for limit in assessment.permit.limits:
-            key, assessed = Key(PERMIT, Kind.UNJUDGED, limit.name), judged.get(limit.name)
+            key, assessed = Key(PERMIT, AlarmKind.UNJUDGED, limit.name), judged.get(limit.name)
             found = find_unjudged_periods(assessed, assessment.now) if assessed else ([], next(mistakes))
             if limit.is_reported_only:
                 continue
@@ -290,7 +286,7 @@ def _list_codes(part: object) -> Iterator[str]:
 
 def _report_damage(name: str, reason: str) -> Condition:
     return Condition(
-        Key(name, Kind.STOPPED),
+        Key(name, AlarmKind.STOPPED),
         True,
         say("{name}: the sensor has stopped", name=name),
         reason,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clearwell.language import join_sentences, say
-from clearwell.live.alarms.conditions import Breach, Condition, Kind
+from clearwell.live.alarms.conditions import AlarmKind, Breach, Condition
 from clearwell.live.alarms.states import (
     Alarm,
-    Change,
     Ending,
+    Transition,
     end,
     find_ending,
     judge_anew,
@@ -21,7 +21,7 @@ MOST_AT_ONCE = 7  # a week of results. Where more come to light together, one se
 _WORSE = 1.05  # times the excess over the limit, which leaves room for rounding
 
 
-def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -> list[Change]:
+def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -> list[Transition]:
     """`alarms` are the limit's: those that are shown, and all since the condition's `judged_since`."""
     if condition.active is None and not condition.title:
         return []
@@ -29,7 +29,7 @@ def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -
     by_day = {alarm.day: alarm for alarm in (*alarms, *taken_over) if alarm.basis is not None}
     raising = _choose_raising(by_day, condition)
     shelved_until = max((alarm.shelved_until or 0 for alarm in alarms), default=0) or None
-    breaches, changes = {breach.day: breach for breach in condition.breaches}, list[Change]()
+    breaches, changes = {breach.day: breach for breach in condition.breaches}, list[Transition]()
     for day in sorted(by_day.keys() | breaches.keys()):
         alarm = by_day.get(day) or Alarm(None, *condition.key, day, basis=condition.basis)
         if day in raising:
@@ -40,11 +40,11 @@ def follow_breaches(alarms: Sequence[Alarm], condition: Condition, now: float) -
             found = [raised := raise_alarm(judged, raising[day], now)]
             if not breaches[day].stands:
                 found.append(end(raised.alarm, Ending.RECOVERED, condition.message))
-        elif alarm.kind is Kind.PERMIT_BREACHED and day not in breaches and now < alarm.raised:
+        elif alarm.kind is AlarmKind.PERMIT_BREACHED and day not in breaches and now < alarm.raised:
             found = []  # the clock has been set back, to before its results came or its period closed
         else:
             found = _follow_known(alarm, condition, breaches.get(day))
-        changes += found or [Change(alarm)] * (alarm in taken_over)
+        changes += found or [Transition(alarm)] * (alarm in taken_over)
     if condition.active:  # an earlier breach is over, but people must not hear that while a later one stands
         changes = [c._replace(is_told=False) if c.alarm.ending is Ending.RECOVERED else c for c in changes]
     return tell_ends_once(changes)
@@ -83,7 +83,7 @@ def _choose_raising(by_day: dict[int, Alarm], condition: Condition) -> dict[int,
     return raising
 
 
-def _follow_known(alarm: Alarm, condition: Condition, breach: Breach | None) -> list[Change]:
+def _follow_known(alarm: Alarm, condition: Condition, breach: Breach | None) -> list[Transition]:
     """For a day that raises nothing now."""
     if breach is None and alarm.day < condition.judged_since:
         stands, causes = condition.active, alarm.causes
@@ -91,16 +91,14 @@ def _follow_known(alarm: Alarm, condition: Condition, breach: Breach | None) -> 
         stands, causes = (breach.stands, breach.causes) if breach else (False, frozenset())
     if stands is None:
         return []
-    judged, ending = (
-        replace(_judge(alarm, condition, breach), causes=causes),
-        find_ending(alarm, condition, causes),
-    )
+    judged = replace(_judge(alarm, condition, breach), causes=causes)
+    ending = find_ending(alarm, condition, causes)
     is_taken_back = not causes and ending is Ending.CORRECTED and alarm.ending is Ending.RECOVERED
     if (alarm.active and not stands) or is_taken_back:
         return [end(judged, ending, condition.message)]
     if breach and (alarm.active or not alarm.id):
         judged = replace(judged, message=breach.message)
-    return [Change(judged)] if judged != alarm else []
+    return [Transition(judged)] if judged != alarm else []
 
 
 def _judge(alarm: Alarm, condition: Condition, breach: Breach | None) -> Alarm:

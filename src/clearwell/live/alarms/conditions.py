@@ -38,7 +38,7 @@ def mark_values(day: int, numbers: Iterable[float], flags: Iterable[int]) -> lis
     return [day + crc32(f"{place} {value}".encode()) for place, value in enumerate(values)]
 
 
-class Kind(StrEnum):
+class AlarmKind(StrEnum):
     """The database stores these codes, and programs read them."""
 
     MEASURED = "measured breach"
@@ -54,16 +54,16 @@ class Kind(StrEnum):
 
     @property
     def group(self) -> Group:
-        if self in (Kind.MEASURED, Kind.PERMIT_BREACHED):
+        if self in (AlarmKind.MEASURED, AlarmKind.PERMIT_BREACHED):
             return Group.BREACHES
-        return Group.WARNINGS if self in (Kind.LIKELY, Kind.PERMIT_AT_RISK) else Group.BLIND_SPOTS
+        return Group.WARNINGS if self in (AlarmKind.LIKELY, AlarmKind.PERMIT_AT_RISK) else Group.BLIND_SPOTS
 
 
 class Key(NamedTuple):
     """What is watched. It has one alarm or, if it is a limit that is breached, one for each day."""
 
     scope: str
-    kind: Kind
+    kind: AlarmKind
     subject: str = ""  # the side of a bound, or the name of a permit's limit or of a source
 
     @property

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from clearwell.language import say
-from clearwell.live.alarms.conditions import SERVICE, Kind
+from clearwell.live.alarms.conditions import SERVICE, AlarmKind
 from clearwell.live.alarms.outbox import UNSTORED
 from clearwell.live.alarms.receivers.base import Message
 from clearwell.live.alarms.states import Alarm, Happening, raise_alarm
@@ -46,16 +46,10 @@ class DiskWatch:
 
     def _raise(self, failure: str, now: float) -> Alarm:
         quiet = Alarm(
-            UNSTORED, SERVICE, Kind.STORAGE_FAILED, "", title=say("Clearwell cannot store readings")
+            UNSTORED, SERVICE, AlarmKind.STORAGE_FAILED, "", title=say("Clearwell cannot store readings")
         )
-        alarm, outbox = (
-            raise_alarm(
-                quiet,
-                say("Readings are refused, and no other alarm can be raised. {reason}", reason=failure),
-                now,
-            ).alarm,
-            self._store.outbox,
-        )
+        reason = say("Readings are refused, and no other alarm can be raised. {reason}", reason=failure)
+        alarm, outbox = raise_alarm(quiet, reason, now).alarm, self._store.outbox
         words = "", alarm.state, alarm.title, alarm.message, alarm.kind
         message = Message(UNSTORED, UNSTORED, outbox.spell_time(now), Happening.RAISED, None, (), *words)
         outbox.add_unstored(message, outbox.directory.list_alarmed())  # no other alarm will come

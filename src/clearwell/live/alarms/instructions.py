@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.alarms.conditions import Kind, name_tag_scope
+from clearwell.live.alarms.conditions import AlarmKind, name_tag_scope
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.config.alarms import Group
 from clearwell.live.record.record import Record
@@ -28,7 +28,11 @@ class Instructions:
         """That of the limit which it says is breached, or may be."""
         if alarm.kind.group is Group.BLIND_SPOTS:
             return ""
-        scope = find_target_scope(self.record.tags, alarm.scope) if alarm.kind is Kind.LIKELY else alarm.scope
+        scope = (
+            find_target_scope(self.record.tags, alarm.scope)
+            if alarm.kind is AlarmKind.LIKELY
+            else alarm.scope
+        )
         query = "SELECT text FROM instructions WHERE scope = ? AND subject = ?"
         return next((str(text) for (text,) in self.record.database.query(query, scope, alarm.subject)), "")
 

@@ -1,13 +1,13 @@
 """One look at everything that is watched, which brings its alarms up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from clearwell.language import say
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, BlindSpots
 from clearwell.live.alarms.budgets import Budgets
-from clearwell.live.alarms.conditions import PERMIT, Condition, Key, Kind, name_tag_scope
+from clearwell.live.alarms.conditions import PERMIT, AlarmKind, Condition, Key, name_tag_scope
 from clearwell.live.alarms.permit_conditions import (
     check_permit,
     cover_by_permit,
@@ -48,7 +48,7 @@ class Judge:
         self,
         service: Service,
         permit: PermitWatch,
-        connectors: Sequence[Connector],
+        connectors: Iterable[Connector],
         settings: AlarmSettings,
         store: AlarmStore,
     ) -> None:
@@ -74,7 +74,9 @@ class Judge:
         attempt(say("Following tags that were joined"), partial(self._follow_joins, tags))
         self._just_told = []
         knows_permit = not behind and attempt(say("Watching the permit"), self._judge_permit)
-        breached = {each.subject for each in self._store.list_standing() if each.kind is Kind.PERMIT_BREACHED}
+        breached = {
+            each.subject for each in self._store.list_standing() if each.kind is AlarmKind.PERMIT_BREACHED
+        }
         for tag in filter(has_bounds, tags):
             predicting = [runner for runner in runners.values() if runner.target.tag.id == tag.id]
             if not any(runner in behind for runner in predicting):
@@ -112,13 +114,13 @@ class Judge:
         """One result is one alarm, the permit's. But a limit with an instruction of its own is told too."""
         scope, kind, side = condition.key
         if (
-            kind is not Kind.MEASURED
+            kind is not AlarmKind.MEASURED
             or not self._assessment
             or (scope, side) in self._store.instructions.all()
         ):
             return condition
         alike = list_limits_alike(self._assessment, self._service.record.tags, tag, Side(side))
-        told = [alarm for alarm in self._just_told if alarm.kind is Kind.PERMIT_BREACHED]
+        told = [alarm for alarm in self._just_told if alarm.kind is AlarmKind.PERMIT_BREACHED]
         return cover_by_permit(condition, tag.bound(Side(side)) or 0, alike, breached, told)
 
     def _find_newest(self, tag: Tag) -> int | None:
@@ -136,10 +138,8 @@ class Judge:
         basis = runner, runner.revision, runner.silent(), policy
         if basis != self._judged.get(runner.name):
             find_chances = partial(self.budgets.find_chances, runner, policy)
-            rule, setting = (
-                AlarmRule(clear_after=policy.clear_after),
-                f"{policy.false_alarms:g}, {policy.chance}",
-            )
+            rule = AlarmRule(clear_after=policy.clear_after)
+            setting = f"{policy.false_alarms:g}, {policy.chance}"
             conditions = check_sensor(runner, rule, find_chances, setting)
             self._store.follow(replace(each, covered=self._is_covered(runner, each)) for each in conditions)
             self._judged[runner.name] = basis
@@ -152,12 +152,14 @@ class Judge:
         twins = (each for each in self._service.runners.values() if each.target.tag.id == tag.id)
         if any(key._replace(scope=twin.name) in told for twin in twins if twin is not runner):
             return True
-        if key.kind is Kind.DISAGREES:
+        if key.kind is AlarmKind.DISAGREES:
             return any(
-                each.kind in (Kind.TAG_LOST, Kind.STOPPED) and runner.name in each.sensors
+                each.kind in (AlarmKind.TAG_LOST, AlarmKind.STOPPED) and runner.name in each.sensors
                 for each in told.values()
             )
-        is_measured = Key(name_tag_scope(tag.id), Kind.MEASURED, key.subject) in {x.key for x in standing}
+        is_measured = Key(name_tag_scope(tag.id), AlarmKind.MEASURED, key.subject) in {
+            x.key for x in standing
+        }
         return not condition.active or (is_measured and not runner.sensor.task.target.sampled)
 
     def _judge_permit(self) -> None:
@@ -201,8 +203,10 @@ class Judge:
         if key.sensor in service.damaged:
             return True
         if runner := service.runners.get(key.scope):
-            is_bounded = key.kind is Kind.LIKELY and Side(key.subject).bound(runner.sensor.task) is not None
-            return is_bounded or key.kind in (Kind.DISAGREES, Kind.STOPPED)
+            is_bounded = (
+                key.kind is AlarmKind.LIKELY and Side(key.subject).bound(runner.sensor.task) is not None
+            )
+            return is_bounded or key.kind in (AlarmKind.DISAGREES, AlarmKind.STOPPED)
         return key.sensor is None and key in self.blind_spots.watched
 
     def _is_catching_up(self, runner: SensorRunner) -> bool:

@@ -1,7 +1,7 @@
 """The alarms' parts put together. They have threads of their own, so nothing here holds up a prediction."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
@@ -15,7 +15,7 @@ from clearwell.live.alarms.receivers.directory import Directory
 from clearwell.live.alarms.receivers.from_settings import MqttReceiver, open_destination
 from clearwell.live.alarms.states import Alarm, Happening
 from clearwell.live.alarms.store import AlarmStore
-from clearwell.live.alarms.summary import Summary
+from clearwell.live.alarms.summary import DailySummary
 from clearwell.live.config import Config
 from clearwell.live.config.alarms import AlarmSettings
 from clearwell.live.loop import Attempt, Loop
@@ -40,7 +40,7 @@ class AlarmMonitor:
         permit: PermitWatch,
         settings: AlarmSettings,
         receivers: Sequence[Receiver],
-        connectors: Sequence[Connector] = (),
+        connectors: Iterable[Connector] = (),
         language: str = ENGLISH.code,
     ) -> None:
         self.settings, self._service, self.permit = settings, service, permit
@@ -82,8 +82,8 @@ class AlarmMonitor:
         else:
             self.store.acknowledge(id, person, raised, comment)
 
-    def summarize(self) -> Summary:
-        return Summary(
+    def summarize(self) -> DailySummary:
+        return DailySummary(
             self._service,
             self.permit,
             self.store,
@@ -134,7 +134,7 @@ class AlarmMonitor:
                 return
 
 
-def make_monitor(config: Config, service: Service, connectors: Sequence[Connector]) -> AlarmMonitor:
+def make_monitor(config: Config, service: Service, connectors: Iterable[Connector]) -> AlarmMonitor:
     receivers = [open_destination(destination) for destination in config.alarms.send]
     if config.mqtt and config.alarms.topic:
         from clearwell.live.sources.mqtt import MqttConnector

@@ -7,7 +7,7 @@ from itertools import groupby
 import polars as pl
 
 from clearwell.language import join_sentences, say
-from clearwell.live.alarms.conditions import PERMIT, SAMPLE_NEWS, Breach, Condition, Key, Kind
+from clearwell.live.alarms.conditions import PERMIT, SAMPLE_NEWS, AlarmKind, Breach, Condition, Key
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.record.tags import Tag, Tags
 from clearwell.permits import Assessment, Limit, LimitAssessment, Permit
@@ -26,7 +26,7 @@ def check_permit(assessment: Assessment, rule: AlarmRule, standing: Set[Key]) ->
     for assessed in assessment.limits:
         if not assessed.limit.is_reported_only:
             breach = _check_closed_periods(assessed, rule, assessment.now)
-            stands = Key(PERMIT, Kind.PERMIT_AT_RISK, assessed.limit.name) in standing
+            stands = Key(PERMIT, AlarmKind.PERMIT_AT_RISK, assessed.limit.name) in standing
             risk = _check_open_periods(assessed, rule, stands=stands, breached=bool(breach.active))
             yield from (replace(each, basis=spell_basis(assessed.limit)) for each in (breach, risk))
 
@@ -103,9 +103,8 @@ def trace_renames(before: Permit, after: Permit) -> dict[str, str]:
         return limit.model_dump(include=_WHAT_IS_LIMITED), limit.at_most is None, limit.at_least is None
 
     old, new = ({limit.name: limit for limit in permit.limits} for permit in (before, after))
-    gone, come = (
-        [each[name] for name in each.keys() - other.keys()] for each, other in ((old, new), (new, old))
-    )
+    gone = [old[name] for name in old.keys() - new.keys()]
+    come = [new[name] for name in new.keys() - old.keys()]
     renames: dict[str, str] = {}
     for mark in (spell_basis, describe):
         for limit in gone:
@@ -142,7 +141,7 @@ def _check_closed_periods(assessed: LimitAssessment, rule: AlarmRule, now: int) 
     for day in periods.filter(pl.col("breached").is_null(), pl.col("results") > 0)["day"].unique():
         breaches.setdefault(day, Breach(day, None, "", frozenset(), is_recent=False))
     return Condition(
-        Key(PERMIT, Kind.PERMIT_BREACHED, limit.name),
+        Key(PERMIT, AlarmKind.PERMIT_BREACHED, limit.name),
         bool(stands[-1]) if len(decided) else None,
         say("Permit breached: {limit}", limit=show_name(limit.name)),
         _describe_last(assessed, decided) if len(decided) else say("No period is breached."),
@@ -165,7 +164,7 @@ def _check_open_periods(
 ) -> Condition:
     """Without a projection, a value that is beyond the limit so far is a risk. A breach ends no risk."""
     limit = assessed.limit
-    key = Key(PERMIT, Kind.PERMIT_AT_RISK, limit.name)
+    key = Key(PERMIT, AlarmKind.PERMIT_AT_RISK, limit.name)
     title = say("Permit at risk: {limit}", limit=show_name(limit.name))
     risk = pl.col("chance").fill_null(pl.when("breached").then(1.0))
     undecided = assessed.periods.filter("open", ~is_settled_breach(limit)).with_columns(risk=risk)

@@ -36,7 +36,7 @@ class Verdicts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Results:
+class TagResults:
     """Those of `known` from the time `start` on, in `unit`."""
 
     tag: Tag
@@ -112,14 +112,14 @@ def name_tag(record: Record, tag: Tag) -> str:
 
 def read_results(
     record: Record, target: Match, runners: Sequence[SensorRunner], span: int, *, recalled: bool = False
-) -> Results:
+) -> TagResults:
     """The whole days within `span` of the newest. With `recalled`, also what only a model file remembers."""
     (tag, unit), lead_in = target, _read_lead_in(record, target.tag).times
     start = (int(lead_in[-1]) if len(lead_in) else record.now()) - span
     start -= start % DAY
     known = record.read(tag, min([start, *lead_in[:1].tolist()]), recalled=recalled)
     known = replace(known, numbers=convert_unit(known.numbers, tag.unit, unit))
-    return Results(tag, unit, runners, known, start)
+    return TagResults(tag, unit, runners, known, start)
 
 
 def _read_lead_in(record: Record, tag: Tag) -> Reported:

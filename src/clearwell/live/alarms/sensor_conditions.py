@@ -9,7 +9,7 @@ import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import join_sentences, say
-from clearwell.live.alarms.conditions import INSTRUMENT_NEWS, SAMPLE_NEWS, Condition, Key, Kind
+from clearwell.live.alarms.conditions import INSTRUMENT_NEWS, SAMPLE_NEWS, AlarmKind, Condition, Key
 from clearwell.live.alarms.doubts import find_result_doubt
 from clearwell.live.alarms.results import spell_exactly, spell_time
 from clearwell.live.sensors.runner import SensorRunner
@@ -56,7 +56,7 @@ class _SensorWatch:
         """Each step speaks through its riskiest horizon. A chance of an earlier bound says nothing."""
         if self.predictions.is_empty():
             return Condition(
-                self._make_key(Kind.LIKELY, side),
+                self._make_key(AlarmKind.LIKELY, side),
                 False,
                 message=say("The readings that raised it are withdrawn."),
             )
@@ -64,7 +64,7 @@ class _SensorWatch:
         rows = self.predictions.filter(pl.col(side) == bound).drop_nulls(column)
         rows = rows.sort("step", column).unique("step", keep="last", maintain_order=True)
         if rows.is_empty():
-            return Condition(self._make_key(Kind.LIKELY, side), None)
+            return Condition(self._make_key(AlarmKind.LIKELY, side), None)
 
         def describe(row: int) -> str:
             values = rows.row(row, named=True)
@@ -77,7 +77,7 @@ class _SensorWatch:
             title = say("{name}: may be under its floor", name=name)
         steps = rows["step"].to_numpy()
         relative = rows[column].to_numpy() / find_chances(side, steps) * self.rule.chance
-        return self._follow(Kind.LIKELY, side, title, steps, relative, describe)
+        return self._follow(AlarmKind.LIKELY, side, title, steps, relative, describe)
 
     def check_analyser(self) -> Condition:
         """A person's word ends a disagreement at once. Only later results can raise it again."""
@@ -85,7 +85,7 @@ class _SensorWatch:
         rows = self.predictions.drop_nulls("prediction").filter(pl.col("step") >= said.mended_at)
         rows = rows.unique("step", keep="first", maintain_order=True)
         if rows.is_empty():
-            return Condition(self._make_key(Kind.DISAGREES), None)
+            return Condition(self._make_key(AlarmKind.DISAGREES), None)
         flags = model.log.lookup(rows["step"].to_numpy() + model.horizon, model.log.flags, 0)
         disagrees = flags & StatusFlag.DISAGREES > 0
 
@@ -101,13 +101,13 @@ class _SensorWatch:
             return join_sentences(self._describe_disagreement(values), _TAKE_A_SAMPLE)
 
         title = say("{name}: results disagree with the inputs", name=self.runner.name)
-        return self._follow(Kind.DISAGREES, "", title, rows["step"].to_numpy(), disagrees, describe)
+        return self._follow(AlarmKind.DISAGREES, "", title, rows["step"].to_numpy(), disagrees, describe)
 
     @property
     def _target(self) -> str:
         return self.runner.sensor.task.target.label
 
-    def _make_key(self, kind: Kind, subject: str = "") -> Key:
+    def _make_key(self, kind: AlarmKind, subject: str = "") -> Key:
         return Key(self.runner.name, kind, subject)
 
     @property
@@ -157,7 +157,7 @@ class _SensorWatch:
 
     def _follow(
         self,
-        kind: Kind,
+        kind: AlarmKind,
         subject: str,
         title: str,
         times: Ints,

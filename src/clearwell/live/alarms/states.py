@@ -5,11 +5,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from clearwell.language import join_sentences, say, say_as
-from clearwell.live.alarms.conditions import Condition, Key, Kind
+from clearwell.live.alarms.conditions import AlarmKind, Condition, Key
 from clearwell.live.config.alarms import Group
 
 
-class State(StrEnum):
+class AlarmState(StrEnum):
     """Most urgent first. The database and programs get these values, as they do those of the next two."""
 
     UNACKNOWLEDGED = "unacknowledged"
@@ -57,10 +57,10 @@ class Ending(StrEnum):
 
 
 _STATES = {
-    State.UNACKNOWLEDGED: say_as("alarm", "Unacknowledged"),
-    State.ACKNOWLEDGED: say_as("alarm", "Acknowledged"),
-    State.SHELVED: say_as("alarm", "Shelved"),
-    State.NORMAL: say_as("alarm", "Normal"),
+    AlarmState.UNACKNOWLEDGED: say_as("alarm", "Unacknowledged"),
+    AlarmState.ACKNOWLEDGED: say_as("alarm", "Acknowledged"),
+    AlarmState.SHELVED: say_as("alarm", "Shelved"),
+    AlarmState.NORMAL: say_as("alarm", "Normal"),
 }
 _HAPPENINGS = {
     Happening.RAISED: say_as("alarm", "Raised"),
@@ -96,7 +96,7 @@ class Alarm:
 
     id: int | None
     scope: str
-    kind: Kind
+    kind: AlarmKind
     subject: str
     day: int = 0  # of a breach
     title: str = ""
@@ -123,21 +123,21 @@ class Alarm:
         return self.active and not self.covered
 
     @property
-    def state(self) -> State:
+    def state(self) -> AlarmState:
         if self.shelved_until is not None:
-            return State.SHELVED
+            return AlarmState.SHELVED
         if self.active:
-            return State.ACKNOWLEDGED if self.acknowledged else State.UNACKNOWLEDGED
-        return State.NORMAL if self.acknowledged else State.RETURNED
+            return AlarmState.ACKNOWLEDGED if self.acknowledged else AlarmState.UNACKNOWLEDGED
+        return AlarmState.NORMAL if self.acknowledged else AlarmState.RETURNED
 
     @property
     def state_label(self) -> str:
-        if self.state is State.RETURNED:
+        if self.state is AlarmState.RETURNED:
             return say("{ending}, unacknowledged", ending=(self.ending or Ending.RECOVERED).label)
         return _STATES[self.state]
 
 
-class Change(NamedTuple):
+class Transition(NamedTuple):
     alarm: Alarm
     happening: Happening | None = None  # None for a change that is no event, such as a newer figure
     message: str = ""  # the event's, if it is not the alarm's
@@ -145,10 +145,10 @@ class Change(NamedTuple):
 
     @property
     def reaches_people(self) -> bool:
-        return self.is_told and self.alarm.state is not State.SHELVED
+        return self.is_told and self.alarm.state is not AlarmState.SHELVED
 
 
-def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Change]:
+def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Transition]:
     """What came and went between two looks is raised and then cleared, so that it is still told."""
     if condition.active is None:
         return []
@@ -158,7 +158,7 @@ def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Cha
         raises = is_news or condition.active
     elif alarm.covered:
         # A silence is told as soon as no other alarm explains it, and a warning only for a new cause.
-        is_due = is_news or not condition.causes or alarm.kind is Kind.STOPPED
+        is_due = is_news or not condition.causes or alarm.kind is AlarmKind.STOPPED
         raises = condition.active and not condition.covered and is_due
     else:
         raises = is_news and condition.renews
@@ -173,7 +173,7 @@ def follow_condition(alarm: Alarm, condition: Condition, now: float) -> list[Cha
         return [end(judged, find_ending(alarm, condition, condition.causes), condition.message)]
     if alarm.active:
         judged = replace(judged, message=condition.message)
-    return [Change(judged)] if alarm.id and judged != alarm else []
+    return [Transition(judged)] if alarm.id and judged != alarm else []
 
 
 def judge_anew(alarm: Alarm, condition: Condition) -> Alarm:
@@ -192,12 +192,12 @@ def find_ending(alarm: Alarm, condition: Condition, causes: frozenset[int]) -> E
     return Ending.CORRECTED if is_gone and alarm.basis is not None else Ending.RECOVERED
 
 
-def raise_alarm(alarm: Alarm, message: str, now: float) -> Change:
+def raise_alarm(alarm: Alarm, message: str, now: float) -> Transition:
     alarm = replace(alarm, message=message, active=True, acknowledged=False, raised=now, ending=None)
-    return Change(alarm, Happening.RAISED, is_told=not alarm.covered)
+    return Transition(alarm, Happening.RAISED, is_told=not alarm.covered)
 
 
-def end(alarm: Alarm, ending: Ending, latest: str = "") -> Change:
+def end(alarm: Alarm, ending: Ending, latest: str = "") -> Transition:
     """A breach keeps its own date and value. `latest` says how things are now."""
     reason = "" if ending is Ending.RECOVERED else ending.sentence
     ended = replace(alarm, active=False, acknowledged=alarm.acknowledged or alarm.covered, ending=ending)
@@ -208,29 +208,29 @@ def end(alarm: Alarm, ending: Ending, latest: str = "") -> Change:
         message = join_sentences(
             reason, cause, latest and say("The latest is this: {message}", message=latest)
         )
-    return Change(ended, ending.happening, message, is_told=not alarm.covered)
+    return Transition(ended, ending.happening, message, is_told=not alarm.covered)
 
 
-def acknowledge(alarm: Alarm, *, again: bool = False) -> list[Change]:
+def acknowledge(alarm: Alarm, *, again: bool = False) -> list[Transition]:
     if alarm.acknowledged and not again:
         return []
-    return [Change(replace(alarm, acknowledged=True), Happening.ACKNOWLEDGED)]
+    return [Transition(replace(alarm, acknowledged=True), Happening.ACKNOWLEDGED)]
 
 
-def shelve(alarm: Alarm, until: float) -> list[Change]:
-    return [Change(replace(alarm, shelved_until=until), Happening.SHELVED)]
+def shelve(alarm: Alarm, until: float) -> list[Transition]:
+    return [Transition(replace(alarm, shelved_until=until), Happening.SHELVED)]
 
 
-def unshelve(alarm: Alarm, now: float) -> list[Change]:
+def unshelve(alarm: Alarm, now: float) -> list[Transition]:
     """One that still stands is raised anew. One that came and went on the shelf waits to be acknowledged."""
     if alarm.shelved_until is None:
         return []
     alarm = replace(alarm, shelved_until=None)
-    changes = [Change(alarm, Happening.UNSHELVED)]
+    changes = [Transition(alarm, Happening.UNSHELVED)]
     return [*changes, raise_alarm(alarm, alarm.message, now)] if alarm.active else changes
 
 
-def tell_ends_once(changes: list[Change]) -> list[Change]:
+def tell_ends_once(changes: list[Transition]) -> list[Transition]:
     """One recovery ends the breaches of several days, and people hear of it with the last."""
     last = {change.alarm.ending: place for place, change in enumerate(changes) if change.is_told}
     return [
@@ -241,6 +241,6 @@ def tell_ends_once(changes: list[Change]) -> list[Change]:
     ]
 
 
-def tell_last(changes: list[Change]) -> list[Change]:
+def tell_last(changes: list[Transition]) -> list[Transition]:
     last = next((change for change in reversed(changes) if change.is_told), None)
     return [change._replace(is_told=change is last) for change in changes]

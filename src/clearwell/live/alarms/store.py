@@ -11,11 +11,11 @@ from clearwell.language import join_sentences, say
 from clearwell.language.stored import pack_text, unpack_text
 from clearwell.live.alarms import states
 from clearwell.live.alarms.breaches import follow_breaches
-from clearwell.live.alarms.conditions import PERMIT, Condition, Key, Kind
+from clearwell.live.alarms.conditions import PERMIT, AlarmKind, Condition, Key
 from clearwell.live.alarms.instructions import Instructions, find_target_scope
 from clearwell.live.alarms.outbox import Delivery, Outbox
 from clearwell.live.alarms.receivers.base import Receiver
-from clearwell.live.alarms.states import Alarm, Change, Ending, Happening, State
+from clearwell.live.alarms.states import Alarm, AlarmState, Ending, Happening, Transition
 from clearwell.live.config.alarms import Group
 from clearwell.live.record.tags import Tags
 from clearwell.live.storage.database import Database, NotFoundError
@@ -65,7 +65,9 @@ class AlarmStore:
     def list_shown(self) -> list[Alarm]:
         """All but those in the normal state, most urgent first."""
         alarms = map(_read_alarm, self.database.query(f"SELECT * FROM alarms WHERE {_SHOWN}"))
-        return sorted(alarms, key=lambda alarm: (list(State).index(alarm.state), -alarm.raised, -alarm.day))
+        return sorted(
+            alarms, key=lambda alarm: (list(AlarmState).index(alarm.state), -alarm.raised, -alarm.day)
+        )
 
     def list_standing(self) -> list[Alarm]:
         """The active ones, shelved or not."""
@@ -95,7 +97,7 @@ class AlarmStore:
 
     def follow(self, conditions: Iterable[Condition]) -> list[Alarm]:
         """Gives the alarms that are raised, and told to people."""
-        changes: list[Change] = []
+        changes: list[Transition] = []
         if conditions := list(conditions):
             with self.database.writing() as db:
                 for condition in conditions:
@@ -113,7 +115,8 @@ class AlarmStore:
         """In schema 2, a measured breach was a sensor's."""
         query = "SELECT id, scope FROM alarms WHERE kind = ? AND basis ISNULL"
         moves = [
-            (find_target_scope(tags, scope), id) for id, scope in self.database.query(query, Kind.MEASURED)
+            (find_target_scope(tags, scope), id)
+            for id, scope in self.database.query(query, AlarmKind.MEASURED)
         ]
         with self.database.writing() as db:
             db.executemany("UPDATE alarms SET scope = ?1 WHERE id = ?2 AND scope != ?1", moves)
@@ -137,10 +140,10 @@ class AlarmStore:
             id = next((each.id for each in _read_series(db, alarm.key)), None)
             alarm = replace(alarm, id=_write_alarm(db, replace(alarm, id=id)))
             self._add_event(
-                db, Change(replace(alarm, acknowledged=False), Happening.RAISED), time=alarm.raised
+                db, Transition(replace(alarm, acknowledged=False), Happening.RAISED), time=alarm.raised
             )
             for person, comment in comments:
-                self._add_event(db, Change(alarm, Happening.ACKNOWLEDGED), person, comment)
+                self._add_event(db, Transition(alarm, Happening.ACKNOWLEDGED), person, comment)
             event = self._add_event(db, cleared := states.end(alarm, Ending.RECOVERED, latest))
             _write_alarm(db, cleared.alarm)
             self.outbox.add(db, event, alarm.id, self.outbox.directory.list_alarmed())
@@ -193,7 +196,17 @@ class AlarmStore:
         """A message that is of no alarm."""
         with self.database.writing() as db:
             words = pack_text(title), pack_text(message)
-            values = [None, self.clock(), happening, pack_text(person), State.NORMAL, *words, None, "", ""]
+            values = [
+                None,
+                self.clock(),
+                happening,
+                pack_text(person),
+                AlarmState.NORMAL,
+                *words,
+                None,
+                "",
+                "",
+            ]
             self.outbox.add(db, db.execute(_ADD_EVENT, values).lastrowid, None, receivers)
 
     def read_chances(self) -> dict[str, float]:
@@ -206,7 +219,7 @@ class AlarmStore:
             if chance is not None:
                 db.execute("INSERT INTO alarm_chances VALUES (?, ?)", [sensor, chance])
 
-    def _find_changes(self, db: sqlite3.Connection, condition: Condition) -> list[Change]:
+    def _find_changes(self, db: sqlite3.Connection, condition: Condition) -> list[Transition]:
         if condition.key.kind.group is Group.BREACHES:
             since = min([condition.judged_since, *(breach.day for breach in condition.breaches)])
             return follow_breaches(_read_series(db, condition.key, since), condition, self.clock())
@@ -237,18 +250,18 @@ class AlarmStore:
                     ),
                 )
                 with self.database.writing() as db:
-                    event = self._add_event(db, Change(alarm, Happening.ESCALATED, text))
+                    event = self._add_event(db, Transition(alarm, Happening.ESCALATED, text))
                     self.outbox.add(db, event, alarm.id, [second, *directory.list_programs()])
 
-    def _change_series(self, id: int, change: Callable[[Alarm], list[Change]], person: str) -> None:
+    def _change_series(self, id: int, change: Callable[[Alarm], list[Transition]], person: str) -> None:
         with self.database.writing() as db:
             series = _read_series(db, _find_alarm(db, id).key)
-            chosen = [alarm for alarm in series if alarm.id == id or alarm.state is not State.NORMAL]
+            chosen = [alarm for alarm in series if alarm.id == id or alarm.state is not AlarmState.NORMAL]
             changes = [each for alarm in chosen for each in change(alarm)]
             self._record(db, states.tell_last(changes), person)
 
     def _record(
-        self, db: sqlite3.Connection, changes: list[Change], person: str = "", comment: str = ""
+        self, db: sqlite3.Connection, changes: list[Transition], person: str = "", comment: str = ""
     ) -> None:
         directory, ids = self.outbox.directory, dict[int, int | None]()  # by day, for alarms that are new
         for change in changes:
@@ -267,7 +280,7 @@ class AlarmStore:
     def _add_event(
         self,
         db: sqlite3.Connection,
-        change: Change,
+        change: Transition,
         person: str = "",
         comment: str = "",
         time: float | None = None,
@@ -332,7 +345,7 @@ def _read_alarm(row: tuple[Any, ...]) -> Alarm:
     stored |= {name: bool(stored[name]) for name in ("active", "acknowledged", "covered")}
     stored |= {name: unpack_text(stored[name]) for name in ("title", "message")}
     stored |= {
-        "kind": Kind(stored["kind"]),
+        "kind": AlarmKind(stored["kind"]),
         "causes": frozenset(json.loads(stored["causes"])),
         "sensors": tuple(json.loads(stored["sensors"])),
         "ending": stored["ending"] and Ending(stored["ending"]),

@@ -25,13 +25,13 @@ from clearwell.timeutils import DAY, SECOND, format_time
 _WORRIES = State.BREACHED, State.AT_RISK, State.WATCH, State.UNKNOWN
 
 
-class Part(NamedTuple):
+class SummaryPart(NamedTuple):
     heading: str
     lines: list[str]
 
 
 @dataclass(frozen=True)
-class Summary:
+class DailySummary:
     service: Service
     permit: PermitWatch
     store: AlarmStore
@@ -52,7 +52,7 @@ class Summary:
             "\n\n", [*parts, say("This summary comes every day. If it does not, Clearwell may be down.")]
         )
 
-    def list_parts(self) -> list[Part]:
+    def list_parts(self) -> list[SummaryPart]:
         """A part that fails says so, and the others are still given."""
         writers: list[tuple[str, Callable[[], Iterator[str]], str]] = [
             (
@@ -75,7 +75,7 @@ class Summary:
                 lines = list(write())
             except ClearwellError as error:
                 lines = [say("This part could not be worked out: {reason}", reason=error)]
-            parts.append(Part(heading, lines or [empty]))
+            parts.append(SummaryPart(heading, lines or [empty]))
         return parts
 
     def _describe_alarms(self) -> Iterator[str]:
@@ -123,17 +123,8 @@ class Summary:
         results, name = read_results(record, Match(tag, tag.unit), (), DAY), name_tag(record, tag)
         if not len(results.times):
             return describe_no_results(name)
-        sentences, kinds = (
-            [
-                say(
-                    "{tag}: {value} at {time}.",
-                    tag=name,
-                    value=results.spell(-1),
-                    time=results.spell_time(-1),
-                )
-            ],
-            results.find_kinds(),
-        )
+        value, time, kinds = results.spell(-1), results.spell_time(-1), results.find_kinds()
+        sentences = [say("{tag}: {value} at {time}.", tag=name, value=value, time=time)]
         if kinds[-1] >= Reading.DEAD:
             sentences.append(say("That reading looks dead, stuck or impossible."))
         rows = np.flatnonzero(

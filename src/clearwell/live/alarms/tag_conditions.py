@@ -11,17 +11,17 @@ from clearwell.live.alarms.conditions import (
     INSTRUMENT_NEWS,
     JUDGED,
     SAMPLE_NEWS,
+    AlarmKind,
     Breach,
     Condition,
     Key,
-    Kind,
     mark_values,
     name_tag_scope,
     name_unjudged,
 )
 from clearwell.live.alarms.doubts import find_result_doubt
 from clearwell.live.alarms.results import (
-    Results,
+    TagResults,
     Verdicts,
     describe_no_results,
     name_tag,
@@ -66,7 +66,7 @@ class _Limit:
     name: str  # the tag's
     side: Side
     bound: float
-    results: Results
+    results: TagResults
     verdicts: Verdicts
     sampled: bool
 
@@ -78,7 +78,7 @@ class _Limit:
         days = np.split(rows, np.flatnonzero(np.diff(times[rows] // DAY)) + 1) if len(rows) else []
         latest = self._describe(len(times) - 1) if len(times) else describe_no_results(self.name)
         return Condition(
-            self._make_key(Kind.MEASURED),
+            self._make_key(AlarmKind.MEASURED),
             bool(stands[-1:].any()) if (alarming | reassuring).any() or not len(times) else None,
             self._write_title(),
             latest,
@@ -95,7 +95,7 @@ class _Limit:
         since = int(times.max(initial=0)) - LABORATORY_TIME
         rows = np.flatnonzero((plain == Verdict.CANNOT_TELL) & ~alarming & (times >= since) & self.sampled)
         return Condition(
-            self._make_key(Kind.UNJUDGED),
+            self._make_key(AlarmKind.UNJUDGED),
             bool(len(rows)),
             name_unjudged(self.name),
             self._describe(int(rows[-1])) if len(rows) else JUDGED,
@@ -110,7 +110,7 @@ class _Limit:
     def _sensors(self) -> tuple[str, ...]:
         return tuple(sorted(runner.name for runner in self.results.runners))
 
-    def _make_key(self, kind: Kind) -> Key:
+    def _make_key(self, kind: AlarmKind) -> Key:
         return Key(name_tag_scope(self.results.tag.id), kind, self.side)
 
     def _describe_day(self, rows: Ints, stands: Bools, news_since: int) -> Breach:

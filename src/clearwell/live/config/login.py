@@ -27,7 +27,7 @@ class _WithoutSecrets(Settings):
     def explain_unknown(cls, key: str) -> str:
         if key in ("password", "token"):
             return say("secrets come from the environment (see password_env)")
-        return super().explain_unknown(key).replace(", page_password", "")
+        return super().explain_unknown(key)
 
 
 class Identity(_WithoutSecrets):

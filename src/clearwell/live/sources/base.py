@@ -6,15 +6,21 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 from clearwell.language import join_items, join_sentences, say
 from clearwell.live.config import SourceSettings
+from clearwell.live.record import rows as stored
+from clearwell.live.record.edit import Edit
+from clearwell.live.record.merging import Sender
 from clearwell.live.record.tags import Tag
+from clearwell.live.sensors.intake import Intake
 from clearwell.live.sensors.service import Service
-from clearwell.live.sources.source import Rows, Source, SourceHealth
-from clearwell.live.sources.trial import Arrival, TrialSource
+from clearwell.live.sources.source import LiveSource, Rows, SourceHealth
 from clearwell.live.storage.database import StorageError
 from clearwell.messages import locate
+from clearwell.records import Reported
 from clearwell.timeutils import SECOND
 
 FIRST_PAUSE, MAX_PAUSE = 1, 10  # seconds between attempts to connect; it doubles after each
@@ -22,10 +28,45 @@ TRIAL = 10.0  # seconds for which a trial waits for values to be sent
 _NOT_YET = say("Not yet connected.")
 LOST = say("The connection was lost.")
 
+_SHOWN = 3  # of a tag's newest values, in a trial
 _MORE_VALUES = 0.3  # seconds that it waits for others after the first
 _LONGEST_RETRY = 60  # seconds after a look that failed
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """What would come for one tag."""
+
+    tag: Tag
+    is_new: bool
+    count: int
+    newest: Reported
+    replaces: bool  # whether any stored value would be corrected or withdrawn
+
+
+class TrialSource(LiveSource):
+    """What it would bring is worked out in transactions that are rolled back."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.arrivals: dict[tuple[str, str], Arrival] = {}
+
+    def store(self, intake: Intake, sender: Sender, write: Callable[[Edit], object]) -> Edit:
+        record = self._service.record
+        with record.trying(sender) as edit:
+            write(edit)
+        for id, parts in edit.heard.items():
+            tag, rows = edit.tags[id], stored.join_rows(*parts)
+            values = rows[~stored.are_blank(rows)]
+            newest = stored.to_reported(values[-_SHOWN:], tag.timezone)
+            replaces = any(step.tag == id for step in edit.steps)
+            # The number of a new tag is given out again after each rollback.
+            self.arrivals[tag.name, tag.origin] = Arrival(
+                tag, id not in record.tags.by_id, len(values), newest, replaces
+            )
+        return edit
 
 
 class Connector(ABC):
@@ -39,7 +80,7 @@ class Connector(ABC):
         self.connected = False
         self.failure: str = _NOT_YET  # a sentence on why it is not connected
         self.remark = ""  # on values that it leaves out, where that is no fault
-        self._sources: list[Source] = []
+        self._sources: list[LiveSource] = []
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
@@ -72,7 +113,7 @@ class Connector(ABC):
         self.stop()
         self.failure = failure
 
-    def list_arrivals(self) -> list[tuple[Source, list[Arrival]]]:
+    def list_arrivals(self) -> list[tuple[LiveSource, list[Arrival]]]:
         """What its trial has brought."""
         return [(source, list(source.arrivals.values())) for source in self._list_trials()]
 
@@ -99,15 +140,15 @@ class Connector(ABC):
     def _run(self) -> None:
         """Work until `_closing` is set."""
 
-    def _add_source(self, name: str, settings: SourceSettings, column: str | None = None) -> Source:
-        kind = TrialSource if self._trial else Source
+    def _add_source(self, name: str, settings: SourceSettings, column: str | None = None) -> LiveSource:
+        kind = TrialSource if self._trial else LiveSource
         self._sources.append(kind(self.name, name, settings, self.service, column))
         return self._sources[-1]
 
     def _list_trials(self) -> list[TrialSource]:
         return [source for source in self._sources if isinstance(source, TrialSource)]
 
-    def _deliver(self, source: Source, rows: Rows, *, old: bool, fault: str = "") -> bool:
+    def _deliver(self, source: LiveSource, rows: Rows, *, old: bool, fault: str = "") -> bool:
         """Store `rows`, waiting for as long as the disk refuses them. False if the service stops first."""
         while True:
             try:
@@ -119,7 +160,7 @@ class Connector(ABC):
             else:
                 return True
 
-    def _repeat_resting(self, sources: list[Source]) -> None:
+    def _repeat_resting(self, sources: list[LiveSource]) -> None:
         with suppress(StorageError):  # the service reports it
             for source in sources:
                 source.repeat_resting()
@@ -183,7 +224,7 @@ class PollingConnector(Connector):
             if not self.connected:
                 self._mark_connected()
 
-    def _add_source(self, name: str, settings: SourceSettings, column: str | None = None) -> Source:
+    def _add_source(self, name: str, settings: SourceSettings, column: str | None = None) -> LiveSource:
         source = super()._add_source(name, settings, column)
         source.least_patience = 2 * self._every  # one look may be missed
         return source

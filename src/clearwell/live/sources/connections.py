@@ -3,11 +3,11 @@
 import logging
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, overload
+from typing import Self
 
 from pydantic import SecretStr
 
@@ -50,7 +50,7 @@ _RECIPIENT = (
 log = logging.getLogger(__name__)
 
 
-class Connections(Sequence[Connector]):
+class Connections:
     """They work from `with` until the block ends. Any thread may go through them while another adds one."""
 
     def __init__(self, config: Config, service: Service) -> None:
@@ -75,24 +75,16 @@ class Connections(Sequence[Connector]):
     def __iter__(self) -> Iterator[Connector]:
         return iter([*self.configured, *(connector for _, connector in self.saved.values())])
 
-    def __len__(self) -> int:
-        return len(self.configured) + len(self.saved)
-
-    @overload
-    def __getitem__(self, index: int) -> Connector: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Connector]: ...
-    def __getitem__(self, index: int | slice) -> Connector | Sequence[Connector]:
-        return [*iter(self)][index]
-
     def find(self, id: int) -> SavedSource:
         if id not in self.saved:
             raise NotFoundError(say("There is no such source. It may have been removed."))
         return self.saved[id][0]
 
-    def check(self, source: SavedSource, password: str) -> ConnectionSettings:
+    def check(
+        self, source: SavedSource, password: str, labels: Mapping[str, str] | None = None
+    ) -> ConnectionSettings:
         """Its settings. Without a `password` it keeps its stored one, if it has one."""
-        settings = _read_settings(source, password or self._recall_password(source))
+        settings = _read_settings(source, password or self._recall_password(source), labels)
         if isinstance(settings, Files):
             self._check_path(settings.path)
         if isinstance(settings, Sql):
@@ -138,7 +130,7 @@ class Connections(Sequence[Connector]):
             label = say("(source {number})", number=source.id)
             return _make_connector(_read_settings(source, password), self._service, label=label)
         except ClearwellError as error:
-            return _Unusable(
+            return _UnusableConnector(
                 say("Source {number} ({kind})", number=source.id, kind=source.kind), self._service, str(error)
             )
 
@@ -174,7 +166,7 @@ class Connections(Sequence[Connector]):
             )
 
 
-class _Unusable(Connector):
+class _UnusableConnector(Connector):
     def __init__(self, name: str, service: Service, reason: str) -> None:
         super().__init__(name, service)
         self.failure = reason
@@ -186,11 +178,13 @@ class _Unusable(Connector):
         log.warning("%s: %s", self.name, self.failure)
 
 
-def _read_settings(source: SavedSource, password: str) -> ConnectionSettings:
+def _read_settings(
+    source: SavedSource, password: str, labels: Mapping[str, str] | None = None
+) -> ConnectionSettings:
     table = source.settings | ({"page_password": SecretStr(password)} if password else {})
     if source.kind == "mqtt":
         table["publish"] = ""  # predictions go only to the broker of `live.toml`
-    return check_settings(_KINDS[source.kind], table, say("This source"))
+    return check_settings(_KINDS[source.kind], table, say("This source"), labels=labels)
 
 
 def _name_queries(queries: list[Sql]) -> list[Sql]:

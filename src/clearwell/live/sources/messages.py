@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.live.config import Mqtt, Topic
-from clearwell.live.sources.source import Rows, Source
+from clearwell.live.sources.source import LiveSource, Rows
 from clearwell.messages import list_names
 from clearwell.records import QualityFlag, QualityReader, find_name, read_quality_flag, read_unix_seconds
 from clearwell.records.cells.number import read_value
@@ -24,7 +24,7 @@ _MAX_DEPTH = 4  # of lists and objects within a message
 _TAGS_NAMED = 6  # in a fault
 
 
-class Sample(NamedTuple):
+class MessageValue(NamedTuple):
     """One value of a message."""
 
     tag: str | None
@@ -34,12 +34,12 @@ class Sample(NamedTuple):
     others: object = None  # the fields beside it that mean nothing to us
 
 
-def read_samples(content: Any, settings: Mqtt) -> list[Sample]:
+def read_samples(content: Any, settings: Mqtt) -> list[MessageValue]:
     """The values of a JSON message."""
-    return list(_read(content, settings, Sample(None, None, None), _MAX_DEPTH))
+    return list(_read(content, settings, MessageValue(None, None, None), _MAX_DEPTH))
 
 
-def _read(content: Any, settings: Mqtt, outer: Sample, depth: int) -> Iterator[Sample]:
+def _read(content: Any, settings: Mqtt, outer: MessageValue, depth: int) -> Iterator[MessageValue]:
     """What `content` does not say of itself, it has from the object around it."""
     if not (depth and isinstance(content, list | dict)):
         yield outer._replace(value=content)
@@ -49,7 +49,7 @@ def _read(content: Any, settings: Mqtt, outer: Sample, depth: int) -> Iterator[S
             yield from _read(item, settings, outer, depth - 1)
         return
     if "id" in content and "v" in content:  # Kepware's IoT Gateway
-        yield Sample(str(content["id"]), content.get("t", outer.time), content["v"], content.get("q"))
+        yield MessageValue(str(content["id"]), content.get("t", outer.time), content["v"], content.get("q"))
         return
     fields = dict(content)
     time = _take(fields, (settings.time_field, *_TIME_FIELDS), outer.time)
@@ -82,13 +82,13 @@ def _take(fields: dict[str, Any], names: Sequence[str], absent: object) -> Any:
 class TopicReader:
     """Picks one topic's own values from each message. A tag that was not asked for is never taken."""
 
-    def __init__(self, topic: Topic, settings: Mqtt, source: Source) -> None:
+    def __init__(self, topic: Topic, settings: Mqtt, source: LiveSource) -> None:
         self.topic, self.source, self._settings = topic, source, settings
         convention = "opc-da" if topic.sparkplug else topic.quality or settings.quality
         self._qualities = QualityReader(settings.quality_field, convention)
         self._has_matched = False
 
-    def read(self, samples: list[Sample], published: str, now: float) -> tuple[Rows, str]:
+    def read(self, samples: list[MessageValue], published: str, now: float) -> tuple[Rows, str]:
         """The readings in a message on the topic `published`, and why any value is left out."""
         rows, fault = [], ""
         for name, sample in self._choose(samples, published):
@@ -99,7 +99,7 @@ class TopicReader:
                 fault = fault or str(error)
         return rows, fault
 
-    def _choose(self, samples: list[Sample], published: str) -> list[tuple[str, Sample]]:
+    def _choose(self, samples: list[MessageValue], published: str) -> list[tuple[str, MessageValue]]:
         samples = [sample for sample in samples if self.topic.column or self._is_measurement(sample)]
         tags = list(dict.fromkeys(sample.tag for sample in samples if sample.tag is not None))
         names = self._name_tags(tags, published)
@@ -117,7 +117,7 @@ class TopicReader:
                 )
             )
         self._has_matched |= bool(chosen)
-        first: dict[tuple[str, str], Sample] = {}
+        first: dict[tuple[str, str], MessageValue] = {}
         for name, sample in chosen:
             if first.setdefault((name, str(sample.time)), sample).others != sample.others:
                 raise ClearwellError(
@@ -125,7 +125,7 @@ class TopicReader:
                 )
         return chosen
 
-    def _is_measurement(self, sample: Sample) -> bool:
+    def _is_measurement(self, sample: MessageValue) -> bool:
         """Neither a device's controls nor a word such as its site's name becomes a tag."""
         if sample.tag is None or self.source.find_tags(sample.tag):
             return True
@@ -147,7 +147,7 @@ class TopicReader:
             names[tags[0]] = column
         return names
 
-    def _apply_quality(self, sample: Sample) -> object:
+    def _apply_quality(self, sample: MessageValue) -> object:
         """The value, a bound such as ">200", or a blank."""
         if isinstance(sample.value, ClearwellError):
             raise sample.value

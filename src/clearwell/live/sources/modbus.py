@@ -16,7 +16,7 @@ from clearwell.live.config import Modbus, Register
 from clearwell.live.config.sources import ByteOrder
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import PollingConnector
-from clearwell.live.sources.source import Source
+from clearwell.live.sources.source import LiveSource
 from clearwell.timeutils import SECOND, format_duration
 
 # By exception code, from section 7 of the Modbus Application Protocol Specification.
@@ -33,7 +33,7 @@ _DIGITS = 15  # that a scaled number keeps, so that 1205 times 0.1 is 120.5
 
 class _Point(NamedTuple):
     register: Register
-    source: Source
+    source: LiveSource
 
 
 class ModbusConnector(PollingConnector):

@@ -23,7 +23,7 @@ from clearwell.live.record.messages import MAX_BODY, parse_json
 from clearwell.live.sensors.publishing import PublishingMark
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import FIRST_PAUSE, LOST, MAX_PAUSE, Connector, explain_no_connection
-from clearwell.live.sources.messages import Sample, TopicReader, read_samples
+from clearwell.live.sources.messages import MessageValue, TopicReader, read_samples
 from clearwell.live.sources.publisher import Publisher
 from clearwell.live.sources.sparkplug import EdgeNode, MissedBirthError, make_rebirth_request
 from clearwell.live.storage.database import StorageError
@@ -177,7 +177,7 @@ class MqttConnector(Connector):
 
     def _open(
         self, message: MQTTMessage, readers: list[TopicReader]
-    ) -> tuple[list[Sample], list[TopicReader], bool]:
+    ) -> tuple[list[MessageValue], list[TopicReader], bool]:
         """A message's values, the readers that they are for, and whether they may have been told before."""
         if len(message.payload) > MAX_BODY:
             raise ClearwellError(
@@ -191,7 +191,7 @@ class MqttConnector(Connector):
 
     def _open_sparkplug(
         self, topic: str, content: bytes, readers: list[TopicReader]
-    ) -> tuple[list[Sample], list[TopicReader], bool]:
+    ) -> tuple[list[MessageValue], list[TopicReader], bool]:
         """`readers` are all those of the edge node, whichever of its devices they read."""
         _, group, kind, node, *device = topic.split("/")
         edge = self._edge_nodes[group, node]
@@ -220,7 +220,9 @@ class MqttConnector(Connector):
                 reader.source.shortfall = ""
         return samples, own, kind.endswith("BIRTH")
 
-    def _take(self, reader: TopicReader, samples: list[Sample], message: MQTTMessage, *, old: bool) -> bool:
+    def _take(
+        self, reader: TopicReader, samples: list[MessageValue], message: MQTTMessage, *, old: bool
+    ) -> bool:
         """False if the service stops before the readings are safe."""
         if message.retain and reader.topic.time == "arrival":  # of unknown age
             return True

@@ -27,8 +27,8 @@ from clearwell.live.config import Node, OpcUa
 from clearwell.live.record.record import Record
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import FIRST_PAUSE, MAX_PAUSE, Connector, explain_no_connection
-from clearwell.live.sources.opcua_history import Period, cut_into_days, offers_history, read_history
-from clearwell.live.sources.source import Source
+from clearwell.live.sources.opcua_history import Interval, cut_into_days, offers_history, read_history
+from clearwell.live.sources.source import LiveSource
 from clearwell.timeutils import SECOND, YEARS, format_time, plant_time
 
 RETRY_NODES = 10.0  # seconds between attempts at a node that the server has refused
@@ -49,10 +49,10 @@ class _Item:
     """One node of the settings."""
 
     node: Node
-    source: Source
+    source: LiveSource
     identity: ua.NodeId | None = None  # once the server has accepted it, in the present session
     heard: float | None = None
-    missed: list[Period] = field(default_factory=list)  # the history that is still to be fetched
+    missed: list[Interval] = field(default_factory=list)  # the history that is still to be fetched
     history_due: float = 0.0
 
 

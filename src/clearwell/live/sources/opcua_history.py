@@ -12,17 +12,17 @@ _NO_DATA = ("BadNoData", "BadNoDataAvailable")  # servers differ: others say Goo
 _HISTORY_READ = 4  # a bit of a node's access level
 
 
-class Period(NamedTuple):
+class Interval(NamedTuple):
     start: datetime
     end: datetime
 
 
-def cut_into_days(start: datetime, end: datetime) -> list[Period]:
+def cut_into_days(start: datetime, end: datetime) -> list[Interval]:
     starts = (start + day * _AT_ONCE for day in range(-((start - end) // _AT_ONCE)))
-    return [Period(each, min(each + _AT_ONCE, end)) for each in starts]
+    return [Interval(each, min(each + _AT_ONCE, end)) for each in starts]
 
 
-async def read_history(node: Node, period: Period) -> list[Any]:
+async def read_history(node: Node, period: Interval) -> list[Any]:
     """Empty for a period without data. Raises `UaStatusCodeError` if the server refuses."""
     details = ua.ReadRawModifiedDetails(
         IsReadModified=False, StartTime=period.start, EndTime=period.end, ReturnBounds=False

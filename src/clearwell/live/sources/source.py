@@ -67,7 +67,7 @@ class _Pace(NamedTuple):
     ahead: bool = False
 
 
-class Source:
+class LiveSource:
     def __init__(
         self,
         connection: str,
@@ -157,10 +157,8 @@ class Source:
         """For a source that reports only changes: an input that has rested for a whole step still stands."""
         for runner, signal, tag in self._list_readers():
             task = runner.sensor.task
-            grid, is_target = (
-                task.grid,
-                signal.name in (task.target.name, *task.trace_parts(task.target.name)),
-            )
+            grid = task.grid
+            is_target = signal.name in (task.target.name, *task.trace_parts(task.target.name))
             if grid.every == 1 or is_target or signal.sampled or signal.delay or signal.ahead:
                 continue
             # Half the grace period is left for a value that is merely late.

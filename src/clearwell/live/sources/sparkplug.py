@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
-from clearwell.live.sources.messages import Sample
+from clearwell.live.sources.messages import MessageValue
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
@@ -98,7 +98,7 @@ class EdgeNode:
         self._next = (payload.seq + 1) % _SEQUENCE if payload.HasField("seq") else None
         return kind == "NBIRTH" or due is None or self._next is None or payload.seq == due
 
-    def read(self, kind: str, device: str, content: bytes) -> list[Sample]:
+    def read(self, kind: str, device: str, content: bytes) -> list[MessageValue]:
         """The values of a birth or data message. `kind` is as in the topic, such as "DDATA".
 
         In place of a number whose sign only the birth could tell, there is a `MissedBirthError`.
@@ -121,7 +121,7 @@ class EdgeNode:
         self._names.clear()
         self._datatypes.clear()
 
-    def _read_metrics(self, metrics: Any, device: str, prefix: str, sent: int) -> Iterator[Sample]:
+    def _read_metrics(self, metrics: Any, device: str, prefix: str, sent: int) -> Iterator[MessageValue]:
         for metric in metrics:
             if metric.name and metric.HasField("alias"):
                 self._names[metric.alias] = metric.name
@@ -133,7 +133,7 @@ class EdgeNode:
                 self._datatypes[device, name] = metric.datatype
             if not metric.HasField("template_value"):
                 value = _read_value(metric, self._datatypes.get((device, name)))
-                yield Sample(name, time or None, value, _read_quality(metric))
+                yield MessageValue(name, time or None, value, _read_quality(metric))
             elif not metric.template_value.is_definition:
                 yield from self._read_metrics(metric.template_value.metrics, device, f"{name}/", time)
 

@@ -37,7 +37,7 @@ _NO_BEARING = {"every", "overdue", "timeout", "look_back", "username", "password
 
 
 @dataclass
-class _Outcome:
+class _Answer:
     """Of asking the query once."""
 
     rows: int = 0
@@ -64,7 +64,7 @@ class SqlConnector(PollingConnector):
         )
         self._source = self._add_source(name, settings)
         self._progress = read_query_progress(service.database, self.name, self._source.name)
-        self._whole = _Outcome()  # of the latest look that went all the way back
+        self._whole = _Answer()  # of the latest look that went all the way back
         self._whole_at = self._looked_at = 0  # on the plant's clock
         self._lost_at: dict[int, int] = {}  # when each of the losses was first seen
         self._taken: object = None  # the latest rows that were taken without a fault, and for which tags
@@ -119,9 +119,9 @@ class SqlConnector(PollingConnector):
         settings = self._settings.model_dump_json(exclude=_NO_BEARING)
         return f"{zlib.crc32(f'{settings}{links}'.encode()):08x}"
 
-    def _take(self, since: int, most: int | None = None) -> _Outcome:
+    def _take(self, since: int, most: int | None = None) -> _Answer:
         """Store the rows from the day of `since` on, or the first `most` batches of them."""
-        outcome, midnight = _Outcome(), EPOCH + timedelta(seconds=since // DAY * DAY // SECOND)
+        outcome, midnight = _Answer(), EPOCH + timedelta(seconds=since // DAY * DAY // SECOND)
         try:
             with closing(self._database.fetch(midnight)) as batches:
                 wanted = self._follow(islice(batches, most))
@@ -149,7 +149,7 @@ class SqlConnector(PollingConnector):
                 self._mark_connected()
             yield batch
 
-    def _store(self, frame: pl.DataFrame, outcome: _Outcome) -> None:
+    def _store(self, frame: pl.DataFrame, outcome: _Answer) -> None:
         """Rows that cannot be read cost no other stretch."""
         content = frame.columns, frame.hash_rows().sum(), self._progress.reading
         if self._taken == (content, self.service.record.tags):

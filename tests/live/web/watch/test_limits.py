@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from tests.live import rig
 from tests.live.web.pages import words
 from tests.permits.rig import HOUR, sheet, wander
@@ -40,7 +40,7 @@ def find_chance(client):
 
 def find_disagreement(client, active):
     def find():
-        alarms = [each for each in client.get("/api/alarms").json() if each["kind"] == Kind.DISAGREES]
+        alarms = [each for each in client.get("/api/alarms").json() if each["kind"] == AlarmKind.DISAGREES]
         return next((each for each in alarms if each["active"] == active), None)
 
     return rig.eventually(find)

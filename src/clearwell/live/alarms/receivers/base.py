@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from clearwell.language import join_with, say, say_as, translate
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.alarms.states import Ending, Happening
 from clearwell.live.config.alarms import Routing
 from clearwell.messages import locate
@@ -81,7 +81,7 @@ def list_sensor_fields(kind: str | None, sensors: tuple[str, ...]) -> list[str |
 
     They pick out a sensor's measured breaches by that field, so a breach has a row for each of its sensors.
     """
-    named: list[str | None] = list(sensors if kind == Kind.MEASURED else sensors[:1])
+    named: list[str | None] = list(sensors if kind == AlarmKind.MEASURED else sensors[:1])
     return named or [None]
 
 

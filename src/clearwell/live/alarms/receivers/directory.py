@@ -66,7 +66,7 @@ class Setup:
 _SETUP = TypeAdapter(Setup)
 
 
-class _Unusable(Receiver):
+class _UnusableReceiver(Receiver):
     """Its messages wait, and the overview says why."""
 
     def __init__(self, setup: Setup, reason: str) -> None:
@@ -124,7 +124,7 @@ class Directory:
         return [receiver for receiver in self if receiver.routing.gets or receiver.name in seconds]
 
     def problems(self) -> list[str]:
-        found = [locate(each.name, each.reason) for each in self if isinstance(each, _Unusable)]
+        found = [locate(each.name, each.reason) for each in self if isinstance(each, _UnusableReceiver)]
         return found + [
             say(
                 'Alarms that {receiver} leaves unacknowledged go nowhere: there is no receiver "{second}".',
@@ -197,7 +197,7 @@ class Directory:
                     say("Its password or address is missing, as after a backup is restored. Give it again.")
                 )
         except ClearwellError as error:
-            receiver = _Unusable(setup, str(error))
+            receiver = _UnusableReceiver(setup, str(error))
         else:
             mail = setup.mail
             receiver = (

@@ -28,7 +28,7 @@ ROUTERS = receivers.router, router, api
 _ALL = -1  # as SQL's LIMIT
 
 
-class _Limit(NamedTuple):
+class _Instructed(NamedTuple):
     scope: str
     subject: str
     label: str
@@ -143,16 +143,16 @@ def _find_page(alarm: Alarm) -> str:
     return "/permit" if alarm.scope == PERMIT else "/#sources"
 
 
-def _list_limits(app: AppState) -> list[_Limit]:
+def _list_limits(app: AppState) -> list[_Instructed]:
     tags, permit = app.record.tags, app.permit.store.latest().permit
     own = [
-        _Limit(name_tag_scope(tag.id), side, _name_bound(tags.title(tag), side, bound))
+        _Instructed(name_tag_scope(tag.id), side, _name_bound(tags.title(tag), side, bound))
         for tag in tags
         for side in Side
         if (bound := tag.bound(side)) is not None
     ]
     return own + [
-        _Limit(PERMIT, x.name, say("Permit: {limit}", limit=show_name(x.name)))
+        _Instructed(PERMIT, x.name, say("Permit: {limit}", limit=show_name(x.name)))
         for x in permit.limits
         if not x.is_reported_only
     ]

@@ -40,7 +40,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowsOfFields:
     """The topics, nodes or registers of one connection."""
 
     name: str
@@ -56,7 +56,15 @@ class SourceForm:
     purpose: str
     fields: tuple[Field, ...]
     more: tuple[Field, ...]  # that most people can leave
-    rows: Rows | None = None
+    rows: RowsOfFields | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """By the names of the settings."""
+        labels = {each.name: each.label for each in (*self.fields, *self.more)}
+        if rows := self.rows:
+            labels |= {rows.name: rows.label} | {each.name: each.label for each in rows.fields}
+        return labels
 
     def read(self, form: FormData) -> dict[str, Any]:
         """Its own fields alone, so that no request can name an environment variable to be sent somewhere."""
@@ -232,7 +240,7 @@ FORMS = {
                 choices={"": say("As the marks show")} | {name: name for name in FLAG_CONVENTIONS},
             ),
         ),
-        Rows(
+        RowsOfFields(
             "topics",
             say("Topic"),
             say("Another topic"),
@@ -271,7 +279,7 @@ FORMS = {
                 "application_uri", say("URI in Clearwell’s certificate"), _if_empty("urn:clearwell:client")
             ),
         ),
-        Rows(
+        RowsOfFields(
             "nodes",
             say("Node"),
             say("Another node"),
@@ -294,7 +302,7 @@ FORMS = {
             _every("10s"),
         ),
         (Field("timeout", say("Time-out"), _if_empty("3s")), _OVERDUE),
-        Rows(
+        RowsOfFields(
             "registers",
             say("Register"),
             say("Another register"),

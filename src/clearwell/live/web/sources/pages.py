@@ -76,9 +76,10 @@ def _take_form(app: AppState, source: SavedSource, form: FormData, person: str) 
     source = replace(source, settings=layout.read(form))
     try:
         _require_fields(layout, source.settings)
+        settings = app.connectors.check(source, password, layout.labels)
         if form.get("do") != "save":
             return _render(app, source, _Outcome(trial=app.connectors.try_out(source, password)))
-        _require_orders(app.connectors.check(source, password))
+        _require_orders(settings)
         saved = app.connectors.save(source, password)
     except StorageError:
         raise

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from clearwell.live.alarms.conditions import Kind
+from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.context import AppState
 from clearwell.live.web.watch.latest import LatestPrediction, LatestResult
@@ -87,7 +87,7 @@ def _find_trouble(
 
 def _find_breaches(
     runner: SensorRunner, newest: list[LatestPrediction], result: LatestResult | None
-) -> Iterator[tuple[Kind, str]]:
+) -> Iterator[tuple[AlarmKind, str]]:
     predictions = np.array([latest.prediction for latest in newest], float)
     likely = {chance.side for latest in newest for chance in latest.chances if chance.is_likely}
     for side in Side:
@@ -95,11 +95,11 @@ def _find_breaches(
             continue
         beyond = f"{side.beyond} the limit of {bound:g}"
         if result and result.judge(side, bound) is Verdict.BREACHED:
-            yield Kind.MEASURED, f"The last result is {beyond}"
+            yield AlarmKind.MEASURED, f"The last result is {beyond}"
         if side in likely:
-            yield Kind.LIKELY, f"Likely to be {beyond}"
+            yield AlarmKind.LIKELY, f"Likely to be {beyond}"
         elif side.breaks(bound, predictions).any():  # as when a new model's limit has no chance yet
-            yield Kind.LIKELY, f"Predicted to be {beyond}"
+            yield AlarmKind.LIKELY, f"Predicted to be {beyond}"
 
 
 def _find_doubts(

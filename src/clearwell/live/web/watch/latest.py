@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from clearwell.live.alarms.doubts import ResultDoubt, find_result_doubt
-from clearwell.live.alarms.results import Results, read_results
+from clearwell.live.alarms.results import TagResults, read_results
 from clearwell.live.alarms.sensor_conditions import CHANCE_COLUMNS
 from clearwell.live.record.rows import spell_value
 from clearwell.live.sensors.runner import OVERDUE, SensorRunner
@@ -92,7 +92,7 @@ class LatestPrediction:
 class LatestResult:
     """The samples of the last day that has any or, of an analyser, the last reading."""
 
-    results: Results
+    results: TagResults
 
     @classmethod
     def of(cls, runner: SensorRunner) -> Self | None:

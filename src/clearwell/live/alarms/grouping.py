@@ -3,14 +3,14 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Self
 
-from clearwell.language import join_sentences, say, say_count
-from clearwell.live.alarms.conditions import Condition, Key, Kind
-from clearwell.messages import list_words
+from clearwell.language import join_sentences, say
+from clearwell.live.alarms.conditions import AlarmKind, Condition, Key
+from clearwell.messages import list_names
 from clearwell.timeutils import DAY, MINUTE, SECOND
 
 _SAME_MOMENT = 30 * MINUTE  # readings that stop this close together, or within one spacing, stopped as one
-_MOST_NAMED = 8
 
 
 class Level(IntEnum):
@@ -34,7 +34,7 @@ class Spot:
     silent_since: int | None = None  # on the plant's clock, where it is a silence
     spacing: int = 0  # of the readings that it lacks; 0 if that is not known
 
-    def explains(self, other: "Spot") -> bool:
+    def explains(self, other: Self) -> bool:
         if other.needs & self.takes and (self.level < other.level or other.needs <= self.takes):
             return True
         if self.silent_since is None or other.silent_since is None:
@@ -46,7 +46,7 @@ class Spot:
         return is_one_pace and is_one_sort and apart <= min(max([_SAME_MOMENT, *spacings]), DAY)
 
 
-class Causes:
+class Grouping:
     """Remembers how long each spot has been as it is."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Causes:
             if key in told or (self._has_lasted(leader, now) and self._has_had_time(leader, now)):
                 conditions.append(_name_others(leader.condition, [each.condition for each in members[key]]))
             # Programs know of a sensor's silence by its own alarm.
-            silent = (each for each in members[key] if each.condition.key.kind is Kind.STOPPED)
+            silent = (each for each in members[key] if each.condition.key.kind is AlarmKind.STOPPED)
             conditions += [
                 replace(each.condition, covered=True) for each in silent if self._has_lasted(each, now)
             ]
@@ -105,11 +105,6 @@ def _name_others(condition: Condition, others: list[Condition]) -> Condition:
     if not others:
         return condition
     sensors = dict.fromkeys(name for each in (condition, *others) for name in each.sensors)
-    titles = [say('"{name}"', name=each.title) for each in others[:_MOST_NAMED]]
-    if more := len(others) - len(titles):
-        titles.append(say_count("{count} more", "{count} more", more))
-    same = say(
-        "These seem to have the same cause, and are not told separately: {titles}.",
-        titles=list_words(titles),
-    )
+    titles = list_names([each.title for each in others])
+    same = say("These seem to have the same cause, and are not told separately: {titles}.", titles=titles)
     return replace(condition, message=join_sentences(condition.message, same), sensors=tuple(sensors))
