@@ -5,8 +5,11 @@ A live reading rewrites one page, and a year of one-minute readings is read as a
 
 import sqlite3
 from collections.abc import Collection
+from itertools import pairwise, repeat
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clearwell.arrays import Ints
 from clearwell.live.record.rows import NO_ROWS, ROW, SLOTS_PER_TIME, Rows, find_slots, join_rows
@@ -34,7 +37,7 @@ def read_around(db: sqlite3.Connection, tag: int, rows: Rows) -> Rows:
     after = "SELECT min(first) FROM blocks WHERE tag = ?1 AND first > ?3"
     query = f"""SELECT content FROM blocks WHERE tag = ?1
                 AND first BETWEEN coalesce(({before}), ?4) AND coalesce(({after}), ?3) ORDER BY first"""
-    first, last = find_slots(rows[[0, -1]]).tolist()
+    first, last = find_slots(rows)[[0, -1]].tolist()
     return _unpack(db.execute(query, [tag, first, last, NEVER]).fetchall())
 
 
@@ -66,13 +69,16 @@ def replace_slots(db: sqlite3.Connection, tag: int, slots: Ints, rows: Rows, ver
     if not old:  # they come before all that is stored
         query = "SELECT id, first, content FROM blocks WHERE tag = ? ORDER BY first LIMIT 1"
         old = {first: (id, content) for id, first, content in db.execute(query, [tag])}
-    firsts = np.array(list(old), np.int64)
-    edges = slots.searchsorted(firsts[1:]), find_slots(rows).searchsorted(firsts[1:])
-    blocks = list(old.values()) or [(None, b"")]
-    pieces = zip(blocks, np.split(slots, edges[0]), np.split(rows, edges[1]), strict=True)
+    blocks, edges = list(old.values()) or [(None, b"")], list(old)[1:]
+    pieces = zip(blocks, _cut(slots, slots, edges), _cut(rows, find_slots(rows), edges), strict=True)
     for (id, content), own_slots, own_rows in pieces:
         if len(own_slots):
             _rewrite_block(db, tag, id, np.frombuffer(content, ROW), own_slots, own_rows, version)
+
+
+def _cut(items: NDArray[Any], slots: Ints, edges: list[int]) -> list[NDArray[Any]]:
+    """`items`, which are in the sorted `slots`, in pieces that begin at `edges`."""
+    return np.split(items, slots.searchsorted(edges)) if edges else [items]
 
 
 def _rewrite_block(
@@ -84,13 +90,12 @@ def _rewrite_block(
     slots = find_slots(rows)
     # Growing at its end, a block is left full. Growing within, it is left with room to grow again.
     size = ROWS_PER_BLOCK if appends else -(-len(rows) // -(-len(rows) // ROWS_PER_BLOCK))
-    starts = np.unique(slots.searchsorted(slots[::size]))  # a slot's rows stay together
-    data, cuts = rows.tobytes(), [*(starts * ROW.itemsize).tolist(), rows.nbytes]
+    starts = sorted(set(slots.searchsorted(slots[::size]).tolist()))  # a slot's rows stay together
+    data, cuts = rows.tobytes(), [start * ROW.itemsize for start in (*starts, len(rows))]
+    contents = [data[start:end] for start, end in pairwise(cuts)]
     ids = [id, *[None] * (len(starts) - 1)]
-    db.executemany(
-        f"REPLACE INTO blocks VALUES (?, {tag:d}, ?, {version:d}, ?)",
-        zip(ids, slots[starts].tolist(), map(data.__getitem__, map(slice, cuts, cuts[1:])), strict=True),
-    )
+    blocks = zip(ids, repeat(tag), slots[starts].tolist(), repeat(version), contents)
+    db.executemany("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", blocks)
 
 
 def _unpack(found: list[tuple[bytes]]) -> Rows:

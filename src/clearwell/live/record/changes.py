@@ -12,11 +12,14 @@ from clearwell.language import say
 from clearwell.language.stored import unpack_text
 from clearwell.live.record.edit import Edit, Step
 from clearwell.live.record.merging import overrule
+from clearwell.live.record.regroup import add_copy
 from clearwell.live.record.rows import (
     ROW,
     Mark,
     Rows,
+    are_among,
     are_marked,
+    convert_rows,
     find_local_times,
     find_slots,
     have_same_values,
@@ -27,6 +30,7 @@ from clearwell.live.record.rows import (
 )
 from clearwell.live.record.tags import Tag, Tags, read_tag
 from clearwell.live.storage.database import Database, NotFoundError
+from clearwell.records import Conversion, find_conversion
 from clearwell.timeutils import FOREVER, format_time
 
 LISTED_VALUES = 10  # of one step
@@ -39,7 +43,7 @@ class ChangedValue(NamedTuple):
     after: list[str]
 
 
-class Part(NamedTuple):
+class TagChange(NamedTuple):
     """What a change did to one tag."""
 
     name: str
@@ -57,7 +61,7 @@ class Change(NamedTuple):
     undoes: int | None
     undone: bool
     tags: frozenset[int]
-    parts: list[Part]
+    parts: list[TagChange]
 
     @property
     def alters_tags(self) -> bool:
@@ -90,7 +94,8 @@ def undo(edit: Edit, change: int) -> None:
     if undone:
         return
     edit.undoes = change
-    for step in reversed(_read_steps(edit.db, change)):
+    steps = _read_steps(edit.db, change)
+    for step in reversed(steps):
         if step.old_tag or step.new_tag:
             _undo_tag(edit, step)
         elif step.tag in edit.tags.by_id:
@@ -99,6 +104,7 @@ def undo(edit: Edit, change: int) -> None:
             raise ClearwellError(
                 say("That change cannot be undone: its tag has been joined or deleted since.")
             )
+    _return_adopted(edit, change, steps)
 
 
 @dataclass(frozen=True)
@@ -135,7 +141,7 @@ class ChangeLog:
         return any(len(keep_standing(np.frombuffer(rows, ROW))) for tag, rows in found if tag in tags)
 
 
-def describe_steps(steps: Collection[Step], tags: Tags) -> list[Part]:
+def describe_steps(steps: Collection[Step], tags: Tags) -> list[TagChange]:
     known = {tag.id: tag for step in steps for tag in (step.old_tag, step.new_tag) if tag} | tags.by_id
     parts = []
     for step in steps:
@@ -155,7 +161,7 @@ def describe_steps(steps: Collection[Step], tags: Tags) -> list[Part]:
         ]
         name = tags.title(tag) if step.tag in tags.by_id else tag.name
         is_removal = step.old_tag and not step.new_tag  # its values go with it, or to another tag
-        parts.append(Part(name, len(slots), [] if is_removal else values, step.old_tag, step.new_tag))
+        parts.append(TagChange(name, len(slots), [] if is_removal else values, step.old_tag, step.new_tag))
     return [part for part in parts if part.total or part.old_tag or part.new_tag]
 
 
@@ -197,6 +203,37 @@ def _undo_tag(edit: Edit, step: Step) -> None:
         )
     elif present:
         edit.remove_tag(present)
+
+
+def _return_adopted(edit: Edit, change: int, steps: list[Step]) -> None:
+    """Once a join is undone, what came since from the other tag's own senders goes to that tag."""
+    kept, other = steps[0], steps[-1]
+    if not (kept.old_tag and kept.new_tag and other.old_tag and not other.new_tag):
+        return
+    senders = list(edit.find_series({*kept.new_tag.adopted} - {*kept.old_tag.adopted}))
+    present = edit.read(kept.old_tag)
+    rows = join_rows(present, _find_crossed(edit, change, present, kept.tag, senders))
+    moving = np.isin(rows["sender"], senders)
+    slots = np.unique(find_slots(rows[moving]))
+    before = present[are_among(find_slots(present), slots)]
+    edit.put(kept.old_tag, before, rows[are_among(find_slots(rows), slots) & ~moving])
+    conversion = find_conversion(kept.old_tag.unit, other.old_tag.unit) or Conversion()
+    add_copy(edit, other.old_tag, convert_rows(keep_standing(rows[moving]), conversion))
+
+
+def _find_crossed(edit: Edit, change: int, present: Rows, tag: int, senders: list[int]) -> Rows:
+    """The last values that `senders` and the tag's others have replaced of each other's since `change`."""
+    query = """SELECT old_rows FROM changed_tags JOIN changes ON change = changes.id
+               WHERE change > ? AND tag = ? AND NOT by_hand ORDER BY changed_tags.id DESC"""
+    replaced = (np.frombuffer(rows, ROW) for (rows,) in edit.db.execute(query, [change, tag]))
+    replaced_rows, standing, found = keep_standing(join_rows(*replaced)), keep_standing(present), []
+    for is_adopted in (False, True):
+        side = np.isin(standing["sender"], senders) == is_adopted
+        taken = np.setdiff1d(find_slots(standing[~side]), find_slots(standing[side]))
+        own = replaced_rows[np.isin(replaced_rows["sender"], senders) == is_adopted]
+        own = own[are_among(find_slots(own), taken)]
+        found.append(own[np.unique(find_slots(own), return_index=True)[1]])
+    return join_rows(*found)
 
 
 def _undo_values(edit: Edit, tag: Tag, step: Step, *, by_hand: bool) -> None:

@@ -1,6 +1,7 @@
 """One transaction on the record. Every value and every tag is written here, and leaves its trace here."""
 
 import sqlite3
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.language.stored import pack_text
 from clearwell.live.record import blocks
-from clearwell.live.record.merging import Sender, merge, overrule
+from clearwell.live.record.merging import Sender, blur_dates, merge, overrule
 from clearwell.live.record.rows import (
     DATE,
     NO_ROWS,
@@ -30,7 +31,13 @@ from clearwell.live.record.rows import (
     with_mark,
 )
 from clearwell.live.record.tags import MAX_TAGS, Kind, Tag, Tags
-from clearwell.live.record.times import CLOCK_SKEW, describe_future
+from clearwell.live.record.times import (
+    CLOCK_SKEW,
+    are_near_clock_change,
+    are_running,
+    describe_future,
+    to_instants,
+)
 from clearwell.messages import format_whole
 from clearwell.records import Column
 from clearwell.sensor.data.held import LONGEST_POLL, find_held
@@ -38,6 +45,7 @@ from clearwell.timeutils import DAY, FOREVER, NEVER, SECOND, plant_time
 
 _LATEST_BLOCKS = 2
 _TELLING_POLLS = 5
+_TELLING_CHANGES = 12
 
 
 class Step(NamedTuple):
@@ -80,6 +88,16 @@ class Edit:
         query = "SELECT id FROM senders WHERE place = ? AND id != ?"
         found = self.db.execute(query, [self.sender.place, self.sender_id]) if self.sender.unattended else ()
         return [id for (id,) in found]
+
+    def find_series(self, senders: Collection[int]) -> set[int]:
+        """Those of `senders` that are no people, with the other files of their exports."""
+        found = self.db.execute("SELECT id, name, place FROM senders WHERE NOT by_hand")
+        series = {
+            id: place if isinstance(name, str) and place.endswith(blur_dates(name)) else id
+            for id, name, place in found
+        }
+        wanted = {series[id] for id in senders if id in series}
+        return {id for id, key in series.items() if key in wanted}
 
     def is_feeding(self, tag: Tag) -> bool:
         """Whether the sender is a source that gave some of the tag's latest readings."""
@@ -138,15 +156,41 @@ class Edit:
         rows = blocks.read_around(self.db, tag.id, make_blanks(slots[[0, -1]]))
         return rows[np.isin(find_slots(rows), slots)]
 
+    def choose_passes(self, tag: Tag, rows: Rows) -> Rows:
+        """In the hour that comes twice, a signal's other value for a time is that of the second pass.
+
+        A file that is read again corrects its own values.
+        """
+        times = rows["time"]
+        if tag.sampled or self.sender.by_hand or not len(rows):
+            return rows
+        if not are_near_clock_change(times.min(), times.max(), tag.timezone):
+            return rows
+        _, later = to_instants(find_local_times(rows, tag.timezone), tag.timezone)
+        has_come = later <= self.now * SECOND + CLOCK_SKEW
+        in_doubt = has_come & ~np.isin(later, times) & ~are_marked(rows, Mark.LOCAL)
+        placed, firsts = rows.copy(), dict[int, Rows]()
+        for place in np.flatnonzero(in_doubt).tolist():
+            row = rows[place : place + 1]
+            stored = keep_standing(self.read_slots(tag, find_slots(row)))
+            first = stored if len(stored) else firsts.setdefault(int(times[place]), row)
+            is_own = self.sender.repeats and self.sender_id in stored["sender"]
+            if not (is_own or have_same_values(first, row).any()):
+                placed["time"][place] = later[place]
+        return placed
+
     def write(self, tag: Tag, rows: Rows, *, from_table: bool = False) -> None:
         """Store values as they were sent, in the tag's unit. Those that cannot have come yet are faults."""
         if not len(rows):
             return
-        held = self._find_held(tag, rows := join_rows(rows), from_table=from_table)
-        self.heard.setdefault(tag.id, []).append(rows[held])
-        if not len(rows := self._prepare(tag, rows[~held])):
+        rows, heard = join_rows(rows), self.heard.setdefault(tag.id, [])
+        if tag.sampled and tag.result_time and not self.sender.by_hand:
+            held = self._find_held(tag, rows, from_table=from_table)
+            heard.append(rows[held])
+            rows = rows[~held]
+        heard.append(rows := self._prepare(tag, rows))
+        if not len(rows):
             return
-        self.heard[tag.id].append(rows)
         self.touched.setdefault(tag.id, []).append(find_slots(rows[are_blank(rows)]))
         stored = blocks.read_around(self.db, tag.id, rows)
         if tag.takes_plans:
@@ -160,7 +204,7 @@ class Edit:
         rows = self._prepare(tag, rows)
         before = self.read_slots(tag, find_slots(rows))
         self.stored += len(rows)
-        self.put(tag, before, join_rows(before, rows))
+        self.put(tag, before, join_rows(before, with_mark(rows, Mark.SEPARATE)))
 
     def withdraw(self, tag: Tag, rows: Rows) -> int:
         """Take back these standing rows, and count those that were still there."""
@@ -243,16 +287,15 @@ class Edit:
         A table may be a laboratory's own, so its equal results are samples until repeats are the tag's rule.
         """
         found = np.zeros(len(rows), bool)
-        if self.sender.by_hand or not (tag.result_time and tag.sampled):
-            return found
         is_replicate = np.diff(find_slots(rows), prepend=NEVER) == 0
         if not len(timed := np.flatnonzero(~(are_marked(rows, Mark.DATED) | is_replicate))):
             return found
         earlier = keep_standing(blocks.read_around(self.db, tag.id, rows), Mark.DATED)
         preceding = earlier[earlier["time"] < rows["time"][timed[0]]]
-        (polled,) = self.db.execute(
-            "SELECT coalesce(polled, ?) FROM tags WHERE id = ?", [NEVER, tag.id]
-        ).fetchone()
+        if not (tag.confirmed or tag.uses) and _change_often(join_rows(preceding, rows[timed])):
+            return found  # only its name says that it is a laboratory's
+        query = "SELECT coalesce(polled, ?) FROM tags WHERE id = ?"
+        (polled,) = self.db.execute(query, [NEVER, tag.id]).fetchone()
         if from_table and polled == NEVER:
             lately = join_rows(preceding[-_TELLING_POLLS:], rows[timed])
             if not _are_mostly_polls(lately[~are_blank(lately)]):
@@ -268,6 +311,13 @@ class Edit:
             )
         found[timed] = held[len(before) :]
         return found
+
+
+def _change_often(rows: Rows) -> bool:
+    """As an analyser's values do, however steady, and a laboratory's results do not."""
+    rows = rows[~are_blank(rows)]
+    changes = rows["time"][1:][~have_same_values(rows[1:], rows[:-1])]
+    return are_running(changes[-_TELLING_CHANGES:])
 
 
 def _are_mostly_polls(rows: Rows) -> bool:
@@ -288,7 +338,5 @@ def as_tag_holds(tag: Tag, rows: Rows) -> Rows:
 
 def are_early(tag: Tag, rows: Rows, now: float) -> Bools:
     """Which come before their time. A day's sample may come during that day."""
-    latest = np.full(len(rows), int(now * SECOND) + CLOCK_SKEW)
-    if (local := are_marked(rows, Mark.LOCAL)).any():
-        latest[local] = plant_time(now, tag.timezone) + CLOCK_SKEW
-    return np.asarray(rows["time"] > latest)
+    present = np.where(are_marked(rows, Mark.LOCAL), plant_time(now, tag.timezone), int(now * SECOND))
+    return np.asarray(rows["time"] > present + CLOCK_SKEW)

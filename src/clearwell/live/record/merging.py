@@ -28,9 +28,7 @@ from clearwell.live.record.rows import (
 from clearwell.live.record.tags import Tag
 from clearwell.records import Flag
 
-MOST_SAMPLES_A_DAY = (
-    12  # a day with more readings is a running signal's, and a value for its date is no sample
-)
+_MOST_SAMPLES_A_DAY = 12  # a day with more is a running signal's, and a value for its date is no sample
 _OVERRULED_KEPT = 8  # in one slot, of those that programs overruled
 
 
@@ -51,7 +49,11 @@ class Sender:
 
 def name_file(path: PurePath) -> Sender:
     """Files whose names differ only in their dates are one export's series. Train 1 and 2 are not."""
-    return Sender(path.name, str(path.with_name(re.sub(r"\d{2,}", "00", path.name))), unattended=True)
+    return Sender(path.name, str(path.with_name(blur_dates(path.name))), unattended=True)
+
+
+def blur_dates(file: str) -> str:
+    return re.sub(r"\d{2,}", "00", file)
 
 
 class Merged(NamedTuple):
@@ -71,7 +73,8 @@ def merge(stored: Rows, sent: Rows, sender: Sender, tag: Tag, series: Collection
     if not sender.watched:
         sent = sent[~are_blank(sent)]
     stored_groups, sent_groups = group_samples(stored, sent, tag)
-    firsts, ends = (np.sort(stored_groups).searchsorted(sent_groups, side) for side in ("left", "right"))
+    in_order = np.sort(stored_groups)
+    firsts, ends = in_order.searchsorted(sent_groups), in_order.searchsorted(sent_groups, "right")
     alone = _are_alone(sent_groups)
     fresh = alone & (firsts == ends) & ~are_blank(sent)
     if fresh.all():
@@ -127,7 +130,7 @@ def group_samples(stored: Rows, sent: Rows, tag: Tag) -> tuple[Ints, Ints]:
         rows = np.concatenate([stored, sent])
         days = find_days(rows, tag.timezone)
         timed_days, counts = np.unique(days[~dated], return_counts=True)
-        mixed = np.intersect1d(days[dated], timed_days[counts <= MOST_SAMPLES_A_DAY])
+        mixed = np.intersect1d(days[dated], timed_days[counts <= _MOST_SAMPLES_A_DAY])
         day_slots = days * SLOTS_PER_TIME + DATE.value + (groups & Mark.PLAN.value)
         groups = np.where(np.isin(days, mixed), day_slots, groups)
     return groups[: len(stored)], groups[len(stored) :]
@@ -243,7 +246,9 @@ class _Group:
             is_open = any(row.has(Mark.OPEN) for row in self.rows)
             corrected = rivals if is_open or not slot[1] & Mark.DATED.value else []
         elif rivals:
-            corrected = next((rows for rows in (rivals, own) if len(rows) <= readable), [])
+            is_separate = any(row.has(Mark.SEPARATE) for row in rivals)
+            choices = [own] if is_separate else [rivals, own]
+            corrected = next((rows for rows in choices if len(rows) <= readable), [])
         else:
             rivals = [row for row in self._unclaimed if row.has(Mark.DATED) != new[0].has(Mark.DATED)]
             corrected = [row for row in rivals if row.has(Mark.RECALLED) and row.has(Mark.DATED)]

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,19 +20,16 @@ from clearwell.live.record.rows import (
     are_blank,
     convert_numbers,
     find_slots,
-    have_same_values,
     join_rows,
-    keep_standing,
     make_rows,
     place_rows,
 )
 from clearwell.live.record.tags import MAX_NAME_LENGTH, Clues, Match, Tag
-from clearwell.live.record.times import CLOCK_SKEW, has_offset, is_date, to_instants
+from clearwell.live.record.times import has_offset, is_date
 from clearwell.messages import format_whole, locate
 from clearwell.records import Flag, is_analyser_state, parse_time, parse_value
 from clearwell.records.cells.number import FAILED
 from clearwell.records.column_names import split_unit, stem
-from clearwell.timeutils import SECOND
 
 MAX_BODY = 8_000_000  # bytes
 MAX_NAMES = 2_000  # in one message
@@ -214,11 +212,10 @@ def _is_blank(text: str) -> bool:
 
 def _make_rows(edit: Edit, tag: Tag, whens: tuple[_When, ...], numbers: Any, flags: Any) -> Rows:
     """The last value for each time, or else its blank."""
-    times, dated, are_instants = np.array(whens, np.int64).T
-    rows = make_rows(times, np.array(numbers), flags, dated * Mark.DATED.value)
-    local = np.flatnonzero(are_instants == 0)
-    if len(local):
-        rows[local] = _place(edit, tag, rows[local])
+    placed, local = _place_times(whens, tag.timezone)
+    rows = placed.copy()
+    rows["number"], rows["flag"] = numbers, flags
+    rows[local] = edit.choose_passes(tag, rows[local])
     if len(rows) == 1:
         return rows
     slots = find_slots(as_tag_holds(tag, rows))
@@ -227,17 +224,10 @@ def _make_rows(edit: Edit, tag: Tag, whens: tuple[_When, ...], numbers: Any, fla
     return join_rows(rows[order[is_last]])
 
 
-def _place(edit: Edit, tag: Tag, rows: Rows) -> Rows:
-    """In the hour that comes twice, a signal's second value for a time is that of the second pass."""
-    earliest, latest = to_instants(rows["time"], tag.timezone)
-    second_pass = np.zeros(len(rows), bool)
-    if not (tag.sampled or edit.sender.by_hand):
-        firsts: dict[int, Rows] = {}
-        for place in np.flatnonzero(
-            (earliest < latest) & (latest <= edit.now * SECOND + CLOCK_SKEW)
-        ).tolist():
-            row = place_rows(rows[place : place + 1], tag.timezone)
-            stored = keep_standing(edit.read_slots(tag, find_slots(row)))
-            first = stored if len(stored) else firsts.setdefault(int(earliest[place]), row)
-            second_pass[place] = not have_same_values(first, row).any()
-    return place_rows(rows, tag.timezone, second_pass)
+@lru_cache(maxsize=1)  # a message's tags nearly always have the same times
+def _place_times(whens: tuple[_When, ...], timezone: str) -> tuple[Rows, Bools]:
+    """Blank rows as they are stored, and which of them were sent on the plant's clock."""
+    times, dated, are_instants = np.array(whens, np.int64).T
+    rows, local = make_rows(times, np.nan, marks=dated * Mark.DATED.value), are_instants == 0
+    rows[local] = place_rows(rows[local], timezone)
+    return rows, local

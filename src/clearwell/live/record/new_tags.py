@@ -11,7 +11,7 @@ from clearwell.language import say
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.rows import Mark, keep_standing, to_reported
 from clearwell.live.record.tags import Clues, Kind, Match, Tag, check_tag_name
-from clearwell.live.record.times import have_same_clocks
+from clearwell.live.record.times import RUNNING_GAP, are_running, find_pace, have_same_clocks
 from clearwell.records import Column, Reported, find_conversion
 from clearwell.records.column_names import split_unit
 from clearwell.sensor.delays import usual_delay
@@ -19,7 +19,6 @@ from clearwell.sensor.levers.roles import is_lever
 from clearwell.timegrid import bin_means
 from clearwell.timeutils import DAY, HOUR
 
-RUNNING_GAP = DAY // 4  # readings that come so often are no day's samples
 ROUNDING = 0.01  # relative: by so much one result may differ between two sheets
 _RESAMPLING = 0.1  # relative: by so much a signal's means may differ between two paces
 _OTHER_PACE = 1.5  # times
@@ -84,14 +83,7 @@ def choose_tag(
 
 
 def is_running(values: Reported) -> bool:
-    """Whether they come too often to be a day's samples."""
-    return _find_pace(values) <= RUNNING_GAP
-
-
-def _find_pace(values: Reported) -> float:
-    """The usual time between those that have a time of day. It is infinite where there are too few."""
-    gaps = np.diff(values.times[~values.dated])
-    return float(np.median(gaps)) if len(gaps) >= _TELLING_OVERLAP else np.inf
+    return are_running(values.times[~values.dated])
 
 
 def count_agreement(ours: Reported, theirs: Reported) -> tuple[int, int]:
@@ -102,14 +94,15 @@ def count_agreement(ours: Reported, theirs: Reported) -> tuple[int, int]:
     columns = [each.to_column("").present() for each in (ours, theirs)]
     if not all(len(column.times) for column in columns):
         return 0, 0
-    faster, slower = sorted(map(_find_pace, (ours, theirs)))
     stretch, tolerance = 1, ROUNDING
     if ours.dated.any() or theirs.dated.any():
         stretch = DAY
-    elif slower <= RUNNING_GAP and slower > _OTHER_PACE * faster:
-        stretch, tolerance = RUNNING_GAP, _RESAMPLING
-    elif slower <= RUNNING_GAP and len(np.intersect1d(ours.times, theirs.times)) < _TELLING_OVERLAP:
-        stretch = HOUR
+    elif is_running(ours) and is_running(theirs):
+        faster, slower = sorted([find_pace(ours.times), find_pace(theirs.times)])
+        if slower > _OTHER_PACE * faster:
+            stretch, tolerance = RUNNING_GAP, _RESAMPLING
+        elif len(np.intersect1d(ours.times, theirs.times)) < _TELLING_OVERLAP:
+            stretch = HOUR
     (times, values, _), (other_times, others, _) = (
         bin_means(column.times - column.times % stretch, column.values) for column in columns
     )

@@ -18,8 +18,10 @@ from clearwell.live.record.rows import (
     convert_rows,
     find_slots,
     join_rows,
+    keep_results,
     keep_standing,
     to_reported,
+    with_mark,
 )
 from clearwell.live.record.strays import copy_strays
 from clearwell.live.record.tags import Bound, Kind, OtherName, Tag, Tags, check_tag_name
@@ -104,7 +106,8 @@ def settle_as_samples(edit: Edit, tag: Tag, row: Rows) -> None:
     """The values that were in question beside `row` all go on counting, and are not asked about again."""
     for values in find_open(blocks.read_around(edit.db, tag.id, row), tag):
         if np.isin(find_slots(row), find_slots(values)).all():
-            after = (before := edit.read_slots(tag, find_slots(values))).copy()
+            before = edit.read_slots(tag, find_slots(values))
+            after = with_mark(before, Mark.SEPARATE, ~are_marked(before, Mark.OVERRULED))
             after["marks"] &= ~np.uint8(Mark.OPEN)
             edit.put(tag, before, after)
 
@@ -121,6 +124,7 @@ def join(edit: Edit, kept: Tag, other: Tag) -> None:
         unit=kept.unit or other.unit,
         other_names=(*kept.other_names, *(name for name in names if stem(name.name) not in own)),
         uses=(*kept.uses, *(replace(use, unit=use.unit or other.unit) for use in other.uses)),
+        adopted=(*kept.adopted, *_list_own_senders(edit, other, kept)),
     )
     for bound in other.bounds:
         value = None if bound.value is None else conversion.apply(bound.value)
@@ -217,6 +221,12 @@ def delete(edit: Edit, tag: Tag) -> None:
             say('"{tag}" is used by {users}, so it cannot be deleted.', tag=tag.name, users=list_names(users))
         )
     edit.remove_tag(tag)
+
+
+def _list_own_senders(edit: Edit, tag: Tag, other: Tag) -> list[int]:
+    """The programs and files that have fed `tag`, and never `other`."""
+    ours, theirs = (np.unique(keep_results(edit.read(each))["sender"]).tolist() for each in (tag, other))
+    return sorted(edit.find_series(ours) - edit.find_series(theirs))
 
 
 def _check_free_name(tags: Tags, tag: Tag, name: str) -> str:

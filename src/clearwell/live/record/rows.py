@@ -37,6 +37,7 @@ class Mark(IntFlag):
     OVERRULED = 16  # replaced or withdrawn. It is kept so that its sender cannot bring it back unseen.
     BY_HAND = 32  # it was a person who overruled it
     OPEN = 64  # it may be a correction or a second sample, and counts as a sample until someone says
+    SEPARATE = 128  # a person has said that it is a sample of its own, so no other source corrects it
 
 
 DATE = Mark.LOCAL | Mark.DATED
@@ -74,7 +75,9 @@ def join_rows(*parts: Rows) -> Rows:
     """In the order of their slots and, within one, in the order given."""
     rows = np.frombuffer(bytearray().join(part.tobytes() for part in parts), ROW)
     slots = find_slots(rows)
-    return rows if (slots[1:] >= slots[:-1]).all() else rows[np.argsort(slots, kind="stable")]
+    return (
+        rows if len(rows) < 2 or (slots[1:] >= slots[:-1]).all() else rows[np.argsort(slots, kind="stable")]
+    )
 
 
 def are_marked(rows: Rows, marks: Mark) -> Bools:
@@ -109,6 +112,11 @@ def look_up_slots(rows: Rows, slots: Ints) -> tuple[Rows, Bools]:
     own = find_slots(rows)
     places = own.searchsorted(slots).clip(max=len(rows) - 1)
     return rows[places], own[places] == slots
+
+
+def are_among(values: Ints, others: Ints) -> Bools:
+    """As `np.isin` for sorted `others`, at a tenth of its fixed cost."""
+    return np.asarray(others.searchsorted(values, "right") > others.searchsorted(values))
 
 
 def have_same_values(rows: Any, others: Any) -> Bools:

@@ -1,21 +1,24 @@
 """Tables that were read from files go into the record, and its readings come out as a table."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from clearwell.arrays import Bools
 from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.live.record import blocks
 from clearwell.live.record.edit import Edit, as_tag_holds
 from clearwell.live.record.messages import Scope
-from clearwell.live.record.new_tags import RUNNING_GAP, contradict, run_side_by_side, take_tag
+from clearwell.live.record.new_tags import contradict, run_side_by_side, take_tag
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import (
     Mark,
     Rows,
+    are_among,
     are_blank,
     convert_rows,
     find_slots,
@@ -30,6 +33,7 @@ from clearwell.live.record.rows import (
 )
 from clearwell.live.record.strays import store_strays
 from clearwell.live.record.tags import Clues, Match, Tag
+from clearwell.live.record.times import are_samples
 from clearwell.messages import format_whole
 from clearwell.records import Column, Flag, Reported, Table, find_conversion
 from clearwell.records.column_names import distinct, stem
@@ -40,39 +44,38 @@ _MOST_EMPTIED = 5  # cells of a column, that a person may empty at once although
 
 def store_table(edit: Edit, table: Table, scope: Scope, *, origin: str, file: str = "") -> list[Tag]:
     """Gives the tags that it has values for. A column that cannot be placed is one of `edit`'s faults."""
-    by_tag: dict[int, list[Rows]] = {}
-    matches = match_columns(edit, table, scope, origin=origin, file=file)
+    if not table.timed:
+        raise ClearwellError(
+            say("{file} has no dates. Include the row of names, and the column of dates.", file=table.source)
+        )
+    results = {column: column.reported() for column in table.columns}
+    matches = match_columns(edit, results, scope, origin=origin, file=file)
     store_strays(edit, matches)
+    by_tag: dict[int, list[Rows]] = defaultdict(list)
     for column, match in matches.items():
-        rows = _convert(column, match)
+        rows = _convert(results[column], match)
         if edit.sender.watched:
-            rows = join_rows(rows, _list_empty_cells(column, match.tag))
-        by_tag.setdefault(match.tag.id, []).append(rows)
+            rows = join_rows(rows, _list_empty_cells(column, results[column], match.tag))
+        by_tag[match.tag.id].append(join_rows(edit.choose_passes(match.tag, rows)))
     for id, columns in by_tag.items():
         rows = _stack(columns)
-        if edit.sender.watched:
-            rows = _skip_cut_start(edit, edit.tags[id], _spare_lost_column(edit, edit.tags[id], rows))
-            _withdraw_moved(edit, edit.tags[id], rows)
+        if edit.sender.watched and len(rows):
+            rows = _settle_missing(edit, edit.tags[id], rows)
         edit.write(edit.tags[id], rows, from_table=True)
     return [edit.tags[id] for id in by_tag]
 
 
 def match_columns(
-    edit: Edit, table: Table, scope: Scope, *, origin: str, file: str = ""
+    edit: Edit, columns: Mapping[Column, Reported], scope: Scope, *, origin: str, file: str = ""
 ) -> dict[Column, Match]:
     """Each column's tag. In the plant's scope, a column that is no tag yet becomes one."""
-    if not table.timed:
-        raise ClearwellError(
-            say("{file} has no dates. Include the row of names, and the column of dates.", file=table.source)
-        )
     matches: dict[Column, Match] = {}
     taken: set[tuple[int, str]] = set()
     exact = {*edit.tags.of_sensor(scope.sensor)} if scope.sensor else {tag.name for tag in edit.tags}
-    for column in sorted(table.columns, key=lambda column: column.name not in exact):
-        results = column.reported()
-        clues = Clues(
-            column.unit, bool(results.dated.all()), file, origin, _are_samples(results), edit.is_feeding
-        )
+    for column in sorted(columns, key=lambda column: column.name not in exact):
+        results = columns[column]
+        dated, sampled = bool(results.dated.all()), are_samples(results.times)
+        clues = Clues(column.unit, dated, file, origin, sampled, edit.is_feeding)
         try:
             match = edit.tags.find(column.name, scope.sensor, clues)
             # Side by side in one file, "Flow (m3/h)" and "Flow (m3/d)" are two measurements.
@@ -88,12 +91,12 @@ def match_columns(
         if match and not match.tag.formula:
             matches[column] = match
             taken.add((match.tag.id, stem(column.name)))
-    return {column: matches[column] for column in table.columns if column in matches}
+    return {column: matches[column] for column in columns if column in matches}
 
 
 def list_rows(column: Column, match: Match) -> Rows:
     """A column's results, as its tag holds them."""
-    return join_rows(as_tag_holds(match.tag, _convert(column, match)))
+    return join_rows(as_tag_holds(match.tag, _convert(column.reported(), match)))
 
 
 def tabulate(
@@ -116,14 +119,8 @@ def tabulate(
     return wide
 
 
-def _convert(column: Column, match: Match) -> Rows:
-    return join_rows(convert_rows(from_reported(column.reported(), match.tag.timezone), match.conversion))
-
-
-def _are_samples(results: Reported) -> bool | None:
-    """Whether they lie as far apart as a laboratory's. One row does not tell."""
-    gaps = np.diff(np.unique(results.times))
-    return bool(np.median(gaps) > RUNNING_GAP) if len(gaps) else None
+def _convert(results: Reported, match: Match) -> Rows:
+    return join_rows(convert_rows(from_reported(results, match.tag.timezone), match.conversion))
 
 
 def _check_against_stored(edit: Edit, results: Reported, match: Match) -> Match | None:
@@ -156,8 +153,8 @@ def _check_against_stored(edit: Edit, results: Reported, match: Match) -> Match 
     return match
 
 
-def _list_empty_cells(column: Column, tag: Tag) -> Rows:
-    empty = ~np.isin(column.times, column.reported().times)
+def _list_empty_cells(column: Column, results: Reported, tag: Tag) -> Rows:
+    empty = ~are_among(column.times, results.times)
     if column.excused is not None:
         empty &= ~np.isin(column.times, column.excused)
     marks = column.dated_rows[empty] * Mark.DATED.value
@@ -173,45 +170,40 @@ def _stack(columns: list[Rows]) -> Rows:
     return rows
 
 
-def _spare_lost_column(edit: Edit, tag: Tag, rows: Rows) -> Rows:
-    """A broken link empties a workbook's whole column, and that withdraws nothing."""
-    blank = are_blank(rows)
-    if not blank.any():
-        return rows
-    stored = keep_results(edit.read_slots(tag, find_slots(join_rows(as_tag_holds(tag, rows[blank])))))
-    lost = int(np.count_nonzero(stored["sender"] == edit.sender_id))
-    if lost <= _MOST_EMPTIED or lost <= np.count_nonzero(~blank):
-        return rows
-    edit.faults.append(
-        say(
-            'Most cells of "{tag}" have become empty. Their {count} values stay until they are withdrawn '
-            "under Tags.",
-            tag=tag.label,
-            count=format_whole(lost),
-        )
-    )
-    return rows[~blank]
+def _settle_missing(edit: Edit, tag: Tag, rows: Rows) -> Rows:
+    """A watched file withdraws a value of its own that it no longer shows, if a person took that out.
 
-
-def _skip_cut_start(edit: Edit, tag: Tag, rows: Rows) -> Rows:
-    """A rolling export may have dropped one of its first day's samples, which withdraws nothing."""
-    slots = find_slots(rows)
-    first, stored = np.isin(slots, slots[:1]), keep_results(edit.read_slots(tag, slots[:1]))
-    stored = stored[stored["flag"] != Flag.UNREADABLE]
-    is_cut = first.sum() < len(stored) and all(have_same_values(stored, row).any() for row in rows[first])
-    return rows[~first] if is_cut else rows
-
-
-def _withdraw_moved(edit: Edit, tag: Tag, rows: Rows) -> None:
-    """A sample whose row now has another date is not left under the old one too."""
-    if not (tag.sampled and len(rows)):
-        return
+    They emptied its cell, or moved it to another date. Rows that roll off the start of an export withdraw
+    nothing, nor does a broken link that empties most of a column. Gives the rows that are left to be merged.
+    """
     rows = join_rows(as_tag_holds(tag, rows))
-    stored, slots = blocks.read_around(edit.db, tag.id, rows), find_slots(rows)
+    slots, blank = find_slots(rows), are_blank(rows)
+    stored = blocks.read_around(edit.db, tag.id, rows)
     own = keep_results(stored[stored["sender"] == edit.sender_id])
-    within = find_slots(own) > slots[0]  # earlier rows drop out of a rolling export
-    gone, new = own[within & ~np.isin(find_slots(own), slots)], rows[~np.isin(slots, find_slots(stored))]
-    edit.withdraw(tag, gone[[bool(have_same_values(new, row).any()) for row in gone]] if len(gone) else gone)
+    own_slots = find_slots(own)
+    emptied, rowless = are_among(own_slots, slots[blank]), ~are_among(own_slots, slots)
+
+    if tag.sampled:
+        new, gone = rows[~are_among(slots, find_slots(stored))], own[rowless & (own_slots > slots[0])]
+        edit.withdraw(tag, gone[_are_values_among(gone, new)])
+
+    first, shown = own[(own_slots == slots[0]) & (own["flag"] != Flag.UNREADABLE)], rows[slots == slots[0]]
+    ignored = (slots == slots[0]) & (len(shown) < len(first) and _are_values_among(shown, first).all())
+    if emptied.sum() > max(_MOST_EMPTIED, np.count_nonzero(~blank)):
+        ignored |= blank
+        edit.faults.append(
+            say(
+                'Most cells of "{tag}" have become empty. Their {count} values stay until they are withdrawn '
+                "under Tags.",
+                tag=tag.label,
+                count=format_whole(int(emptied.sum())),
+            )
+        )
+    return rows[~ignored]
+
+
+def _are_values_among(rows: Rows, others: Rows) -> Bools:
+    return np.array([have_same_values(others, row).any() for row in rows], bool)
 
 
 def _spell_cells(results: Reported) -> pl.Series:

@@ -92,6 +92,7 @@ class Tag:
     bounds: tuple[Bound, ...] = ()
     formula: str = ""
     parts: tuple[int, ...] = ()  # the tags that its formula names, in their order there
+    adopted: tuple[int, ...] = ()  # the senders that came to it with a tag that was joined to it
 
     @property
     def label(self) -> str:

@@ -29,6 +29,9 @@ EARLIEST, LATEST = (
     np.array([f"{YEARS[0]}-01-01", f"{YEARS[-1]}-12-31"], "datetime64[us]").astype(int).tolist()
 )
 
+RUNNING_GAP = DAY // 4  # readings that come so often are no day's samples
+
+_TELLING_GAPS = 5
 _DATE = re.compile(r"\s*\d{4}-?\d\d-?\d\d\s*")
 _OFFSET = re.compile(r"(?i)\d[T ][\d:.,]+(?:Z|[+-]\d)")
 
@@ -43,6 +46,29 @@ def to_instants(times: Ints, timezone: str) -> tuple[Ints, Ints]:
     changes, offsets = _list_clock_changes(timezone)
     before, after = ((changes + each).searchsorted(times, "right") for each in (offsets[:-1], offsets[1:]))
     return times - offsets[before], times - offsets[after]
+
+
+def are_near_clock_change(first: int, last: int, timezone: str) -> bool:
+    """Whether the clocks change within a day of these instants, or between them."""
+    changes, _ = _list_clock_changes(timezone)
+    return bool(changes.searchsorted(first - DAY) < changes.searchsorted(last + DAY))
+
+
+def find_pace(times: Ints) -> float:
+    """The usual gap between the sorted `times`. It is infinite for a single one."""
+    gaps = np.diff(times)
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else np.inf
+
+
+def are_samples(times: Ints) -> bool | None:
+    """Whether they lie as far apart as a laboratory's. One time does not tell."""
+    pace = find_pace(times)
+    return None if pace == np.inf else pace > RUNNING_GAP
+
+
+def are_running(times: Ints) -> bool:
+    """Whether they are no samples, and too many for a few that were taken on one day."""
+    return len(times) > _TELLING_GAPS and are_samples(times) is False
 
 
 def have_same_clocks(timezone: str, other: str) -> bool:

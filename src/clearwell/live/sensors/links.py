@@ -23,6 +23,7 @@ from clearwell.live.record.rows import (
     to_reported,
 )
 from clearwell.live.record.tags import Bound, Kind, Match, OtherName, Tag, Tags, Use
+from clearwell.live.record.times import are_samples
 from clearwell.records import FileConventions, Flag, Renaming, convert_unit, find_conversion, same_unit
 from clearwell.records.column_names import key, split_unit, stem
 from clearwell.sensor import Sensor
@@ -101,11 +102,9 @@ def with_other_names(sensor: Sensor, links: Mapping[str, Match]) -> Sensor:
 def guess_tag(signal: Signal, sensor: Sensor, name: str) -> Tag:
     """What a model knows of one of its signals."""
     tag = describe_tag(signal.name, signal.unit, sensor.conventions.timezone, name, daily=signal.daily)
-    gaps = np.diff(sensor.engine.series(signal).raw.times)
-    is_sparse = len(gaps) and np.median(gaps) > DAY // 2
-    kind = (
-        Kind.LABORATORY if signal.sampled or is_sparse or is_laboratory(signal, sensor.task) else Kind.PROBE
-    )
+    is_sparse = are_samples(sensor.engine.series(signal).raw.times)
+    is_sampled = signal.sampled or is_sparse or is_laboratory(signal, sensor.task)
+    kind = Kind.LABORATORY if is_sampled else Kind.PROBE
     if sensor.task.composite and signal == sensor.task.target:
         kind = Kind.COMPOSITE
     others = (*_list_renamings(signal.name, sensor.conventions), *_list_shared_names(signal.name, sensor))

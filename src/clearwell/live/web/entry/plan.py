@@ -33,7 +33,6 @@ from clearwell.live.sensors.intake import UPLOADED, Intake
 from clearwell.live.web.entry.doubts import doubt_times, doubt_values
 from clearwell.live.web.entry.entries import Entry
 from clearwell.messages import list_names, list_words
-from clearwell.records import Table
 from clearwell.timeutils import plant_time
 
 _PAST_VALUES = 2_000  # from which a tag's usual range is told
@@ -76,8 +75,8 @@ class Plan:
         self.entry, self._edit, self._record = entry, edit, intake.service.record
         known = set(edit.tags.by_id)
         columns = [each.to_column() for each in entry.columns]
-        named = tuple(column for column, each in zip(columns, entry.columns, strict=True) if each.tag is None)
-        matches = match_columns(edit, Table(named), intake.scope, origin=UPLOADED, file=entry.file)
+        named = {c: c.reported() for c, each in zip(columns, entry.columns, strict=True) if each.tag is None}
+        matches = match_columns(edit, named, intake.scope, origin=UPLOADED, file=entry.file)
         for column, each in zip(columns, entry.columns, strict=True):
             matches |= {} if each.tag is None else {column: Match(edit.tags[each.tag], each.unit)}
         if edit.faults:
