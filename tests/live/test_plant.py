@@ -89,7 +89,8 @@ class Plant(RuleBasedStateMachine):
     def program_says(self, day, values, who):
         held = self.samples[day]
         own = [sample for sample in held if sample[1] == who]
-        corrected = held if len(held) <= len(values) else own if len(own) <= len(values) else []
+        choices = [own] if any(giver == "second" for _, giver in held) else [held, own]
+        corrected = next((each for each in choices if len(each) <= len(values)), [])
         self.change(
             day, [each for each in held if each not in corrected] + [(value, who) for value in values]
         )
@@ -128,7 +129,9 @@ class Plant(RuleBasedStateMachine):
         value = self.fresh(level)
         typed = {"day": day, self.tag.replace("/tags/", "tag "): value} | ({"second": "on"} if second else {})
         self.confirm(self.client.post("/enter", data=typed))
-        self.change(day, [*self.samples[day] * second, (value, "person")], by_hand=True)
+        self.change(
+            day, [*self.samples[day] * second, (value, "second" if second else "person")], by_hand=True
+        )
 
     @rule(day=days, some=st.lists(levels, min_size=1, max_size=2), dropped=st.booleans())
     def paste_or_drop(self, day, some, dropped):

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 import pytest
 
-from clearwell.live.record import changes
+from clearwell.live.record import changes, regroup
 from clearwell.live.record.merging import Sender, find_open, name_file
 from clearwell.live.record.messages import Scope, receive
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import spell_value
-from clearwell.live.record.tables import store_table
+from clearwell.live.record.tables import list_rows, store_table
 from clearwell.live.record.tags import Tag, Use
 from clearwell.live.storage.database import Database
 from clearwell.records import Loaded, read
@@ -53,6 +53,9 @@ def play(record, steps):
         with record.editing(sender) as edit:
             if text == "undo":
                 changes.undo(edit, record.changes.list_newest(1)[0].id)
+            elif text.startswith("second "):
+                match = record.tags.require("TN")
+                edit.add_samples(match.tag, list_rows(sheet(text.removeprefix("second ")).columns[0], match))
             elif text == "withdraw":
                 tag = record.tags.require("TN").tag
                 edit.withdraw(tag, record.read_newest_rows(tag, 9)[:1])
@@ -114,6 +117,8 @@ def held(record, name="TN"):
         ("lab: 1=16 2=5; lab: 1= 2=5; lab: 1=16 2=5", "1=16 2=5", 0),
         ("lab: 1=16 2=5; lab: 1= 2=5; Ann: undo; lab: 1= 2=5 3=1", "1=16 2=5 3=1", 0),
         ("lab: 1=16 1=10; lab: 1=16 1=11; Ann: undo; lab: 1=16 1=11 2=1", "1=16 1=10 2=1", 0),
+        ("lab: 1=16 2=5; Ann: second 1=10; lab: 1= 2=5; lab: 1=16 2=5", "1=10 1=16 2=5", 1),
+        ("lab: 1=16 2=5; Ann: second 1=10; lab: 1=17 2=5", "1=10 1=17 2=5", 0),
         ("api: 1=16; lab: 1= 2=5", "1=16 2=5", 0),
         ("lab: 1=3 2=16 3=5; lab: 1=3 3=5; lab: 3=5", "1=3 2=16 3=5", 0),
         ("lab: 1=3 2=16 4=5; lab: 1=3 3=16 4=5", "1=3 3=16 4=5", 0),
@@ -201,3 +206,43 @@ def test_a_tables_equal_results_are_samples_unless_most_of_its_rows_are_polls(re
     store(" ".join(f"3T{hour:02}:00={12 if hour < 9 else 15}" for hour in range(1, 18)))
     store("3T19:00=15 3T20:00=15")
     assert held(record, "BOD5") == "1T08:00=40 1T10:00=40 2T08:00=40 3T01:00=12 3T09:00=15"
+
+
+@pytest.mark.parametrize(("values", "stored"), [("556655665566556655", 12), ("555555555556666666", 2)])
+def test_an_analyser_that_is_named_like_a_laboratory_test_keeps_its_repeats(record, values, stored):
+    """Its repeats count from its sixth change on. A held result changes once a day or so."""
+    for hour, value in enumerate(values):
+        with record.editing(Sender("API")) as edit:
+            receive(edit, {"time": f"2025-03-01T{hour:02}:30", "values": {"BOD": int(value)}}, PLANT)
+    assert len(held(record, "BOD").split()) == stored
+
+
+def test_two_files_that_split_the_hour_that_comes_twice_keep_both_passes(record):
+    """The clocks go back from 03:00 to 02:00. Each file is read twice, and the first is corrected."""
+    first, second = "01:30=1 02:00=2 02:30=3", "02:00=4 02:30=5 03:00=6"
+    readings = [("a", first), ("b", second), ("a", first.replace("=3", "=7")), ("b", second)]
+    for turn, (name, text) in enumerate(readings):
+        lines = ["Time,TN", *(f"2025-10-26 {cell.replace('=', ',')}" for cell in text.split())]
+        table = read(Loaded("log.csv", "\n".join(lines).encode()), timezone=PLANT.timezone)
+        with record.editing(replace(name_file(PurePath(name)), watched=True, repeats=turn > 1)) as edit:
+            store_table(edit, table, PLANT, origin="scada")
+    assert held(record) == "26T01:30=1 26T02:00=2 26T02:00=4 26T02:30=7 26T02:30=5 26T03:00=6"
+
+
+def test_undoing_a_join_returns_what_each_source_has_sent_since(record):
+    def send(sender, name, day, value):
+        with record.editing(name_file(PurePath(sender))) as edit:
+            receive(edit, {"time": f"2025-03-0{day}", "values": {name: value}}, PLANT)
+
+    send("inlet-0301", "TN in", 1, 40)
+    send("outfall", "TN", 2, 10)
+    with record.editing(ANN) as join:
+        regroup.join(join, record.tags.require("TN").tag, record.tags.require("TN in").tag)
+    send("outfall", "TN", 3, 11)
+    send("inlet-0303", "TN in", 3, 41)
+    send("inlet-0304", "TN in", 4, 42)
+    send("outfall", "TN", 4, 12)
+    send("inlet-0305", "TN in", 5, 43)
+    with record.editing(ANN) as edit:
+        changes.undo(edit, join.change)
+    assert (held(record), held(record, "TN in")) == ("2=10 3=11 4=12", "1=40 3=41 4=42 5=43")

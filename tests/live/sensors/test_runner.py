@@ -1,13 +1,14 @@
 """Grace periods, slow refits, faults and new models."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import polars as pl
 import pytest
 
 import clearwell
 from clearwell import ClearwellError, Sensor
+from clearwell.live.record import blocks
 from clearwell.live.sensors import runner as runners
 from clearwell.live.sensors.service import Service
 from clearwell.sensor.online.horizon import HorizonModel
@@ -90,6 +91,24 @@ def test_during_a_slow_refit_readings_are_accepted_and_other_sensors_predict(tmp
         assert_same(client.predictions("cod"), wanted)
 
 
+def test_a_request_that_comes_while_a_sensor_catches_up_is_taken_whole(tmp_path, monkeypatch):
+    read_since, sending = blocks.read_written_since, []
+
+    def read_and_let_it_in(*arguments):
+        rows = read_since(*arguments)
+        if not sending:
+            sending.append(pool.submit(rig.accept, eventually(lambda: service.runners.get("s")), sent))
+            wait(sending, timeout=0.3)
+        return rows
+
+    monkeypatch.setattr(blocks, "read_written_since", read_and_let_it_in)
+    sent, wanted = readings(later("cod", 6)), expected("cod", 6)
+    with ThreadPoolExecutor(1) as pool, Service(tmp_path) as service:
+        runner = service.install("s", sensor("cod"))
+        eventually(lambda: sending)[0].result()
+        assert_same(rig.predictions(runner, as_issued=True), wanted)
+
+
 def test_senders_side_by_side_each_get_their_readings_in(tmp_path, monkeypatch):
     monkeypatch.setattr(runners, "CHECKPOINT_AFTER", 1e-9)
     with running(tmp_path, dict.fromkeys("abc", sensor("cod"))) as client, ThreadPoolExecutor(6) as pool:
@@ -108,7 +127,7 @@ def test_a_checkpoint_waits_for_a_pause_but_not_for_ever(tmp_path, monkeypatch, 
         rig.accept(runner, readings(later("cod", 2)))
         eventually(runner.wait_until_applied)
         runner.tick()
-        eventually(lambda: (runner._saved() is runner.sensor) == saved)
+        eventually(lambda: runner.is_saved == saved)
 
 
 def test_a_step_that_the_model_cannot_predict_does_not_stop_later_ones(tmp_path, monkeypatch):

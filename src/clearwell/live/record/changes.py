@@ -1,7 +1,7 @@
 """The trace of each change: who made it, what it did, and undoing it."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -95,6 +95,11 @@ def undo(edit: Edit, change: int) -> None:
         return
     edit.undoes = change
     steps = _read_steps(edit.db, change)
+    undo_steps(edit, steps, by_hand=by_hand)
+    _return_adopted(edit, change, steps)
+
+
+def undo_steps(edit: Edit, steps: Sequence[Step], *, by_hand: bool) -> None:
     for step in reversed(steps):
         if step.old_tag or step.new_tag:
             _undo_tag(edit, step)
@@ -104,7 +109,6 @@ def undo(edit: Edit, change: int) -> None:
             raise ClearwellError(
                 say("That change cannot be undone: its tag has been joined or deleted since.")
             )
-    _return_adopted(edit, change, steps)
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,7 @@ def _settle_missing(edit: Edit, tag: Tag, rows: Rows) -> Rows:
         edit.withdraw(tag, gone[_are_values_among(gone, new)])
 
     first, shown = own[(own_slots == slots[0]) & (own["flag"] != Flag.UNREADABLE)], rows[slots == slots[0]]
-    ignored = (slots == slots[0]) & (len(shown) < len(first) and _are_values_among(shown, first).all())
+    ignored: Bools = (slots == slots[0]) & (len(shown) < len(first) and _are_values_among(shown, first).all())
     if emptied.sum() > max(_MOST_EMPTIED, np.count_nonzero(~blank)):
         ignored |= blank
         edit.faults.append(

@@ -11,6 +11,7 @@ from clearwell.live.record.record import Record, Touched
 from clearwell.live.record.rows import (
     Mark,
     Rows,
+    are_among,
     are_marked,
     find_local_times,
     find_slots,
@@ -21,6 +22,7 @@ from clearwell.records import Column, Reported, convert_unit
 from clearwell.records.amendments import apply_exclusions
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.dates import Instants, date_offset, find_steps
+from clearwell.sensor.online.readiness import awaited_signals
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, NEVER
 
@@ -28,9 +30,19 @@ from clearwell.timeutils import DAY, NEVER
 @dataclass(frozen=True)
 class News:
     readings: dict[str, Column] = field(default_factory=dict)  # a blank moves time on, and replaces nothing
-    emptied: dict[Signal, Ints] = field(
-        default_factory=dict
-    )  # steps of which `readings` are all that is left
+    emptied: dict[Signal, Ints] = field(default_factory=dict)  # steps that hold only what `readings` have
+    version: int = 0  # of the record, with it
+    revises: bool = True  # else stored predictions stay as they are
+    corrected: bool = False  # a person has replaced or taken back a value
+
+
+def are_within_step(touched: Touched, step: int, sensor: Sensor) -> bool:
+    """Whether all lie after its start and before its end. A day's value may complete a step at any time."""
+    grid, named = sensor.task.grid, make_blanks(np.concatenate(list(touched.values())))
+    if named["marks"].any() or any(signal.daily for signal in awaited_signals(sensor.task)):
+        return False
+    times, end = find_local_times(named, sensor.conventions.timezone), step + grid.lead
+    return bool(end - grid.every < times.min() and times.max() < end)
 
 
 def find_missed(record: Record, sensor: Sensor, links: Mapping[str, Match], version: int) -> Touched:
@@ -62,31 +74,41 @@ def _gather_signal(
     reach = task.grid.every + DAY * (signal.daily or task.grid.daily)
     rows = record.read_rows(tag, int(wanted[0]) - reach, int(wanted[-1]) + reach)
     times = _place(rows, signal, task, tag.timezone)
-    usable = _are_usable(rows, times, signal)
-    emptied = np.setdiff1d(times[are_marked(rows, Mark.OVERRULED)], times[usable])
-    emptied = np.unique(find_steps(np.intersect1d(emptied, wanted), signal, task))
-    if (recalled := usable & are_marked(rows, Mark.RECALLED) & np.isin(times, wanted)).any():
+    usable, emptied = ~are_marked(rows, Mark.OVERRULED | Mark.PLAN), wanted[:0]
+    if not usable.all():
+        usable = _are_usable(rows, times, signal)
+        gone = np.setdiff1d(times[are_marked(rows, Mark.OVERRULED)], times[usable])
+        emptied = np.unique(find_steps(gone[are_among(gone, wanted)], signal, task))
+    if (recalled := usable & are_marked(rows, Mark.RECALLED) & are_among(times, wanted)).any():
         values = convert_unit(rows["number"][recalled], tag.unit, unit)
         known = times[recalled][_are_remembered(sensor, signal, times[recalled], values)]
         wanted = np.setdiff1d(wanted, np.setdiff1d(known, times[usable & ~recalled]))
 
     # The engine forgets old single readings, so a late one goes to it with the rest of its step.
     newest = sensor.engine.series(signal).raw.times[-1:] if signal in task.signals else wanted[:0]
-    whole = np.union1d(emptied, find_steps(wanted[wanted <= newest.max(initial=NEVER)], signal, task))
-    chosen = np.flatnonzero(
-        usable & (np.isin(times, wanted) | np.isin(find_steps(times, signal, task), whole))
-    )
-    chosen = chosen[np.argsort(times[chosen], kind="stable")]
-    rows, times = rows[chosen], times[chosen]
-    numbers = convert_unit(rows["number"].copy(), tag.unit, unit)
-    column = Reported(times, numbers, rows["flag"].copy(), np.zeros(len(rows), bool)).to_column(signal.name)
-    blank = wanted[~np.isin(find_steps(wanted, signal, task), emptied)]
-    column = Column(signal.name, column.times, column.values, column.flags, signal.unit)
-    column = apply_exclusions(column.spread(np.union1d(column.times, blank)), sensor.conventions)
+    is_chosen, late = are_among(times, wanted), wanted[wanted <= newest.max(initial=NEVER)]
+    if len(late) or len(emptied):
+        whole = np.union1d(emptied, find_steps(late, signal, task))
+        is_chosen |= are_among(find_steps(times, signal, task), whole)
+        wanted = wanted[~are_among(find_steps(wanted, signal, task), emptied)]
+    chosen = np.flatnonzero(usable & is_chosen)
+    chosen = chosen[times[chosen].argsort(kind="stable")]
+    numbers = convert_unit(rows["number"][chosen], tag.unit, unit)
+    results = Reported(times[chosen], numbers, rows["flag"][chosen], np.zeros(len(chosen), bool))
+    column = _make_column(results, wanted, signal, sensor)
     if len(column.times):
-        news.readings[signal.name] = Instants.of(column)
+        news.readings[signal.name] = column
     if len(emptied):
         news.emptied[signal] = emptied
+
+
+def _make_column(results: Reported, sent: Ints, signal: Signal, sensor: Sensor) -> Column:
+    """It is blank at those of the times `sent` that have no result."""
+    merged = results.to_column(signal.name)
+    column = Instants(signal.name, merged.times, merged.values, merged.flags, signal.unit)
+    if not are_among(sent, column.times).all():
+        column = column.spread(np.union1d(column.times, sent))
+    return apply_exclusions(column, sensor.conventions)
 
 
 def _place(rows: Rows, signal: Signal, task: Task, timezone: str) -> Ints:

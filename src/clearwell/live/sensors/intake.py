@@ -60,7 +60,8 @@ class Intake:
     @property
     def timezone(self) -> str:
         record = self.service.record
-        return next((tag.timezone for tag, _ in record.tags.of_sensor(self.sensor).values()), record.timezone)
+        own = (tag.timezone for tag, _ in record.tags.of_sensor(self.sensor).values())
+        return next(own, None) or record.timezone
 
     @property
     def scope(self) -> Scope:

@@ -2,16 +2,16 @@
 
 import math
 import sqlite3
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from clearwell.arrays import Floats, Ints
+from clearwell.live.sensors.following import News
 from clearwell.live.sensors.queries import MODEL_IN_USE, STORED_COLUMNS
 from clearwell.live.sensors.state import Outcome
-from clearwell.sensor.distribution import QUANTILES
-from clearwell.timeutils import NEVER
+from clearwell.timeutils import EPOCH, NEVER
 
 _ROUNDING = 1e-9  # a smaller change is no revision
 _NAMES = ", ".join(f'"{name}"' for name in STORED_COLUMNS)
@@ -19,16 +19,15 @@ _VALUES = f"(sensor, model, {_NAMES}) VALUES (?, ?, {', '.join('?' for _ in STOR
 _STEP, _HORIZON = STORED_COLUMNS.index("step"), STORED_COLUMNS.index("horizon")
 
 
-def store_outcome(db: sqlite3.Connection, sensor: int, outcome: Outcome) -> None:
+def store_outcome(db: sqlite3.Connection, sensor: int, outcome: Outcome, news: News) -> None:
     (model,) = db.execute(f"SELECT number {MODEL_IN_USE}", [sensor]).fetchone()
-    dropped = outcome.dropped.tolist() if outcome.revises else []
+    dropped = outcome.dropped.tolist() if news.revises else []
     query = "DELETE FROM predictions WHERE (sensor, model, step) = (?, ?, ?)"
     db.executemany(query, [(sensor, model, step) for step in dropped])
-    revised = []
-    if outcome.issued is not None:
-        revised = _store_predictions(db, sensor, model, outcome.issued, revises=outcome.revises)
+    rows = [tuple(_to_sql(row.get(name)) for name in STORED_COLUMNS) for row in outcome.issued]
+    revised = _store_predictions(db, sensor, model, rows, revises=news.revises) if rows else []
     # A result that comes with the correction, or goes with it, did not come before it.
-    suspects = [*dropped, *revised] if outcome.corrected else []
+    suspects = [*dropped, *revised] if news.corrected else []
     _void_unscored(db, sensor, suspects)
     store_results(db, sensor, outcome.result_times, outcome.results)
     _void_unscored(db, sensor, suspects)
@@ -60,16 +59,15 @@ def _void_unscored(db: sqlite3.Connection, sensor: int, steps: list[int]) -> Non
 
 
 def _store_predictions(
-    db: sqlite3.Connection, sensor: int, model: int, frame: pl.DataFrame, *, revises: bool
+    db: sqlite3.Connection, sensor: int, model: int, rows: list[tuple[Any, ...]], *, revises: bool
 ) -> list[int]:
     """A model revises only its own predictions, and adds none among an earlier model's. Gives those steps."""
-    first, where = frame["step"][0], "FROM predictions WHERE sensor = ? AND step >= ?"
+    first, where = rows[0][_STEP], "FROM predictions WHERE sensor = ? AND step >= ?"
     query = f"SELECT coalesce(max(step), ?) {where} AND (model != ? OR NOT ?)"
     (taken,) = db.execute(query, [NEVER, sensor, first, model, revises]).fetchone()
     stored = {
         (row[_STEP], row[_HORIZON]): row for row in db.execute(f"SELECT {_NAMES} {where}", [sensor, first])
     }
-    rows = zip(*(_to_sql_values(frame, name) for name in STORED_COLUMNS), strict=True)
     own = [row for row in rows if row[_STEP] > taken]
     news = [row for row in own if not _is_unchanged(row, stored.get((row[_STEP], row[_HORIZON])))]
     db.executemany(f"REPLACE INTO predictions {_VALUES}", [(sensor, model, *row) for row in news])
@@ -90,11 +88,9 @@ def _is_same(new: object, old: object) -> bool:
     return isinstance(new, bytes) or new == old  # quantiles change only if the interval does
 
 
-def _to_sql_values(frame: pl.DataFrame, name: str) -> list[Any]:
-    if name not in frame:
-        return [None] * len(frame)
-    column = frame[name]
-    if name == QUANTILES:
-        return [row.tobytes() for row in column.to_numpy().astype("<f8")]
-    values = column.to_numpy().view(np.int64).tolist() if column.dtype.is_temporal() else column.to_list()
-    return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
+def _to_sql(value: object) -> object:
+    if isinstance(value, list):  # quantiles
+        return np.array(value, "<f8").tobytes()
+    if isinstance(value, datetime):
+        return (value - EPOCH) // timedelta(microseconds=1)
+    return None if isinstance(value, float) and math.isnan(value) else value

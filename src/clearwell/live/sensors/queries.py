@@ -58,8 +58,8 @@ class Settlement(NamedTuple):
 class Model(NamedTuple):
     number: int
     installed: int
-    description: str
-    summary: ModelSummary | None  # release 0.2 stored none
+    description: str  # in English, which is all that release 0.2 stored
+    summary: ModelSummary | None
 
 
 def summarize_model(sensor: Sensor, restores: int | None = None) -> ModelSummary:

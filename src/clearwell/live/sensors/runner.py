@@ -3,10 +3,9 @@
 import logging
 import threading
 import time
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -18,15 +17,17 @@ from clearwell.language import join_sentences, say
 from clearwell.live.record import blocks
 from clearwell.live.record.record import Record, Touched
 from clearwell.live.record.tags import Match
-from clearwell.live.sensors.following import find_missed, gather_news
-from clearwell.live.sensors.grace import GraceTimer
+from clearwell.live.record.times import CLOCK_SKEW
+from clearwell.live.sensors.following import News, are_within_step, find_missed, gather_news
 from clearwell.live.sensors.links import find_bounds
 from clearwell.live.sensors.queries import SensorQueries
-from clearwell.live.sensors.state import Outcome, RunnerState
-from clearwell.live.sensors.turns import Turns
+from clearwell.live.sensors.resting import put_to_rest, wake
+from clearwell.live.sensors.state import RunnerState
+from clearwell.live.sensors.turns import GraceTimer, Turns
 from clearwell.live.sensors.writer import SensorWriter
 from clearwell.sensor import Sensor
 from clearwell.sensor.online.readiness import driving_signals, last_good_time
+from clearwell.sensor.task import Task
 from clearwell.timeutils import HOUR, MINUTE, NEVER, plant_time
 
 REFIT_TIMEOUT = 2.0  # seconds that a request waits for one refit
@@ -36,6 +37,7 @@ PAUSE, BUSY_FACTOR = 1.0, 10
 RETRY_AFTER = 5.0  # seconds
 MIN_GRACE, MAX_GRACE = MINUTE, 6 * HOUR  # the bounds of the default
 OVERDUE = 4  # of a signal's usual gaps; a long weekend is not yet overdue
+MAX_DEFERRED = 500  # edits, after which a resting sensor follows them although their step is not over
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +64,16 @@ class _Due:
 
 
 class SensorRunner:
-    """Any thread may call its methods. Make it while the record is still, and `note` each later edit."""
+    """Any thread may call its methods. Make it while the record is still, and `note` each later edit.
+
+    One that `rests` keeps its bulk on the disk, and follows a step's readings when the step begins and ends.
+    """
 
     def __init__(
-        self, name: str, id: int, record: Record, state: RunnerState, shared: SharedSettings
+        self, name: str, id: int, record: Record, state: RunnerState, shared: SharedSettings, *, rests: bool
     ) -> None:
-        self.name, self.state, self.record = name, state, record
+        self.name, self.record, self.rests = name, record, rests
+        self.state, self._last_good = self._keep(state), _find_last_good(state.sensor, shared.clock())
         self.queries = SensorQueries(record.database, id)
         self.problem = ""  # why predictions have stopped, if they have
         self.stored = self.refused = self.refits = 0  # values, batches and refits since the start
@@ -77,14 +83,15 @@ class SensorRunner:
         self._changed = threading.Condition()  # guards the state, and all below
         # Steps that it issued after its checkpoint were closed, whether by their readings or by their grace.
         self._due = [_Due(record.version, closes=self.queries.last_step(state.model), catches_up=True)]
+        self._deferred: list[_Due] = []
         self._timer = GraceTimer()
         self._timer.note(state, shared.clock())
         self._working = self._stopped = False
         self._refit_since: float | None = None  # these three are on the monotonic clock
         self._retry_at = self._applied_at = 0.0
-        self._saved, self._unsaved_work = weakref.ref(state.sensor), 0.0
+        self.is_saved, self._unsaved_work = True, 0.0
         with self._changed:
-            self._wake()
+            self._start_work()
 
     @property
     def sensor(self) -> Sensor:
@@ -118,13 +125,15 @@ class SensorRunner:
 
     def last_good(self) -> int | None:
         """The time of the newest sound reading of a signal that moves time on."""
-        time = last_good_time(self.sensor.engine, self.now())
-        return None if time == NEVER else time
+        time, now = self._last_good, self.now()
+        if time > now + CLOCK_SKEW:  # the clock has been set back
+            time = last_good_time(self.sensor.engine, now)
+        return None if time == NEVER else min(time, now)
 
     def silent(self) -> bool:
         """Whether sound readings are overdue."""
-        last = last_good_time(self.sensor.engine, self.now())
-        return self.now() - last > OVERDUE * self.step + self.grace
+        last = self.last_good()
+        return last is None or self.now() - last > OVERDUE * self.step + self.grace
 
     def note(self, touched: Touched) -> None:
         """The record has been edited. If its tags were joined or split, the service starts it afresh."""
@@ -138,8 +147,11 @@ class SensorRunner:
                 self._stopped = True
                 return
             self.links = links
-            if own or find_bounds(self.target) != bounds:
-                self._add(_Due(self.record.version, own))
+            due, has_new_bounds = _Due(self.record.version, own), find_bounds(self.target) != bounds
+            if has_new_bounds or (own and not self._can_defer(own)):
+                self._add(due)
+            elif own:
+                self._deferred.append(due)
 
     def stop_waiting(self) -> None:
         """Predict the steps that have begun with the inputs that they have."""
@@ -175,7 +187,7 @@ class SensorRunner:
             expired = self._timer.find_expired(self.state, self.grace, self._shared.clock(), self.now())
             if expired != NEVER and not self.backlog:
                 self._add(_Due(self.state.cursor, closes=expired))
-            self._wake()
+            self._start_work()
         busy = time.monotonic() < self._applied_at + PAUSE
         if self._unsaved_work >= CHECKPOINT_AFTER * (BUSY_FACTOR if busy else 1):
             self.save()
@@ -183,9 +195,10 @@ class SensorRunner:
     def save(self) -> None:
         with self._changed:
             state, self._unsaved_work = self.state, 0.0
-        if state.sensor is not self._saved():
-            self._writer.save_checkpoint(state)
-            self._saved = weakref.ref(state.sensor)
+        if not self.is_saved:
+            self._writer.save_checkpoint(replace(state, sensor=wake(state.sensor)))
+            with self._changed:
+                self.is_saved = self.state.sensor is state.sensor
 
     def stop(self) -> None:
         """Follow the record no further. Work that is under way is given up."""
@@ -197,10 +210,22 @@ class SensorRunner:
             self._changed.wait_for(lambda: not self._working, REFIT_TIMEOUT)
 
     def _add(self, due: _Due) -> None:
-        self._due.append(due)
-        self._wake()
+        self._due += [*self._deferred, due]
+        self._deferred = []
+        self._start_work()
 
-    def _wake(self) -> None:
+    def _can_defer(self, touched: Touched) -> bool:
+        """Readings within the one open step complete nothing, and its grace ends it if no later ones come."""
+        state = self.state
+        if not self.rests or self.backlog or state.open != (state.begun,):
+            return False
+        return len(self._deferred) < MAX_DEFERRED and are_within_step(touched, state.begun, state.sensor)
+
+    def _keep(self, state: RunnerState) -> RunnerState:
+        folder = self.record.database.path.parent
+        return replace(state, sensor=put_to_rest(state.sensor, folder)) if self.rests else state
+
+    def _start_work(self) -> None:
         if self.backlog and not (self._working or self._stopped) and time.monotonic() >= self._retry_at:
             threading.Thread(target=self._work, name=f"sensor {self.name}", daemon=True).start()
             self._working = True
@@ -212,9 +237,8 @@ class SensorRunner:
                 if self._stopped or not self.backlog or time.monotonic() < self._retry_at:
                     self._working = False
                     return
-                due = self._due.copy()  # all at once, so that a flood of late readings is one revision
             try:
-                self._apply(due)
+                self._apply()
             except Exception as error:  # it stays due, and is tried again
                 problem = join_sentences(say("Predictions are held up."), str(error))
                 if problem != self.problem and not self._stopped:
@@ -222,51 +246,60 @@ class SensorRunner:
                 self.problem = problem
                 self._refit_since, self._retry_at = None, time.monotonic() + RETRY_AFTER
 
-    def _apply(self, due: list[_Due]) -> None:
+    def _apply(self) -> None:
         with self._shared.turns.take() as trade, progress.watched_by(self._watch):
-            start = time.perf_counter()
-            state, outcome = self._follow(due, partial(self._begin_refit, trade))
+            start, before = time.perf_counter(), replace(self.state, sensor=wake(self.sensor))
+            due, news = self._gather(before)
+            task, closes = self._find_task(), max(each.closes for each in due)
+            state, outcome = before.apply(news, task, self.now(), closes, partial(self._begin_refit, trade))
+            is_changed = state is not before
+            last_good = _find_last_good(state.sensor, self._shared.clock())
+            state = replace(self._keep(state) if is_changed else self.state, cursor=news.version)
         with self._changed:
             self._refit_since = None
             if self._stopped:
                 return
             self._unsaved_work += time.perf_counter() - start
-            self._writer.add_outcome(outcome, state.cursor)
-            self.state, self._applied_at = state, time.monotonic()
+            self._writer.add_outcome(outcome, news)
+            self.state, self._last_good, self._applied_at = state, last_good, time.monotonic()
+            self.is_saved &= not is_changed
             self.revision += len(due)
             del self._due[: len(due)]
             self._timer.note(state, self._shared.clock())
-            if outcome.issued is not None or self._retry_at:
+            if outcome.issued or self._retry_at:
                 self.problem, self._retry_at = outcome.problem, 0.0
                 self._shared.issued.set()
         if outcome.problem:
             log.error("%s: %s", self.name, outcome.problem)
 
-    def _follow(self, due: list[_Due], on_refit: Callable[[], None]) -> tuple[RunnerState, Outcome]:
-        state, record, links = self.state, self.record, self.links
-        tags, since, revises = set(state.links.values()), state.cursor, True
-        touched = [each.touched for each in due]
-        if due[0].catches_up:
-            touched.append(find_missed(record, state.sensor, links, state.cursor))
-            # Going again over what it had stored before a restart, it revises nothing.
-            since = self.queries.find_applied()
-            with record.database.reading() as db:
-                revises = len(due) > 1 or blocks.was_written(db, tags, since)
-        news = gather_news(record, state.sensor, links, _unite(touched))
-        task, (limit, floor), said = (
-            state.sensor.task,
-            find_bounds(self.target),
-            self.queries.find_settlement(),
-        )
-        task = replace(task, limit=limit, floor=floor)
+    def _gather(self, state: RunnerState) -> tuple[list[_Due], News]:
+        """All that is due, so that a flood of late readings is one revision.
+
+        The record is still meanwhile, or a prediction could rest on some of a request's values alone.
+        """
+        record, tags, since, revises = self.record, set(state.links.values()), state.cursor, True
+        with record.still:
+            with self._changed:
+                due, links = self._due.copy(), self.links
+            touched = [each.touched for each in due]
+            if due[0].catches_up:
+                touched.append(find_missed(record, state.sensor, links, state.cursor))
+                # Going again over what it had stored before a restart, it revises nothing.
+                since = self.queries.find_applied()
+                with record.database.reading() as db:
+                    revises = len(due) > 1 or blocks.was_written(db, tags, since)
+            news = gather_news(record, state.sensor, links, _unite(touched))
+            corrected = record.changes.was_corrected(tags, since)
+        version = max(each.version for each in due)
+        return due, replace(news, version=version, revises=revises, corrected=corrected)
+
+    def _find_task(self) -> Task:
+        """The sensor's, with what people have set since."""
+        (limit, floor), said = find_bounds(self.target), self.queries.find_settlement()
+        task = replace(self.sensor.task, limit=limit, floor=floor)
         if said.mended_at >= task.mended_at:
             task = replace(task, mended_at=said.mended_at, changed_at=max(said.changed_at, task.changed_at))
-        after, outcome = state.apply(news, task, self.now(), max(each.closes for each in due), on_refit)
-        corrected = record.changes.was_corrected(tags, since)
-        return (
-            replace(after, cursor=max(each.version for each in due)),
-            replace(outcome, revises=revises, corrected=corrected),
-        )
+        return self.sensor.task if task == self.sensor.task else task
 
     def _begin_refit(self, wait_for_turn: Callable[[], None]) -> None:
         with self._changed:
@@ -277,15 +310,23 @@ class SensorRunner:
 
     @contextmanager
     def _watch(self, description: str, total: float) -> Iterator[progress.Advance]:
-        """A long batch has many refits. Each block of predictions shows that the one before it has ended."""
+        """The outermost stage predicts. Each block of it shows that any refit before it has ended."""
 
-        def advance(done: float) -> None:
+        def check_stop(done: float) -> None:
             if self._stopped:
                 raise ClearwellError(say("It is stopped."))
-            if self.refitting and description == "Predicting":
+
+        def end_block(done: float) -> None:
+            check_stop(done)
+            if self.refitting:
                 self._refit_since = time.monotonic()
 
-        yield advance
+        with progress.watched_by(lambda *_: nullcontext(check_stop)):
+            yield end_block
+
+
+def _find_last_good(sensor: Sensor, clock: float) -> int:
+    return last_good_time(sensor.engine, plant_time(clock, sensor.conventions.timezone) + CLOCK_SKEW)
 
 
 def _unite(touched: list[Touched]) -> Touched:

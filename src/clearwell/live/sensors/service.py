@@ -21,6 +21,7 @@ from clearwell.live.record.times import have_same_clocks
 from clearwell.live.sensors import writer
 from clearwell.live.sensors.links import find_bounds, link_sensor, supply_bounds, unlink_sensor
 from clearwell.live.sensors.queries import SensorQueries
+from clearwell.live.sensors.resting import wake
 from clearwell.live.sensors.restore import open_model, open_stored_model, read_state, restore_state
 from clearwell.live.sensors.runner import SensorRunner, SharedSettings
 from clearwell.live.sensors.state import RunnerState
@@ -30,6 +31,8 @@ from clearwell.messages import list_names, locate
 from clearwell.sensor import Sensor, load
 from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import DAY, plant_time
+
+MAX_AWAKE = 8  # sensors that stay in memory. Any further ones rest on the disk.
 
 _NAME = re.compile(r"\w(?:[\w .()\-]{0,62}[\w)])?")
 _TICK = 0.25  # seconds
@@ -138,7 +141,7 @@ class Service:
                     writer.begin(edit.db, id, state, state.sensor.to_bytes())
             except BaseException:
                 if old:
-                    self._run(name, old.state)
+                    self._run(name, replace(old.state, sensor=wake(old.sensor)))
                 raise
             if old:
                 log.info("%s: the model is replaced. The earlier one is kept.", name)
@@ -247,7 +250,9 @@ class Service:
 
     def _run(self, name: str, state: RunnerState) -> SensorRunner:
         with self.record.still:
-            runner = SensorRunner(name, self._find_id(name), self.record, state, self.shared)
+            awake = [other for other, runner in self.runners.items() if other != name and not runner.rests]
+            rests = len(awake) >= MAX_AWAKE
+            runner = SensorRunner(name, self._find_id(name), self.record, state, self.shared, rests=rests)
             self.runners = self.runners | {name: runner}
         self.damaged = {other: why for other, why in self.damaged.items() if other != name}
         return runner

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from clearwell.arrays import Floats, Ints
 from clearwell.live.sensors.following import News
@@ -27,13 +27,11 @@ _RECENT = WEEK  # a step this close to the present is believed, however long the
 class Outcome:
     """What news leaves to be stored."""
 
-    issued: pl.DataFrame | None  # new and revised rows of `predictions.csv`, with the columns stored beside
+    issued: list[dict[str, Any]]  # new and revised rows of `predictions.csv`, with the columns stored beside
     result_times: Ints
     results: Floats  # NaN where one is withdrawn
     dropped: Ints  # steps that were issued, and whose readings have all been withdrawn
     problem: str = ""  # why the issued rows hold no prediction
-    revises: bool = True  # else stored predictions stay as they are
-    corrected: bool = False  # a person has replaced or taken back a value
 
 
 @dataclass(frozen=True)
@@ -83,11 +81,12 @@ class RunnerState:
         sensor = self.sensor
         is_waiting = self.open or closes > sensor.engine.last_issued
         if task == sensor.task and not (news.readings or news.emptied or is_waiting):
-            return self, Outcome(None, np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
+            return self, Outcome([], np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
         before, withdrawn = replace(sensor.engine, task=task), news.emptied
         sent = _find_steps(before, news.readings)
+        still_open = set(self.open) - _unite(withdrawn)
         observed = {s: steps for s, steps in sent.items() if not s.ahead and makes_steps(s, task)}
-        steps = np.union1d(np.setdiff1d(np.array(self.open, np.int64), _unite(withdrawn)), _unite(observed))
+        steps = _sort(still_open | _unite(observed))
         reached = {n: step for n, step in self.reached.items() if all(n != s.name for s in withdrawn)}
         reached |= {s.name: max(int(each[-1]), reached.get(s.name, NEVER)) for s, each in sent.items()}
         for signal in task.signals:  # a calculated one has come as far as all its parts
@@ -106,10 +105,9 @@ class RunnerState:
         result = advance(before, batch, on_refit=on_refit)
         engine = result.engine
 
-        awaited = np.array([step for step in self.open if step <= engine.last_issued], np.int64)
-        shown = np.union1d(result.issued, np.setdiff1d(awaited, _unite(withdrawn)))
+        shown = _sort({*result.issued.tolist(), *(step for step in still_open if step <= engine.last_issued)})
         shown = shown[shown > (before.last_issued if result.problem else sensor.provenance.last)]
-        issued = _tabulate_issued(engine, shown, sensor.provenance.last) if len(shown) else None
+        issued = _list_issued(engine, shown, sensor.provenance.last) if len(shown) else []
         state = replace(
             self,
             sensor=replace(sensor, engine=engine.trim(), reported=max(sensor.reported, engine.last_issued)),
@@ -133,8 +131,12 @@ def _find_changed_results(before: Engine, after: Engine, withdrawn: Ints) -> tup
     old, new = before.history[0], after.history[0]
     if new is old:
         return withdrawn[:0], np.empty(0)
-    changed = new.bins.times[old.measured_at(new.bins.times) != new.bins.measured]
-    gone = old.bins.times[np.isnan(new.measured_at(old.bins.times))]
+    was, now = old.bins, new.bins
+    both = slice(min(len(was), len(now)))
+    same = (was.times[both] == now.times[both]) & (was.measured[both] == now.measured[both])
+    rest = slice(int(np.append(same, False).argmin()), None)
+    changed = now.times[rest][old.measured_at(now.times[rest]) != now.measured[rest]]
+    gone = was.times[rest][np.isnan(new.measured_at(was.times[rest]))]
     times = np.unique(np.concatenate([changed, gone, withdrawn]))
     return times, new.measured_at(times)
 
@@ -145,8 +147,12 @@ def _find_steps(engine: Engine, readings: Readings) -> dict[Signal, Ints]:
     return {signal: np.unique(grid.stamps(times)) for signal, times in instants.items() if len(times)}
 
 
-def _unite(steps: Mapping[Signal, Ints]) -> Ints:
-    return np.unique(np.concatenate([np.empty(0, np.int64), *steps.values()]))
+def _unite(steps: Mapping[Signal, Ints]) -> set[int]:
+    return {step for each in steps.values() for step in each.tolist()}
+
+
+def _sort(steps: set[int]) -> Ints:
+    return np.array(sorted(steps), np.int64)
 
 
 def _find_believed(steps: Ints, begun: int, now: int) -> int:
@@ -167,13 +173,13 @@ def _forget_after(engine: Engine, time: int) -> Engine:
     return engine.rewind(time + 1) if engine.earliest_revisable_step() <= time else engine
 
 
-def _tabulate_issued(engine: Engine, steps: Ints, trained_until: int) -> pl.DataFrame:
+def _list_issued(engine: Engine, steps: Ints, trained_until: int) -> list[dict[str, Any]]:
     task, model = engine.task, engine.horizon_models[0]
     last = last_values(model.view(engine.history, task), steps + model.horizon)
-    return tabulate_predictions(engine, steps, trained_until, quantiles=True).with_columns(
-        step=pl.Series(np.repeat(steps, len(task.horizons))),
-        horizon=pl.Series(np.tile(task.horizons, len(steps))),
-        last_value=pl.Series(np.repeat(last, len(task.horizons))),
-        limit=pl.lit(task.limit, pl.Float64),
-        floor=pl.lit(task.floor, pl.Float64),
-    )
+    frame = tabulate_predictions(engine, steps, trained_until, quantiles=True)
+    places = product(zip(steps.tolist(), last.tolist(), strict=True), task.horizons)
+    bounds = {"limit": task.limit, "floor": task.floor}
+    return [
+        row | bounds | {"step": step, "horizon": horizon, "last_value": value}
+        for row, ((step, value), horizon) in zip(frame.iter_rows(named=True), places, strict=True)
+    ]

@@ -1,15 +1,16 @@
-"""What is stored of one sensor: its models, its checkpoint and its predictions."""
+"""What is stored of one sensor: its models, checkpoint and predictions, and which have been published."""
 
 import json
 import sqlite3
 from dataclasses import dataclass
 
+from clearwell.live.sensors.following import News
 from clearwell.live.sensors.outcomes import store_outcome, store_results
 from clearwell.live.sensors.queries import MODEL_IN_USE, summarize_model
 from clearwell.live.sensors.state import Outcome, RunnerState
 from clearwell.live.storage.database import Database
 from clearwell.sensor import Sensor
-from clearwell.timeutils import format_duration, format_time
+from clearwell.timeutils import NEVER, format_duration
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,12 @@ class SensorWriter:
         with self.database.writing() as db:
             db.execute("UPDATE sensors SET running = ? WHERE id = ?", [running, self.id])
 
-    def add_outcome(self, outcome: Outcome, version: int) -> None:
-        """`version` is that of the record, from which it follows."""
-        if outcome.issued is None and not len(outcome.results) and not len(outcome.dropped):
+    def add_outcome(self, outcome: Outcome, news: News) -> None:
+        if not (outcome.issued or len(outcome.results) or len(outcome.dropped)):
             return
         with self.database.writing() as db:
-            db.execute("UPDATE sensors SET applied = ? WHERE id = ?", [version, self.id])
-            store_outcome(db, self.id, outcome)
+            db.execute("UPDATE sensors SET applied = ? WHERE id = ?", [news.version, self.id])
+            store_outcome(db, self.id, outcome, news)
 
     def save_checkpoint(self, state: RunnerState) -> None:
         """Unless the sensor has another model by now, or a later checkpoint."""
@@ -51,6 +51,32 @@ class SensorWriter:
             begin(db, self.id, state, content)
 
 
+@dataclass(frozen=True)
+class PublishingMark:
+    database: Database
+    sensor: int
+
+    def begin(self, step: int) -> None:
+        """If nothing was ever published, take the steps up to `step` as sent."""
+        with self.database.writing() as db:
+            db.execute(
+                "UPDATE sensors SET published = ? WHERE id = ? AND published ISNULL", [step, self.sensor]
+            )
+
+    def find_first_unsent(self) -> int:
+        """A revision makes its step, and all later ones, unsent again."""
+        if self.database.query("SELECT 1 FROM sensors WHERE id = ? AND revised NOTNULL", self.sensor):
+            query = "UPDATE sensors SET published = min(published, revised - 1), revised = NULL WHERE id = ?"
+            with self.database.writing() as db:
+                db.execute(query, [self.sensor])
+        query = "SELECT coalesce(max(published), ?) FROM sensors WHERE id = ?"
+        return int(self.database.query(query, NEVER, self.sensor)[0][0]) + 1
+
+    def move_to(self, step: int) -> None:
+        with self.database.writing() as db:
+            db.execute("UPDATE sensors SET published = ? WHERE id = ?", [step, self.sensor])
+
+
 def add_model(
     db: sqlite3.Connection, name: str, sensor: Sensor, now: int, *, digest: str | None, restores: int | None
 ) -> tuple[int, int]:
@@ -58,13 +84,12 @@ def add_model(
     query = """INSERT INTO sensors (name, file_digest) VALUES (?1, ?2) ON CONFLICT (name)
                DO UPDATE SET running = 1, file_digest = coalesce(?2, file_digest) RETURNING id"""
     (id,) = db.execute(query, [name, digest]).fetchone()
-    task, provenance = sensor.task, sensor.provenance
-    description = f"{sensor.model.name}, from {provenance.source}, up to {format_time(provenance.last)}"
+    task = sensor.task
     grid = "days" if task.grid.daily else format_duration(task.grid.every)
     note = summarize_model(sensor, restores).model_dump_json()
-    query = """INSERT INTO models SELECT ?1, count(*) + 1, ?, ?, ?, ?, ?, ? FROM models WHERE sensor = ?1
+    query = """INSERT INTO models SELECT ?1, count(*) + 1, ?, ?, ?, '', ?, ? FROM models WHERE sensor = ?1
                RETURNING number"""
-    values = [id, now, max(task.horizons), grid, description, sensor.to_bytes(), note]
+    values = [id, now, max(task.horizons), grid, sensor.to_bytes(), note]
     return id, db.execute(query, values).fetchone()[0]
 
 

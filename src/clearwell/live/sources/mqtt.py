@@ -20,8 +20,8 @@ from clearwell.errors import ClearwellError
 from clearwell.language import join_with, say
 from clearwell.live.config import Mqtt, Topic
 from clearwell.live.record.messages import MAX_BODY, parse_json
-from clearwell.live.sensors.publishing import PublishingMark
 from clearwell.live.sensors.service import Service
+from clearwell.live.sensors.writer import PublishingMark
 from clearwell.live.sources.base import FIRST_PAUSE, LOST, MAX_PAUSE, Connector, explain_no_connection
 from clearwell.live.sources.messages import MessageValue, TopicReader, read_samples
 from clearwell.live.sources.publisher import Publisher

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from paho.mqtt.client import Client
 
 from clearwell.live.doses.next_dose import list_next_doses
-from clearwell.live.sensors.publishing import PublishingMark
 from clearwell.live.sensors.queries import as_predictions
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
+from clearwell.live.sensors.writer import PublishingMark
 from clearwell.sensor.online.output import as_records
 
 _STEPS_AT_ONCE = 200

@@ -67,8 +67,20 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._explaining_errors(), self._borrow_reader() as reader:
-            yield reader
+        """A new connection must first read the schema, which takes longer than most queries."""
+        with self._explaining_errors():
+            with self._lending:
+                reader = self._readers.pop() if self._readers else self._connect()
+            try:
+                yield reader
+            except BaseException:
+                reader.close()
+                raise
+            with self._lending:
+                if self._readers is not None and len(self._readers) < _IDLE_READERS:
+                    self._readers.append(reader)
+                else:
+                    reader.close()
 
     def query_on_writer(self, query: str, *values: object) -> list[Any]:
         """The rows of a query so quick that it may share the writer's connection."""
@@ -90,19 +102,6 @@ class Database:
             reader.close()
         with self._writing:
             self._opened.close()
-
-    @contextmanager
-    def _borrow_reader(self) -> Iterator[sqlite3.Connection]:
-        """A new connection must first read the schema, which takes longer than most queries."""
-        with self._lending:
-            reader = self._readers.pop() if self._readers else self._connect()
-        with ExitStack() as borrowed:
-            borrowed.callback(reader.close)
-            yield reader
-            with self._lending:
-                if self._readers is not None and len(self._readers) < _IDLE_READERS:
-                    self._readers.append(reader)
-                    borrowed.pop_all()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)

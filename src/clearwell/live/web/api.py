@@ -23,6 +23,7 @@ from clearwell.live.record.times import parse_range
 from clearwell.live.sensors.intake import Intake
 from clearwell.live.sensors.links import with_other_names
 from clearwell.live.sensors.queries import as_predictions
+from clearwell.live.sensors.resting import wake
 from clearwell.live.storage import database
 from clearwell.live.web.context import AppState, ThisApp, ThisRunner
 from clearwell.live.web.responses import download
@@ -193,7 +194,7 @@ def export_readings(app: ThisApp, name: str, since: Since = None, until: Until =
 def export_model(app: ThisApp, name: str, number: int | None = None) -> Response:
     """The model file with all that it has learned or, given its number, a model as it was put live."""
     queries, model = app.service.find_history(name)
-    model = with_other_names(model, app.record.tags.of_sensor(name))
+    model = with_other_names(wake(model), app.record.tags.of_sensor(name))
     return download(model.to_bytes() if number is None else queries.model_file(number), f"{name}.cwm")
 
 
