@@ -174,7 +174,7 @@ def _settle_missing(edit: Edit, tag: Tag, rows: Rows) -> Rows:
     """A watched file withdraws a value of its own that it no longer shows, if a person took that out.
 
     They emptied its cell, or moved it to another date. Rows that roll off the start of an export withdraw
-    nothing, nor does a broken link that empties most of a column. Gives the rows that are left to be merged.
+    nothing, nor does a column that is mostly emptied at once. Gives the rows that are left to be merged.
     """
     rows = join_rows(as_tag_holds(tag, rows))
     slots, blank = find_slots(rows), are_blank(rows)

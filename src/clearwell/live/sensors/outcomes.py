@@ -10,7 +10,7 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.live.sensors.following import News
 from clearwell.live.sensors.queries import MODEL_IN_USE, STORED_COLUMNS
-from clearwell.live.sensors.state import Outcome
+from clearwell.live.sensors.state import StepOutput
 from clearwell.timeutils import EPOCH, NEVER
 
 _ROUNDING = 1e-9  # a smaller change is no revision
@@ -19,7 +19,7 @@ _VALUES = f"(sensor, model, {_NAMES}) VALUES (?, ?, {', '.join('?' for _ in STOR
 _STEP, _HORIZON = STORED_COLUMNS.index("step"), STORED_COLUMNS.index("horizon")
 
 
-def store_outcome(db: sqlite3.Connection, sensor: int, outcome: Outcome, news: News) -> None:
+def store_outcome(db: sqlite3.Connection, sensor: int, outcome: StepOutput, news: News) -> None:
     (model,) = db.execute(f"SELECT number {MODEL_IN_USE}", [sensor]).fetchone()
     dropped = outcome.dropped.tolist() if news.revises else []
     query = "DELETE FROM predictions WHERE (sensor, model, step) = (?, ?, ?)"

@@ -14,6 +14,7 @@ from typing import Self
 from clearwell.errors import ClearwellError
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.language import join_sentences, say
+from clearwell.live.loop import Attempt, Loop
 from clearwell.live.record.edit import Edit
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.record import Record, Touched
@@ -61,7 +62,7 @@ class Service:
             opened.callback(self._stop_runners)
             for (name,) in self.database.query("SELECT name FROM sensors WHERE running"):
                 self._resume(name)
-            ticker = threading.Thread(target=self._tick, name="ticker", daemon=True)
+            ticker = Loop("ticker", self._tick, self._closing, _TICK)
             ticker.start()
             opened.callback(ticker.join)
             opened.callback(self._closing.set)
@@ -275,16 +276,9 @@ class Service:
         for runner in self.runners.values():
             runner.note(touched)
 
-    def _tick(self) -> None:
-        failures: dict[str, str] = {}
-        while not self._closing.wait(_TICK):
-            for name, runner in self.runners.items():
-                try:
-                    runner.tick()
-                except Exception as error:  # this thread must outlive a full disk
-                    if str(error) != failures.get(name):
-                        failures[name] = str(error)
-                        log.error("%s: %s", name, error, exc_info=not isinstance(error, StorageError))
+    def _tick(self, attempt: Attempt) -> None:
+        for name, runner in self.runners.items():
+            attempt(name, runner.tick)
 
     def _stop_runners(self) -> None:
         for runner in self.runners.values():

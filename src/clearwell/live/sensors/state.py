@@ -24,7 +24,7 @@ _RECENT = WEEK  # a step this close to the present is believed, however long the
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepOutput:
     """What news leaves to be stored."""
 
     issued: list[dict[str, Any]]  # new and revised rows of `predictions.csv`, with the columns stored beside
@@ -73,7 +73,7 @@ class RunnerState:
         now: int,
         closes: int = NEVER,
         on_refit: Callable[[], object] | None = None,
-    ) -> tuple[Self, Outcome]:
+    ) -> tuple[Self, StepOutput]:
         """`task` is the sensor's, with what people have set since. Steps up to `closes` wait no longer.
 
         `on_refit` is called first if a refit falls due.
@@ -81,7 +81,7 @@ class RunnerState:
         sensor = self.sensor
         is_waiting = self.open or closes > sensor.engine.last_issued
         if task == sensor.task and not (news.readings or news.emptied or is_waiting):
-            return self, Outcome([], np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
+            return self, StepOutput([], np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
         before, withdrawn = replace(sensor.engine, task=task), news.emptied
         sent = _find_steps(before, news.readings)
         still_open = set(self.open) - _unite(withdrawn)
@@ -116,7 +116,7 @@ class RunnerState:
             reached=reached,
         )
         results = _find_changed_results(before, engine, withdrawn.get(task.target, steps[:0]))
-        return state, Outcome(issued, *results, result.dropped, result.problem)
+        return state, StepOutput(issued, *results, result.dropped, result.problem)
 
 
 def _name_drivers(task: Task) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clearwell.live.sensors.following import News
 from clearwell.live.sensors.outcomes import store_outcome, store_results
 from clearwell.live.sensors.queries import MODEL_IN_USE, summarize_model
-from clearwell.live.sensors.state import Outcome, RunnerState
+from clearwell.live.sensors.state import RunnerState, StepOutput
 from clearwell.live.storage.database import Database
 from clearwell.sensor import Sensor
 from clearwell.timeutils import NEVER, format_duration
@@ -24,7 +24,7 @@ class SensorWriter:
         with self.database.writing() as db:
             db.execute("UPDATE sensors SET running = ? WHERE id = ?", [running, self.id])
 
-    def add_outcome(self, outcome: Outcome, news: News) -> None:
+    def add_outcome(self, outcome: StepOutput, news: News) -> None:
         if not (outcome.issued or len(outcome.results) or len(outcome.dropped)):
             return
         with self.database.writing() as db:

@@ -108,7 +108,7 @@ def test_a_join_is_shown_first_feeds_the_sensor_and_can_be_undone(client):
     post(client, {"AI7": 0.5}, "2025-06-09")
     assert stored(client, COD)[-1] == "500.0"
     undo_newest(client)
-    assert (stored(client, COD), len(stored(client, "AI7"))) == (["500.0"], 6)
+    assert (stored(client, COD), len(stored(client, "AI7"))) == ([], 7)
 
 
 def test_a_split_gives_a_sensor_its_own_readings_back(client):

@@ -16,7 +16,7 @@ from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.storage.database import StorageError
 from clearwell.live.web.context import OPERATORS_ONLY, AppState, Operator, Text, ThisApp, ThisForm
 from clearwell.live.web.entry.changes import ChangeNumber
-from clearwell.live.web.entry.entries import Entry, find_conventions, read_sheets, read_typed
+from clearwell.live.web.entry.entries import EnteredValues, find_conventions, read_sheets, read_typed
 from clearwell.live.web.entry.plan import Plan, name_person
 from clearwell.live.web.forms import DATE_ORDERS, load_uploads
 from clearwell.live.web.responses import redirect, redirect_to_sensor
@@ -63,7 +63,7 @@ class _Page:
         defaults = {"error": "", "plan": None, "saved": None}
         return self.app.page("entry/enter.html", status, page=self, largest=MAX_BODY, **defaults | values)
 
-    def plan(self, entry: Entry) -> Plan:
+    def plan(self, entry: EnteredValues) -> Plan:
         with self.app.record.trying(name_person(self.person)) as edit:
             return Plan(edit, entry, self.intake)
 
@@ -72,7 +72,7 @@ class _Page:
             status, error=error, plan=plan, packed=plan.entry.model_dump_json(), table=table, most=MAX_LISTED
         )
 
-    def save(self, entry: Entry, confirmed: set[str], seconds: set[str]) -> Response:
+    def save(self, entry: EnteredValues, confirmed: set[str], seconds: set[str]) -> Response:
         """The values are checked afresh, since others may have been stored meanwhile."""
         with self.app.service.editing(name_person(self.person)) as edit:
             plan = Plan(edit, entry, self.intake)
@@ -127,7 +127,7 @@ def save(page: ThisPage, form: ThisForm) -> Response:
     confirmed, seconds = (
         {key for keys in form.getlist(name) for key in str(keys).split()} for name in ("confirmed", "second")
     )
-    entry = Entry.unpack(str(form.get("entries", "")))
+    entry = EnteredValues.unpack(str(form.get("entries", "")))
     try:
         return page.save(entry, confirmed, seconds)
     except StorageError as error:  # it can be saved again once there is room

@@ -74,7 +74,7 @@ def _pack(results: Reported) -> str:
     return base64.b64encode(rows.tobytes()).decode()
 
 
-class Entry(BaseModel, frozen=True):
+class EnteredValues(BaseModel, frozen=True):
     columns: list[EnteredColumn]
     file: str = ""  # its name, if there was one
     second: bool = False  # its values count beside any that are stored for their time
@@ -90,7 +90,7 @@ class Entry(BaseModel, frozen=True):
 _GARBLED = say("The values did not arrive whole. Enter them again.")
 
 
-def read_typed(day: str, time: str, texts: Mapping[Tag | str, str], *, second: bool = False) -> Entry:
+def read_typed(day: str, time: str, texts: Mapping[Tag | str, str], *, second: bool = False) -> EnteredValues:
     """`texts` are by tag, or by the name of a new one. A value may bring its own unit."""
     if not day:
         raise ClearwellError(say("Say when the sample was taken."))
@@ -120,7 +120,7 @@ def read_typed(day: str, time: str, texts: Mapping[Tag | str, str], *, second: b
         columns.append(EnteredColumn.of(name, unit, results, id))
     if not columns:
         raise ClearwellError(say("Type at least one value."))
-    return Entry(columns=columns, second=second)
+    return EnteredValues(columns=columns, second=second)
 
 
 def find_conventions(intake: Intake) -> FileConventions:
@@ -131,7 +131,9 @@ def find_conventions(intake: Intake) -> FileConventions:
     )
 
 
-def read_sheets(files: Sequence[Loaded], intake: Intake, day_first: bool | None) -> tuple[Entry, Table]:
+def read_sheets(
+    files: Sequence[Loaded], intake: Intake, day_first: bool | None
+) -> tuple[EnteredValues, Table]:
     """The table says how the files were read."""
     table = read(*files, day_first=day_first, conventions=find_conventions(intake))
     if not table.timed:
@@ -151,4 +153,4 @@ def read_sheets(files: Sequence[Loaded], intake: Intake, day_first: bool | None)
     ]
     if not columns:
         raise ClearwellError(say("No values were found. Include the row of names, and the column of dates."))
-    return Entry(columns=columns, file=files[0].name if len(files) == 1 else ""), table
+    return EnteredValues(columns=columns, file=files[0].name if len(files) == 1 else ""), table

@@ -31,7 +31,7 @@ from clearwell.live.record.tables import list_rows, match_columns
 from clearwell.live.record.tags import Match, Tag
 from clearwell.live.sensors.intake import UPLOADED, Intake
 from clearwell.live.web.entry.doubts import doubt_times, doubt_values
-from clearwell.live.web.entry.entries import Entry
+from clearwell.live.web.entry.entries import EnteredValues
 from clearwell.messages import list_names, list_words
 from clearwell.timeutils import plant_time
 
@@ -71,7 +71,7 @@ def name_person(name: str) -> Sender:
 class Plan:
     """It is made within `edit`, which makes any new tags. Only `save` stores values."""
 
-    def __init__(self, edit: Edit, entry: Entry, intake: Intake) -> None:
+    def __init__(self, edit: Edit, entry: EnteredValues, intake: Intake) -> None:
         self.entry, self._edit, self._record = entry, edit, intake.service.record
         known = set(edit.tags.by_id)
         columns = [each.to_column() for each in entry.columns]

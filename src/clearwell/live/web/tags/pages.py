@@ -45,7 +45,7 @@ async def _find_tag(id: int, app: ThisApp) -> Tag:
 ThisTag = Annotated[Tag, Depends(_find_tag)]
 
 
-class Reading(NamedTuple):
+class ShownReading(NamedTuple):
     key: str  # which names it in a form
     time: int
     dated: bool
@@ -56,7 +56,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class TagSummary:
     """A tag's row in the list."""
 
     tag: Tag
@@ -88,7 +88,7 @@ class Summary:
 @router.get("")
 def list_tags(app: ThisApp) -> Response:
     record, senders = app.record, app.record.name_senders()
-    summaries = [Summary.of(record, tag, senders) for tag in record.tags]
+    summaries = [TagSummary.of(record, tag, senders) for tag in record.tags]
     summaries.sort(key=lambda each: (not each.questions, each.tag.name.casefold()))
     return app.page(
         "tags/list.html",
@@ -141,7 +141,7 @@ def draw_trend(app: ThisApp, tag: ThisTag, period: str = "", since: str = "", un
     )
 
 
-def describe_rows(rows: Rows, tag: Tag, senders: dict[int, str]) -> list[Reading]:
+def describe_rows(rows: Rows, tag: Tag, senders: dict[int, str]) -> list[ShownReading]:
     cells = zip(
         name_rows(rows),
         find_local_times(rows, tag.timezone).tolist(),
@@ -152,7 +152,7 @@ def describe_rows(rows: Rows, tag: Tag, senders: dict[int, str]) -> list[Reading
         are_marked(rows, Mark.RECALLED).tolist(),
         strict=True,
     )
-    return list(map(Reading._make, cells))
+    return list(map(ShownReading._make, cells))
 
 
 def name_rows(rows: Rows) -> list[str]:
@@ -161,7 +161,7 @@ def name_rows(rows: Rows) -> list[str]:
     return [f"{slot} {number!r} {flag}" for slot, number, flag in cells]
 
 
-def _list_readings(record: Record, tag: Tag, last: int, senders: dict[int, str]) -> list[Reading]:
+def _list_readings(record: Record, tag: Tag, last: int, senders: dict[int, str]) -> list[ShownReading]:
     """Newest first, and one more than a page."""
     if not tag.formula:
         rows = record.read_newest_rows(tag, _PAGE + 1, last, without=Mark.OVERRULED)
@@ -169,7 +169,7 @@ def _list_readings(record: Record, tag: Tag, last: int, senders: dict[int, str])
     values = record.read_newest(tag, _PAGE + 1, last)
     texts = map(spell_value, values.numbers.tolist(), values.flags.tolist())
     cells = zip(values.times.tolist(), values.dated.tolist(), texts, strict=True)
-    return [Reading("", time, dated, text, "", False, False) for time, dated, text in cells][::-1]
+    return [ShownReading("", time, dated, text, "", False, False) for time, dated, text in cells][::-1]
 
 
 def _choose_period(record: Record, tag: Tag) -> str:
