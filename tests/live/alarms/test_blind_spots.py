@@ -6,6 +6,7 @@ import pytest
 
 from clearwell.live.alarms.blind_spots import BACKFILL_PAUSE, SOURCE_CALM, SOURCE_WAIT, TAG_WAIT
 from clearwell.live.alarms.conditions import AlarmKind
+from clearwell.live.sources.base import LOST, explain_no_connection
 from clearwell.live.sources.source import SourceHealth
 from tests.live.alarms.rig import NH4, ammonia_sensor, hourly, watching
 from tests.live.rig import Clock, fitted
@@ -124,7 +125,8 @@ class Broker:
 
     name: str = "MQTT broker"
     connected: bool = True
-    failure: str = "no answer"
+    failure: str = "No answer."
+    remark: str = ""
 
     def sources(self):
         return [
@@ -154,6 +156,17 @@ def test_a_connection_that_fails_is_one_alarm_and_programs_still_see_each_sensor
         plant.wait(2 * 3600)  # and still no readings come
         assert plant.subjects() == ["Alarm: NH4: readings have stopped"]
         assert "Twin: readings have stopped" in plant.monitor.list_alarms()[0].message
+
+
+def test_a_fault_of_another_sort_is_told_again_and_its_end_says_what_is_still_left_out(tmp_path):
+    broker = Broker(remark="Row 8 is left out.")
+    with watching(tmp_path, sensor=False, connectors=[broker]) as plant:
+        for fault in (explain_no_connection("refused"), explain_no_connection("reset"), LOST, ""):
+            broker.sources = lambda fault=fault: [SourceHealth(broker.name, "plant/#", (), None, fault)]
+            plant.wait(0)
+            plant.wait(SOURCE_CALM)
+        assert plant.told(AlarmKind.SOURCE_FAILED) == ["raised", "raised", "cleared"]
+        assert plant.inbox.messages[-1].message == "The source has no fault. Row 8 is left out."
 
 
 def test_a_laboratorys_weekend_is_not_overdue_but_a_fortnight_more_is(tmp_path):

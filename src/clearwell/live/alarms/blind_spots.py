@@ -106,7 +106,9 @@ class BlindSpots:
             else:  # a restart forgets a fault, which is no recovery
                 has_given = source.age is not None and source.age / SECOND <= self._clock() - self._started
                 yield self._report_well(
-                    key, say("The source has no fault."), is_proved=has_given or key in self._faulty_at
+                    key,
+                    join_sentences(say("The source has no fault."), connector.remark),
+                    is_proved=has_given or key in self._faulty_at,
                 )
 
     def _report_fault(self, key: Key, title: str, reason: str, sources: list[SourceHealth]) -> Spot:

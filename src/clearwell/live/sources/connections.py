@@ -91,9 +91,9 @@ class Connections:
             self._check_query(settings, source.id)
         return settings
 
-    def try_out(self, source: SavedSource, password: str) -> Connector:
+    def try_out(self, settings: ConnectionSettings) -> Connector:
         """A connector that has had one look at what there is, and has stored nothing."""
-        connector = _make_connector(self.check(source, password), self._service, trial=True)
+        connector = _make_connector(settings, self._service, trial=True)
         connector.try_out()
         return connector
 

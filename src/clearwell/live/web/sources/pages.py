@@ -78,7 +78,7 @@ def _take_form(app: AppState, source: SavedSource, form: FormData, person: str) 
         _require_fields(layout, source.settings)
         settings = app.connectors.check(source, password, layout.labels)
         if form.get("do") != "save":
-            return _render(app, source, _Outcome(trial=app.connectors.try_out(source, password)))
+            return _render(app, source, _Outcome(trial=app.connectors.try_out(settings)))
         _require_orders(settings)
         saved = app.connectors.save(source, password)
     except StorageError:
