@@ -1,5 +1,7 @@
 """A plant's files go into its record once, and several sensors are built from the tags."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -103,6 +105,27 @@ def test_what_a_file_would_replace_is_shown_first_and_can_be_undone(client):
     ((change,),) = client.service.database.query("SELECT id FROM changes")
     client.post("/changes/undo", data={"change": change})
     assert stored(client, "TN") == [12, 16, 13, 11]
+
+
+def take_back(client, draft):
+    stored = re.search('name="stored" value="(.*?)"', client.get(f"{draft}/files").text)[1]
+    return client.post(f"{draft}/take-back", data={"stored": stored})
+
+
+def test_files_that_are_taken_back_leave_the_record_as_it_was_and_can_be_stored_again(client):
+    confirm_tags(client, upload(client, ("lab.csv", march("TN", 12, 16, 13))))
+    wrong = "lab.csv", march("TN,TP", "12,1", "14,2", "13,3", "11,4")
+    confirm_tags(client, draft := upload(client, wrong))
+    take_back(client, draft)
+    assert [each.name for each in client.service.record.tags] == ["TN"]
+    assert stored(client, "TN") == [12, 16, 13]
+
+    client.post(f"{draft}/files", files={"files": wrong})
+    confirm_tags(client, draft)
+    assert (stored(client, "TN"), stored(client, "TP")) == ([12, 14, 13, 11], [1, 2, 3, 4])
+    client.post("/api/readings", json=[{"time": "2025-03-20", "values": {"TP": 5}}])
+    assert "has had readings since" in words(take_back(client, draft))
+    assert (stored(client, "TN"), stored(client, "TP")) == ([12, 14, 13, 11], [1, 2, 3, 4, 5])
 
 
 @pytest.mark.parametrize("joins", [False, True])

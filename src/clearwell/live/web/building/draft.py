@@ -1,5 +1,6 @@
 """Sensors in the making: their files, the tags to learn from, the choices, and the results."""
 
+import secrets
 import shutil
 import threading
 import time
@@ -11,6 +12,7 @@ from typing import BinaryIO
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
+from clearwell.live.record.edit import Edit, Step
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.restore import open_model
@@ -52,6 +54,9 @@ class Stored:
     news: int  # values that were new or corrected
     faults: list[str]  # why others were left out
     decisions: tuple[str, ...]  # how the files were read
+    steps: list[Step]  # to take them back by
+    change: int | None  # under which the record traced what they replaced
+    id: str = field(default_factory=secrets.token_hex)
 
 
 @dataclass(frozen=True)
@@ -174,7 +179,7 @@ class Draft:
             self.links = links
             self._forget_data()
 
-    def note_stored(self, table: Table, tags: Mapping[str, Tag], news: int, faults: list[str]) -> None:
+    def note_stored(self, table: Table, tags: Mapping[str, Tag], steps: list[Step], edit: Edit) -> None:
         """The files' `table` is in the record, with its columns under these `tags`, which take its place."""
         earlier = set(self.links)
         self.use_tags([*(link.id for link in self.links.values()), *(tag.id for tag in tags.values())])
@@ -187,11 +192,15 @@ class Draft:
 
         self.amendments = FileConventions(exclude=tuple(map(follow, self.amendments.exclude)))
         self.habits = replace(table.conventions, same=())
-        self.stored.append(
-            Stored([file.path.name for file in self.files.values()], news, faults, table.decisions)
-        )
+        files, faults = [file.path.name for file in self.files.values()], list(dict.fromkeys(edit.faults))
+        self.stored.append(Stored(files, edit.stored, faults, table.decisions, steps, edit.change))
         for id in self.files:
             self.remove_file(id)
+
+    def note_taken_back(self, stored: Stored) -> None:
+        self.stored = [each for each in self.stored if each is not stored]
+        self.use_tags(link.id for link in self.links.values())
+        self._forget_data()
 
     def read_data(self, *, afresh: bool = False) -> Data:
         """The files while they wait, and else the tags."""

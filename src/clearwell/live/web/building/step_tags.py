@@ -8,6 +8,7 @@ from starlette.datastructures import FormData
 
 from clearwell.errors import ClearwellError
 from clearwell.language import say
+from clearwell.live.record.changes import undo_steps
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Kind, Tag
@@ -22,7 +23,7 @@ from clearwell.live.web.building.to_record import (
     store,
     suggest_timing,
 )
-from clearwell.live.web.context import AppState, Engineer, ThisApp, ThisForm
+from clearwell.live.web.context import AppState, Engineer, Text, ThisApp, ThisForm
 from clearwell.messages import list_names
 from clearwell.timeutils import format_duration, parse_duration
 
@@ -77,12 +78,24 @@ def save(app: ThisApp, draft: ThisDraft, person: Engineer, form: ThisForm) -> Re
     return go_to(draft, "choices")
 
 
+@router.post("/{id}/take-back")
+def take_back(app: ThisApp, draft: ThisDraft, person: Engineer, stored: Text) -> Response:
+    """As if the files had never come, so that they can be read in another way and stored again."""
+    with draft.lock:
+        if files := next((each for each in draft.stored if each.id == stored), None):
+            with app.service.editing(Sender(person.name, by_hand=True)) as edit:
+                edit.undoes = files.change
+                undo_steps(edit, files.steps, by_hand=True)
+            draft.note_taken_back(files)
+    return go_to(draft, "files")
+
+
 def _store_files(app: AppState, draft: Draft, placements: Sequence[Placement]) -> None:
     """As a file's values and not a person's, so that Changes holds only what they replace."""
     table = draft.read_data().whole
     with app.service.editing(_name_sender(app, draft)) as edit:
-        tags = store(edit, placements)
-    draft.note_stored(table, tags, edit.stored, list(dict.fromkeys(edit.faults)))
+        tags, steps = store(edit, placements)
+    draft.note_stored(table, tags, steps, edit)
 
 
 def _place(app: AppState, draft: Draft, form: FormData) -> list[Placement]:

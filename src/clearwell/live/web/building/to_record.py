@@ -11,6 +11,7 @@ from clearwell.language import say_as
 from clearwell.live.record.edit import Edit, Step
 from clearwell.live.record.new_tags import choose_tag, count_agreement, describe_tag
 from clearwell.live.record.rows import (
+    NO_ROWS,
     Mark,
     Rows,
     find_days,
@@ -108,15 +109,24 @@ def preview(trial: Edit, placements: Sequence[Placement]) -> dict[str, Effect]:
     return effects
 
 
-def store(edit: Edit, placements: Sequence[Placement]) -> Mapping[str, Tag]:
-    """Gives each column's tag."""
-    tags = {}
+def store(edit: Edit, placements: Sequence[Placement]) -> tuple[dict[str, Tag], list[Step]]:
+    """Gives each column's tag, and all that was done. Of that, the record traces only what is replaced."""
+    tags, steps = {}, []
     for each in placements:
-        tag = _learn_names(edit, edit.tags[each.joins.id], each.new) if each.joins else edit.add_tag(each.new)
-        edit.write(tag, list_rows(each.column, Match(tag, each.column.unit)))
-        store_strays(edit, {each.column: Match(tag, each.column.unit)})
-        tags[each.column.name] = tag
-    return tags
+        old = edit.tags[each.joins.id] if each.joins else None
+        tag = tags[each.column.name] = _learn_names(edit, old, each.new) if old else edit.add_tag(each.new)
+        if tag != old:
+            steps.append(Step(tag.id, old_tag=old, new_tag=tag))
+        steps.append(_write_column(edit, each.column, tag))
+    return tags, steps
+
+
+def _write_column(edit: Edit, column: Column, tag: Tag) -> Step:
+    match, before = Match(tag, column.unit), edit.read(tag)
+    edit.write(tag, list_rows(column, match))
+    store_strays(edit, {column: match})
+    slots = np.unique(np.concatenate([find_slots(NO_ROWS), *edit.touched.get(tag.id, ())]))
+    return Step(tag.id, before[np.isin(find_slots(before), slots)], edit.read_slots(tag, slots))
 
 
 def _describe_column(column: Column, table: Table, files: FileColumns) -> Tag:
