@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, tell
-from clearwell.cli.options import Files, Json, ReadOptions, Seed, Settings, TaskOptions, parse_settings
+from clearwell.cli.options import (
+    Files,
+    Json,
+    LanguageOption,
+    ReadOptions,
+    Seed,
+    Settings,
+    TaskOptions,
+    parse_settings,
+)
 from clearwell.cli.outputs import check_model_output, check_output
 from clearwell.cli.report import show_summary
 from clearwell.errors import ClearwellError
@@ -29,6 +38,7 @@ def fit(
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The model file. The report goes beside it.")
     ] = Path("sensor.cwm"),
+    language: LanguageOption = "en",
     as_json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -56,7 +66,7 @@ def fit(
     )
     with replacing(out) as stream:
         stream.write(sensor.to_bytes())
-        write_report(sensor, report)
+        write_report(sensor, report, language=language)
     provenance = sensor.provenance
     tell(
         *provenance.decisions,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from clearwell.cli.console import show, show_json, show_table, tell
-from clearwell.cli.options import Every, Files, Json, ReadOptions
+from clearwell.cli.options import Every, Files, Json, LanguageOption, ReadOptions
 from clearwell.cli.outputs import check_csv_output, check_page_output
 from clearwell.errors import ClearwellError
 
@@ -27,12 +27,13 @@ def inspect(
     target: Annotated[
         str | None, typer.Option(metavar="COL", help="Also check this column as a sensor's target.")
     ] = None,
+    language: LanguageOption = "en",
     as_json: Json = False,
     reading: ReadOptions,
 ) -> None:
     """Show what the files hold, how they were read, and what in them would mislead a model."""
     from clearwell.files import replacing, write_file
-    from clearwell.messages import format_count
+    from clearwell.language import speaking
     from clearwell.records import findings, summarize, write_csv
     from clearwell.report.omissions import count_cells, list_cells, summarize_cells
 
@@ -54,11 +55,12 @@ def inspect(
         cells = list_cells(table.account)
         with replacing(left_out) as stream:
             write_csv(cells, stream)
-        tell(f"Listed {format_count(len(cells), 'cell')} in {left_out}.")
+        tell(f"Listed the cells in {left_out}: {len(cells):,} in all.")
     if plots:
         from clearwell.report.inspection import inspection_page
 
-        write_file(plots, inspection_page(table, found).encode())
+        with speaking(language):
+            write_file(plots, inspection_page(table, found).encode())
         tell(f"Wrote the plots to {plots}.")
     summary = summarize(shown)
     if as_json:

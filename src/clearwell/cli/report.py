@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clearwell.cli.console import explain_compiling, show, show_json, show_table
-from clearwell.cli.options import Json, ModelFile
+from clearwell.cli.options import Json, LanguageOption, ModelFile
 from clearwell.cli.outputs import check_page_output
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The page to write. Default: beside the model file.")
     ] = None,
+    language: LanguageOption = "en",
     as_json: Json = False,
 ) -> None:
     """Write a sensor's report as of now, with its errors since the fit."""
@@ -29,7 +30,7 @@ def report(
     check_page_output(out, [model], "--out")
     explain_compiling()
     sensor = load(model)
-    write_report(sensor, out, model.stem)
+    write_report(sensor, out, model.stem, language=language)
     show_summary(sensor, model, out, as_json=as_json)
 
 

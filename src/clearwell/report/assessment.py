@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.arrays import Floats
+from clearwell.language import say
 from clearwell.sensor import Sensor
 from clearwell.sensor.evaluation.backtest import BacktestRows, find_scorable, last_values
 from clearwell.sensor.evaluation.metrics import Comparison, Scores, is_near_zero, overlap
@@ -17,7 +18,7 @@ from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.task import Task
 from clearwell.timeutils import WEEK
 
-LINE = "a straight line"
+LINE, LAST_VALUE, MEAN = say("a straight line"), say("the last known value"), say("the mean")
 
 _MIN_LATEST = 10  # results; "lately" is the last week, or longer if that holds fewer
 
@@ -90,7 +91,7 @@ class Assessment:
 
 
 def naive_name(task: Task) -> str:
-    return "the last known value" if task.timed else "the mean"
+    return LAST_VALUE if task.timed else MEAN
 
 
 def assess_first_test(sensor: Sensor) -> list[Assessment]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from clearwell.messages import format_count, list_names
+from clearwell.language import say, say_count
+from clearwell.messages import format_percent, list_names
 from clearwell.report.assessment import Assessment, naive_name
-from clearwell.report.page import percent
-from clearwell.report.wording import describe_dates, format_amount, locate
+from clearwell.report.wording import describe_results, format_amount, name_horizons
 from clearwell.sensor import Sensor
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import WEEK, format_time
@@ -25,20 +25,24 @@ def find_weaknesses(assessments: Sequence[Assessment]) -> Iterator[str]:
     """Of one period, at all its horizons."""
     count = min(len(each.rows) for each in assessments)
     if count < FEW_SCORED:
-        yield f"Only {format_count(count, 'result')} could be tested, and so few prove little."
+        yield say_count(
+            "Only {count} result could be tested, and so few prove little.",
+            "Only {count} results could be tested, and so few prove little.",
+            count,
+        )
     if flat := [each for each in assessments if not each.scores.r2 > _MIN_R2]:
-        yield (
-            f"It follows hardly any of the variation{locate(flat)}: a well-chosen constant would do as well."
+        yield name_horizons(
+            flat, say("It follows hardly any of the variation: a well-chosen constant would do as well.")
         )
     if count < FEW_SCORED:  # too few to judge the rest
         return
     if narrow := [each for each in assessments if each.coverage < _MIN_COVERAGE]:
-        least = percent(min(each.coverage for each in narrow))
-        yield f"Its 90% interval is too narrow{locate(narrow)}: it held only {least} of the results."
+        least = format_percent(min(each.coverage for each in narrow))
+        yield name_horizons(
+            narrow, say("Its 90% interval is too narrow: it held only {share} of the results.", share=least)
+        )
     if biased := [each for each in assessments if abs(each.bias) > _MAX_BIAS * each.scores.mae]:
-        worst = max(biased, key=lambda each: abs(each.bias))
-        side, size = "high" if worst.bias > 0 else "low", format_amount(abs(worst.bias), worst.task)
-        yield f"It reads too {side}{locate([worst])}, by {size} on average."
+        yield _describe_bias(max(biased, key=lambda each: abs(each.bias)))
 
 
 def find_decline(first_test: Sequence[Assessment], since_fit: Sequence[Assessment]) -> Iterator[str]:
@@ -55,7 +59,11 @@ def find_decline(first_test: Sequence[Assessment], since_fit: Sequence[Assessmen
                 return
     for each in latest:
         if len(each.rows) >= _MIN_LATE_RESULTS and each.naive_comparison.outcome == "worse":
-            yield f"{_name_latest(each)} it was worse than {naive_name(each.task)}{locate([each])}."
+            results, naive = describe_results(each), naive_name(each.task)
+            yield name_horizons(
+                [each],
+                say("On the latest {results} it was worse than {baseline}.", results=results, baseline=naive),
+            )
             return
 
 
@@ -65,18 +73,21 @@ def find_silence(sensor: Sensor) -> Iterator[str]:
     last_result = int(sensor.engine.history[0].valid[0][-1])
     patience = task.target.delay + max(_OVERDUE_SPACINGS * task.target.spacing, WEEK)
     if task.timed and newest - last_result > patience:
-        yield (
-            f"It has had no usable result since {format_time(last_result)}, so nothing has checked its "
-            f"predictions from then to {format_time(newest)}."
+        yield say(
+            "It has had no usable result since {first}, so nothing has checked its predictions from then "
+            "to {last}.",
+            first=format_time(last_result),
+            last=format_time(newest),
         )
 
 
 def find_doubted_results(sensor: Sensor) -> Iterator[str]:
     """Whether the newest results, which the scores take as true, are at odds with the inputs."""
     if sensor.engine.is_disputed():
-        yield (
-            f"As of {format_time(sensor.engine.last_issued)} the results disagree with the inputs: "
-            "the analyser or the process has changed. Check the analyser."
+        yield say(
+            "As of {time} the results disagree with the inputs: "
+            "the analyser or the process has changed. Check the analyser.",
+            time=format_time(sensor.engine.last_issued),
         )
 
 
@@ -85,14 +96,18 @@ def find_flattering_data(sensor: Sensor) -> Iterator[str]:
     task, findings = sensor.task, sensor.provenance.findings
     giveaways = {finding.columns[0] for finding in findings if finding.kind == "giveaway"}
     if early := [each.name for each in task.inputs if each.name in giveaways and _comes_early(each, task)]:
-        yield (
-            f"{task.target.label} can be worked out from {list_names(early)}. If that is known only once the "
-            "result is, these errors are far too small: leave it out of --inputs."
+        yield say(
+            "{target} can be worked out from {inputs}. If that is known only once the "
+            "result is, these errors are far too small: leave it out of {--inputs}.",
+            target=task.target.label,
+            inputs=list_names(early),
         )
     used = {signal.name for signal in task.signals}
     calculated = [finding.columns for finding in findings if finding.kind == "calculated"]
     if any(task.target.name in columns and used.issuperset(columns) for columns in calculated):
-        yield "Many of its results seem to be calculated, not measured, so its real errors may be larger."
+        yield say(
+            "Many of its results seem to be calculated, not measured, so its real errors may be larger."
+        )
 
 
 def _comes_early(signal: Signal, task: Task) -> bool:
@@ -100,13 +115,19 @@ def _comes_early(signal: Signal, task: Task) -> bool:
     return not task.timed or signal.ahead or signal.delay < task.lag(0)
 
 
+def _describe_bias(period: Assessment) -> str:
+    size = format_amount(abs(period.bias), period.task)
+    if period.bias > 0:
+        return name_horizons([period], say("It reads too high, by {size} on average.", size=size))
+    return name_horizons([period], say("It reads too low, by {size} on average.", size=size))
+
+
 def _describe_growth(period: Assessment, tested: float) -> str:
-    now, then = (format_amount(error, period.task) for error in (period.scores.mae, tested))
-    return (
-        f"Its errors have grown{locate([period])}. {_name_latest(period)} it was typically off by {now}, "
-        f"against {then} in the first test."
+    sentence = say(
+        "Its errors have grown. On the latest {results} it was typically off by {now}, "
+        "against {then} in the first test.",
+        results=describe_results(period),
+        now=format_amount(period.scores.mae, period.task),
+        then=format_amount(tested, period.task),
     )
-
-
-def _name_latest(period: Assessment) -> str:
-    return f"On the latest {len(period.rows):,} results{describe_dates(period)}"
+    return name_horizons([period], sentence)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from clearwell.report import charts
-from clearwell.report.page import hours
+from clearwell.report.page import format_hours
 from clearwell.sensor import Sensor
 from clearwell.sensor.explain.shapes import InputShape, trace_shapes
 from clearwell.sensor.task import Signal
@@ -54,12 +54,12 @@ def trace_responses(sensor: Sensor) -> list[InputResponse]:
 
 
 def describe_timings(sensor: Sensor) -> list[str]:
-    """A line for each of the strongest inputs that act late or linger."""
+    """For the terminal: a line for each of the strongest inputs that act late or linger."""
     if not list_timings(sensor):  # tracing the responses takes a while
         return []
     lines = [
-        f"{each.signal.label}: dead time {hours(timing.dead_time_hours)}, "
-        f"mixing time {hours(timing.mixing_hours)}."
+        f"{each.signal.label}: dead time {format_hours(timing.dead_time_hours)}, "
+        f"mixing time {format_hours(timing.mixing_hours)}."
         for each in trace_responses(sensor)
         if (timing := each.timing) and timing != Timing(0, 0)
     ]

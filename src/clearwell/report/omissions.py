@@ -4,7 +4,8 @@ from collections import Counter
 
 import polars as pl
 
-from clearwell.messages import format_count
+from clearwell.language import join_sentences, say, say_count, translate
+from clearwell.messages import format_whole
 from clearwell.records import Account, Omission
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -29,17 +30,30 @@ def count_cells(account: Account) -> dict[str, int]:
 def summarize_cells(account: Account) -> str:
     filled, left_out, lost = count_cells(account).values()
     if not left_out:
-        return f"Every cell was read: {filled:,} in all."
-    results = (
-        f"{lost:,} of those belong to results that were not read" if lost else "none looks like a result"
-    )
-    return (
-        f"{filled - left_out:,} of {format_count(filled, 'cell')} read, and {left_out:,} left out: {results}."
+        return say("Every cell was read: {number} in all.", number=format_whole(filled))
+    counts = {"read": format_whole(filled - left_out), "left_out": format_whole(left_out)}
+    return join_sentences(
+        say_count(
+            "{read} of {count} cell read, and {left_out} left out.",
+            "{read} of {count} cells read, and {left_out} left out.",
+            filled,
+            **counts,
+        ),
+        say_count(
+            "{count} of those belongs to a result that was not read.",
+            "{count} of those belong to results that were not read.",
+            lost,
+        )
+        if lost
+        else say("None looks like a result."),
     )
 
 
 def list_cells(account: Account, most: int | None = None) -> pl.DataFrame:
-    """A row for each cell, those of lost results first. `most` limits the others, column by column."""
+    """A row for each cell, those of lost results first. `most` limits the others, column by column.
+
+    It is in the reader's language.
+    """
     empty = pl.DataFrame(schema=dict.fromkeys(_FIELDS, pl.String) | {"lost": pl.Boolean, "row": pl.Int64})
     cells = pl.concat([empty, *(_list_omission(omission, most) for omission in account.omissions)])
     return cells.sort(~pl.col("lost"), "source", "row", maintain_order=True).drop("row")
@@ -53,11 +67,11 @@ def _list_omission(omission: Omission, most: int | None) -> pl.DataFrame:
     else:
         addresses = pl.Series([f"{name_column(number)}{omission.column}" for number in rows])
     return pl.DataFrame({"cell": addresses, "text": omission.cells[:most].cast(pl.String)}).select(
-        source=pl.lit(omission.place),
+        source=pl.lit(translate(omission.place)),
         cell="cell",
         column=pl.lit(omission.name),
         text="text",
-        reason=pl.lit(omission.reason.value),
+        reason=pl.lit(translate(omission.reason.value)),
         lost=pl.lit(omission.loses_results),
         row=rows,
     )

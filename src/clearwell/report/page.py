@@ -40,7 +40,7 @@ def chance(share: float) -> str:
     return percent(share)
 
 
-def hours(length: float) -> str:
+def format_hours(length: float) -> str:
     return say("{hours} h", hours=as_number(number(length, 2).removesuffix(".0")))
 
 
@@ -49,7 +49,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "whole": format_whole,
     "percent": percent,
     "chance": chance,
-    "hours": hours,
+    "hours": format_hours,
     "count": format_count,
     "date": format_date,
     "time": format_time,

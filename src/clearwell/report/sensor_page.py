@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from clearwell.files import write_file
+from clearwell.language import join_items, say, speaking
 from clearwell.report import charts
 from clearwell.report.assessment import Assessment
 from clearwell.report.breaches import name_bound, tabulate_alarms
@@ -17,7 +18,7 @@ from clearwell.report.inputs import trace_responses
 from clearwell.report.page import TextTable, render
 from clearwell.report.tables import tabulate_errors
 from clearwell.report.verdict import Verdict
-from clearwell.report.wording import describe_dates
+from clearwell.report.wording import describe_results
 from clearwell.sensor import Sensor
 from clearwell.sensor.alarm_rule import AlarmPolicy
 from clearwell.sensor.ensemble.training import training_window
@@ -29,12 +30,15 @@ _CLOSE_UP = 240  # results
 _MEMBERS_DRAWN = 7  # more colours are hard to tell apart
 
 
-def write_report(sensor: Sensor, path: str | os.PathLike[str], name: str | None = None) -> None:
+def write_report(
+    sensor: Sensor, path: str | os.PathLike[str], name: str | None = None, *, language: str = "en"
+) -> None:
     """Write the sensor's report as of now: one HTML file that needs no network.
 
-    It calls the sensor `name`, or else by the file's stem.
+    It calls the sensor `name`, or else by the file's stem. `language` is "en" or "zh".
     """
-    write_file(path, sensor_report(sensor, name or Path(path).stem).encode())
+    with speaking(language):
+        write_file(path, sensor_report(sensor, name or Path(path).stem).encode())
 
 
 def sensor_report(sensor: Sensor, name: str, policy: AlarmPolicy | None = None) -> str:
@@ -52,7 +56,7 @@ def sensor_report(sensor: Sensor, name: str, policy: AlarmPolicy | None = None) 
         verdict=verdict,
         since_fit=_Period.of(verdict.since_fit) if verdict.since_fit else None,
         first_test=_Period.of(verdict.first_test),
-        alarms={name_bound(each): tabulate_alarms(each) for each in verdict.alarms},
+        alarms={name_bound(each.side, each.bound): tabulate_alarms(each) for each in verdict.alarms},
         findings=findings,
         other_findings=other_findings,
         validation=nearest,
@@ -68,8 +72,7 @@ def sensor_report(sensor: Sensor, name: str, policy: AlarmPolicy | None = None) 
 class _Period:
     """The charts and table of the first test, or of the time since the fit."""
 
-    count: int
-    dates: str
+    results: str  # how many, and when
     table: TextTable
     trends: dict[int, Markup]  # by horizon
     close_up: Markup | None  # of the first horizon
@@ -79,7 +82,7 @@ class _Period:
         task, rows = period[0].task, period[0].rows
         trends = {each.horizon: _draw_trend(task, each.rows) for each in period}
         close_up = _draw_trend(task, rows[-_CLOSE_UP:]) if len(rows) > 2 * _CLOSE_UP else None
-        return cls(len(rows), describe_dates(period[0]), tabulate_errors(period), trends, close_up)
+        return cls(describe_results(period[0]), tabulate_errors(period), trends, close_up)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,9 @@ class _Blend:
         heavy, light = order[:_MEMBERS_DRAWN], order[_MEMBERS_DRAWN:]
         names, weights = [validation.members[i] for i in heavy], rows.weights[:, heavy]
         if len(light):
-            names.append(f"the rest ({', '.join(validation.members[i] for i in light)})")
+            names.append(
+                say("the rest ({members})", members=join_items(validation.members[i] for i in light))
+            )
             weights = np.column_stack([weights, rows.weights[:, light].sum(axis=1)])
         key = list(zip(names, weights.mean(axis=0).tolist(), strict=True))
         return cls(charts.shares(rows.times, weights, timed=task.timed), key)
@@ -122,5 +127,6 @@ def _draw_trend(task: Task, rows: BacktestRows) -> Markup:
 
 
 def _draw_search(validation: Validation) -> Markup:
-    labels = ("Iteration", "Best error so far") if validation.settings else ("Epoch", "Training loss")
-    return charts.convergence(validation.search, *labels)
+    if validation.settings:
+        return charts.convergence(validation.search, say("Iteration"), say("Best error so far"))
+    return charts.convergence(validation.search, say("Epoch"), say("Training loss"))

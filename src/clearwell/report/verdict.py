@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from clearwell.messages import Joint, format_count, list_names, list_words
+from clearwell.language import join_sentences, say, say_as, say_count
+from clearwell.messages import format_percent, list_names, list_words
 from clearwell.report.assessment import Assessment, assess_first_test, assess_since_fit
 from clearwell.report.breaches import describe_alarms, describe_rows_beyond, find_missed_breaches
 from clearwell.report.cautions import (
@@ -14,18 +15,19 @@ from clearwell.report.cautions import (
     find_silence,
     find_weaknesses,
 )
-from clearwell.report.page import percent
 from clearwell.report.wording import (
-    describe_dates,
+    THE_SENSOR,
     describe_difference,
+    describe_results,
     describe_standing,
     format_amount,
     format_horizons,
-    locate,
+    name_horizons,
 )
 from clearwell.sensor import Sensor
 from clearwell.sensor.alarm_rule import AlarmPolicy
 from clearwell.sensor.evaluation.alarms import AlarmTradeOff, score_alarms
+from clearwell.sensor.evaluation.metrics import Comparison
 from clearwell.timeutils import format_duration
 
 Tone = Literal["good", "mixed", "poor"]
@@ -87,19 +89,9 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        if self.is_of_present:
-            opening = "Since the fit, "
-        elif self.since_fit:
-            opening = "By its first test, "
-        else:
-            opening = ""
-        headline = f"{opening}{_describe_error(self.judged)} {_describe_standings(self.judged)}"
-        ahead = list_names([signal.label for signal in self.judged[0].task.inputs if signal.ahead])
-        if not ahead:
-            return headline
-        if self.is_of_present:
-            return f"{headline} Wherever it was given {ahead} as observed, it had perfect foresight."
-        return f"{headline} The test had perfect foresight of {ahead}, so expect larger errors in use."
+        return join_sentences(
+            self._describe_error(), *_describe_standings(self.judged), self._admit_foresight()
+        )
 
     @property
     def sentences(self) -> tuple[str, ...]:
@@ -109,16 +101,49 @@ class Verdict:
         if self.first_test[0].outages:
             sentences.append(_describe_outages(self.first_test[0]))
         if self.is_of_present:
-            sentences.append(f"In the first test it was typically off by {_list_errors(self.first_test)}.")
-        elif self.since_fit:
-            results = format_count(len(self.since_fit[0].rows), "result")
             sentences.append(
-                f"Since the fit it has been typically off by {_list_errors(self.since_fit)}, "
-                f"on {results}: too few for a new verdict."
+                say(
+                    "In the first test it was typically off by {errors}.",
+                    errors=_list_errors(self.first_test),
+                )
+            )
+        elif self.since_fit:
+            sentences.append(
+                say_count(
+                    "Since the fit it has been typically off by {errors}, on {count} result: "
+                    "too few for a new verdict.",
+                    "Since the fit it has been typically off by {errors}, on {count} results: "
+                    "too few for a new verdict.",
+                    len(self.since_fit[0].rows),
+                    errors=_list_errors(self.since_fit),
+                )
             )
         if self.excluded:
-            sentences.append(f"The scores say nothing of what was excluded: {list_names(self.excluded)}.")
+            sentences.append(
+                say(
+                    "The scores say nothing of what was excluded: {periods}.",
+                    periods=list_names(self.excluded),
+                )
+            )
         return tuple(sentences)
+
+    def _describe_error(self) -> str:
+        figures = {"target": self.judged[0].task.target.label, "errors": _list_errors(self.judged)}
+        if self.is_of_present:
+            return say("Since the fit, {target} is typically off by {errors}.", **figures)
+        if self.since_fit:
+            return say("By its first test, {target} is typically off by {errors}.", **figures)
+        return say("{target} is typically off by {errors}.", **figures)
+
+    def _admit_foresight(self) -> str:
+        ahead = list_names([signal.label for signal in self.judged[0].task.inputs if signal.ahead])
+        if not ahead:
+            return ""
+        if self.is_of_present:
+            return say("Wherever it was given {inputs} as observed, it had perfect foresight.", inputs=ahead)
+        return say(
+            "The test had perfect foresight of {inputs}, so expect larger errors in use.", inputs=ahead
+        )
 
 
 def _describe_evidence(period: Sequence[Assessment], *, in_use: bool) -> Iterator[str]:
@@ -126,26 +151,34 @@ def _describe_evidence(period: Sequence[Assessment], *, in_use: bool) -> Iterato
     first, single = period[0], len(period) == 1
     if single:
         yield from (describe_difference(each, name) for name, each in first.comparisons.items())
-    count, dates = len(first.rows), describe_dates(first)
+    results = describe_results(first)
     if in_use:
-        yield f"This rests on {format_count(count, 'result')}{dates}, each predicted before it was known."
+        yield say("This rests on {results}, each predicted before it was known.", results=results)
     else:
-        yield f"It was tested on {count:,} later results{dates}, using only what was known at each time."
+        yield say(
+            "It was tested on the last {results}, using only what was known at each time.", results=results
+        )
     if single:
-        yield f"The 90% interval held {percent(first.coverage)} of them."
+        yield say("The 90% interval held {share} of them.", share=format_percent(first.coverage))
     if first.left_out:
-        yield f"The scores leave out {format_count(first.left_out, 'result')} that the sensor calls faulty."
+        yield say_count(
+            "The scores leave out {count} result that the sensor calls faulty.",
+            "The scores leave out {count} results that the sensor calls faulty.",
+            first.left_out,
+        )
     if not first.task.timed:
         yield from describe_rows_beyond(first)
 
 
 def _describe_outages(test: Assessment) -> str:
-    days = list_words([str(outage.days) for outage in test.outages])
-    errors = list_words([format_amount(outage.mae, test.task) for outage in test.outages])
-    return (
-        f"Tested without results for {days} {'day' if days == '1' else 'days'}, it was typically off by "
-        f"{errors}{locate([test])}."
+    sentence = say_count(
+        "Tested without results for {days} day, it was typically off by {errors}.",
+        "Tested without results for {days} days, it was typically off by {errors}.",
+        test.outages[-1].days,
+        days=list_words([str(outage.days) for outage in test.outages]),
+        errors=list_words([format_amount(outage.mae, test.task) for outage in test.outages]),
     )
+    return name_horizons([test], sentence)
 
 
 def _is_enough(since_fit: Sequence[Assessment], first_test: Sequence[Assessment]) -> bool:
@@ -153,44 +186,41 @@ def _is_enough(since_fit: Sequence[Assessment], first_test: Sequence[Assessment]
     return len(since_fit) == len(first_test) and all(len(each.rows) >= needed for each in since_fit)
 
 
-def _describe_error(period: Sequence[Assessment]) -> str:
-    return f"{period[0].task.target.label} is typically off by {_list_errors(period)}."
-
-
 def _list_errors(period: Sequence[Assessment]) -> str:
     """The typical error, or those of the nearest and the furthest horizon."""
     task, ends = period[0].task, period if len(period) == 1 else (period[0], period[-1])
     if not task.forecasts:
         return format_amount(period[0].scores.mae, task)
-    return list_words(
-        [f"{format_amount(each.scores.mae, task)} at {format_duration(each.horizon)} ahead" for each in ends]
-    )
+    errors = {format_duration(each.horizon): format_amount(each.scores.mae, task) for each in ends}
+    return list_words([say("{error} at {horizon} ahead", error=e, horizon=h) for h, e in errors.items()])
 
 
-def _describe_standings(period: Sequence[Assessment]) -> str:
-    """What it beats, and then what it does not."""
-    claims: dict[tuple[str, str], list[str]] = {}
+def _describe_standings(period: Sequence[Assessment]) -> Iterator[str]:
+    """What it beats, and then what it does not. Baselines of which the same is true share a sentence."""
+    claims: dict[tuple[object, ...], tuple[Comparison, list[Assessment], list[str]]] = {}
     for baseline in period[0].baselines:
-        for claim in _find_claims(period, baseline):
-            claims.setdefault(claim, []).append(baseline)
-    wins, losses = [], []
-    for (verb, horizons), baselines in claims.items():
-        if verb == "beats":
-            wins.append(f"{verb} {list_words(baselines)}{horizons}")
+        for comparison, horizons in _find_claims(period, baseline):
+            key = comparison.outcome, comparison.rmse < comparison.other_rmse, format_horizons(horizons)
+            claims.setdefault(key, (comparison, horizons, []))[2].append(baseline)
+    sensor = THE_SENSOR
+    for comparison, horizons, baselines in sorted(claims.values(), key=lambda claim: claim[0].outcome):
+        names = {"sensor": sensor, "others": list_words(baselines), "horizons": format_horizons(horizons)}
+        if len(period) == 1 or comparison.outcome == "unclear":
+            yield describe_standing(comparison, sensor, baselines)
+        elif comparison.outcome == "worse":
+            yield say("{sensor} is worse than {others} at {horizons}.", **names)
+        elif len(horizons) < len(period):
+            yield say("{sensor} beats {others} at {horizons} only.", **names)
         else:
-            joint: Joint = "and" if verb == "is worse than" else "or"
-            losses.append(f"{verb} {list_words(baselines, joint)}{horizons}")
-    sides = [", and ".join(side) for side in (wins, losses) if side]
-    return f"The sensor {', but '.join(sides)}."
+            yield say("{sensor} beats {others} at every horizon.", **names)
+        sensor = say_as("the sensor", "It")
 
 
-def _find_claims(period: Sequence[Assessment], baseline: str) -> list[tuple[str, str]]:
-    """How the sensor stands against one baseline: each verb, with the horizons that it holds for."""
+def _find_claims(period: Sequence[Assessment], baseline: str) -> list[tuple[Comparison, list[Assessment]]]:
+    """How the sensor stands against one baseline: each clear outcome, with the horizons that it holds for."""
     claims = []
-    for outcome, suffix in (("better", " only"), ("worse", "")):
+    for outcome in "better", "worse":
         if found := [each for each in period if each.comparisons[baseline].outcome == outcome]:
-            everywhere = " at every horizon" if len(period) > 1 else ""
-            horizons = everywhere if len(found) == len(period) else f" at {format_horizons(found)}{suffix}"
-            claims.append((describe_standing(found[0].comparisons[baseline]), horizons))
+            claims.append((found[0].comparisons[baseline], found))
     worst = max((each.comparisons[baseline] for each in period), key=lambda each: each.rmse - each.other_rmse)
-    return claims or [(describe_standing(worst), "")]
+    return claims or [(worst, [])]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from clearwell.messages import describe_period, format_quantity, list_words
+from clearwell.language import join_sentences, say, say_count
+from clearwell.messages import describe_period, format_number, format_percent, format_quantity, list_words
 from clearwell.report.assessment import Assessment
-from clearwell.report.page import number, percent
 from clearwell.sensor.evaluation.metrics import Comparison
 from clearwell.sensor.task import Task
 from clearwell.timeutils import format_duration
+
+THE_SENSOR = say("The sensor")
 
 
 def format_amount(value: float, task: Task) -> str:
@@ -18,36 +20,50 @@ def format_horizons(assessments: Sequence[Assessment]) -> str:
     return list_words([format_duration(each.horizon) for each in assessments])
 
 
-def locate(assessments: Sequence[Assessment]) -> str:
-    """The horizons meant, with a space before them; empty if the sensor has only one."""
-    return f" at {format_horizons(assessments)} ahead" if len(assessments[0].task.horizons) > 1 else ""
+def name_horizons(assessments: Sequence[Assessment], sentence: str) -> str:
+    """The sentence with the horizons that it is about, if the sensor has several."""
+    if len(assessments[0].task.horizons) == 1:
+        return sentence
+    return say("At {horizons} ahead: {sentence}", horizons=format_horizons(assessments), sentence=sentence)
 
 
-def describe_dates(assessment: Assessment) -> str:
-    """With a space before it; empty in a table without times."""
+def describe_results(assessment: Assessment) -> str:
+    """How many, and from when to when."""
     times = assessment.rows.times
-    return f" {describe_period(times[0], times[-1])}" if assessment.task.timed else ""
+    if not assessment.task.timed:
+        return say_count("{count} result", "{count} results", len(times))
+    period = describe_period(times[0], times[-1])
+    return say_count("{count} result {period}", "{count} results {period}", len(times), period=period)
 
 
-def describe_standing(comparison: Comparison) -> str:
-    """What stands between "The sensor" and a baseline's name."""
+def describe_standing(comparison: Comparison, sensor: str, others: Sequence[str]) -> str:
+    """How `sensor` stands against `others`, of each of which `comparison` is true."""
     if comparison.outcome == "better":
-        return "beats"
+        return say("{sensor} beats {others}.", sensor=sensor, others=list_words(others))
     if comparison.outcome == "worse":
-        return "is worse than"
-    return "is not clearly better than" if comparison.rmse < comparison.other_rmse else "does not beat"
+        return say("{sensor} is worse than {others}.", sensor=sensor, others=list_words(others))
+    either = list_words(others, "or")
+    if comparison.rmse < comparison.other_rmse:
+        return say("{sensor} is not clearly better than {others}.", sensor=sensor, others=either)
+    return say("{sensor} does not beat {others}.", sensor=sensor, others=either)
 
 
 def describe_difference(comparison: Comparison, baseline: str) -> str:
-    ours, theirs = comparison.rmse, comparison.other_rmse
-    if number(ours) == number(theirs):
-        return f"Its RMSE of {number(ours)} is that of {baseline}."
-    size = f"{format_change(comparison)} " if theirs else ""
-    side = "below" if ours < theirs else "above"
-    doubt = ", a difference that could be chance" if comparison.outcome == "unclear" else ""
-    return f"Its RMSE of {number(ours)} is {size}{side} that of {baseline} ({number(theirs)}){doubt}."
+    ours, theirs = format_number(comparison.rmse), format_number(comparison.other_rmse)
+    if ours == theirs:
+        return say("Its RMSE of {ours} is that of {baseline}.", ours=ours, baseline=baseline)
+    if not comparison.other_rmse:
+        return say("Its RMSE is {ours}, where {baseline} has no error.", ours=ours, baseline=baseline)
+    figures = {"ours": ours, "theirs": theirs, "baseline": baseline, "share": format_change(comparison)}
+    if comparison.rmse < comparison.other_rmse:
+        sentence = say("Its RMSE of {ours} is {share} below that of {baseline} ({theirs}).", **figures)
+    else:
+        sentence = say("Its RMSE of {ours} is {share} above that of {baseline} ({theirs}).", **figures)
+    if comparison.outcome == "unclear":
+        return join_sentences(sentence, say("That difference could be chance."))
+    return sentence
 
 
 def format_change(comparison: Comparison) -> str:
     change = abs(comparison.rmse / comparison.other_rmse - 1)
-    return percent(change, decimals=1 if change < 0.01 else 0)
+    return format_percent(change, decimals=1 if change < 0.01 else 0)

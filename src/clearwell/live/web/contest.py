@@ -5,8 +5,9 @@ from typing import Self
 
 import polars as pl
 
+from clearwell.report.assessment import LAST_VALUE
 from clearwell.report.cautions import FEW_SCORED
-from clearwell.report.wording import describe_standing
+from clearwell.report.wording import THE_SENSOR, describe_standing
 from clearwell.sensor.evaluation.metrics import Comparison, Scores, overlap
 
 _TONES = {"better": "good", "unclear": "mixed", "worse": "poor"}
@@ -34,8 +35,8 @@ class Contest:
         return self.count < FEW_SCORED
 
     @property
-    def standing(self) -> str:
-        return describe_standing(self.comparison)
+    def against_last_value(self) -> str:
+        return describe_standing(self.comparison, THE_SENSOR, [LAST_VALUE])
 
     @property
     def tone(self) -> str:
