@@ -206,9 +206,10 @@ def _read_field(page: httpx.Response, name: str) -> str:
 
 def _open(page: Page, url: str) -> None:
     page.goto(url)
-    page.wait_for_function("() => document.querySelector('#chart .point')")
+    page.wait_for_function("() => document.querySelector('#chart .dots, #chart .point')")
 
 
 def _choose_year(page: Page) -> None:
+    dots = "document.querySelector('#chart .measured .dots').getAttribute('d')"
     page.get_by_role("link", name="Year").dispatch_event("click")
-    page.wait_for_function(f"() => document.querySelectorAll('#chart .point').length > {_MORE_THAN_A_WEEK}")
+    page.wait_for_function(f"() => {dots}.split('M').length > {_MORE_THAN_A_WEEK}")

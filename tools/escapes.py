@@ -1,5 +1,7 @@
-"""Find English in a template that is not marked for translation."""
+"""Find English that is not marked for translation."""
 
+import ast
+import builtins
 import re
 from collections.abc import Iterator
 
@@ -14,6 +16,14 @@ _MARKS = {"_", "gettext", "ngettext", "pgettext", "npgettext"}
 _PHRASE = re.compile(r"^[A-Z][a-z]+,? [a-z]|[a-z]+,? [a-z]+,? [a-z]+")  # not a name, nor a list of classes
 
 
+def find_in_code(source: str) -> Iterator[tuple[int, str]]:
+    """Each refusal that is raised with a plain string, with its line."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Call(ast.Name(name), arguments) if _is_refusal(name):
+                yield from ((node.lineno, ast.unparse(each)) for each in arguments if _is_plain_string(each))
+
+
 def find_in_template(source: str) -> Iterator[tuple[int, str]]:
     """Each piece, with its line."""
     tokens = list(Environment().lex(source))
@@ -25,6 +35,20 @@ def find_in_template(source: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.split("\n"), 1):
         if set(_WORD.findall(line)) - _SAME_EVERYWHERE:
             yield number, line.strip()
+
+
+def _is_refusal(name: str) -> bool:
+    """Python's own errors are for programmers."""
+    return name.endswith(("Error", "Exception", "Warning")) and not hasattr(builtins, name)
+
+
+def _is_plain_string(node: ast.expr) -> bool:
+    match node:
+        case ast.JoinedStr() | ast.BinOp(op=ast.Add()):
+            return True
+        case ast.Constant(str(text)):
+            return " " in text
+    return False
 
 
 def _keep_unmarked_markup(tokens: list[tuple[int, str, str]]) -> str:

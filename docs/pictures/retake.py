@@ -85,7 +85,7 @@ def show_report(page, sensor, folder):
 
 def show_trend(page):
     page.goto("/sensors/simulated-outfall-cod?period=week")
-    page.locator("#chart .nsewdrag").first.wait_for()
+    page.locator("#chart > svg").first.wait_for()
     save(page, "trend", "#chart + p")
 
 

@@ -79,7 +79,7 @@ def watch_the_simulated_plant(address):
         with rig.Client(demo) as other, browser.visiting(chromium, other, browser.DESKTOP) as tab:
             tab.goto("/")
             tab.get_by_role("link", name="simulated-bod5", exact=True).click()
-            expect(tab.locator("#chart .scatterlayer .trace").first).to_be_attached()
+            expect(tab.locator("#chart .predicted").first).to_be_attached()
         page.get_by_role("button", name="Stop it").click()
         expect(page.get_by_role("heading", name="Welcome to Clearwell")).to_be_visible()
 

@@ -60,10 +60,6 @@ def list_names(names: Sequence[str], joint: Joint = "and", most: int = 8) -> str
     return list_words(shown, joint)
 
 
-def format_count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def format_whole(count: int) -> str:
     return as_number(f"{count:,}")
 

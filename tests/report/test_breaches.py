@@ -46,7 +46,7 @@ def test_foreseen_breaches_are_given_with_their_warning_and_false_alarms():
     early = score(TWO_BREACHES, [*np.subtract(TWO_BREACHES, 2), 90])
     assert describe_alarms(early) == (
         "With its alarm at a chance of 50%, it would have warned of 2 of 2 breaches of the limit of 5, "
-        "typically 3 h before the result, for 7.3 false alarms a month. "
+        "for 7.3 false alarms a month. It typically warned 3 h before the result. "
         "A pre-alarm on the last result, at 2.00, would have warned of 0, for no false alarm."
     )
     assert not list(find_missed_breaches([early]))
@@ -69,5 +69,5 @@ def test_a_period_without_breaches_claims_no_warning_and_still_counts_false_alar
 def test_without_times_each_row_counts():
     rows = Assessment(replace(TASK, timed=False), HOUR, make_rows([1, 2, 3], [2, 3, 4]))
     assert list(describe_rows_beyond(rows)) == [
-        "Of 3 results over the limit of 5, it gave 2 a chance of 50% or more, with 1 false alarm."
+        "Of 3 results beyond the limit of 5, it gave 2 a chance of 50% or more, with 1 false alarm."
     ]

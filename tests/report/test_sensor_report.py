@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import clearwell
+from clearwell.messages import format_number
 from clearwell.report import charts, sensor_report
-from clearwell.report.page import number
 from tests.plants import plant
 
 
@@ -14,7 +14,7 @@ def test_the_verdict_comes_first_and_names_stay_text():
     names = {"y": "出水总氮 (mg/L)", "a": "<script>alert(1)</script>", "b": "$\\frac{$"}
     sensor = clearwell.fit(plant().rename(names), "出水总氮", limit=170)
     page = sensor_report(sensor, "<b>")
-    error = number(sensor.validations[0].scores.mae)
+    error = format_number(sensor.validations[0].scores.mae)
     assert page.index(f"出水总氮 is typically off by {error} mg/L") < page.index("<svg")
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script|<b>|(src|href)=\"?http", page)
@@ -57,4 +57,4 @@ def test_ten_years_of_hours_make_a_small_chart():
     ("value", "text"), [(0, "0"), (0.05432, "0.0543"), (-18.24, "-18.2"), (26003.1, "26,003"), (np.nan, "–")]
 )
 def test_numbers_read_as_an_engineer_writes_them(value, text):
-    assert number(value) == text
+    assert format_number(value) == text

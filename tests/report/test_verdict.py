@@ -48,11 +48,11 @@ def assess(task, ours, last, line, horizon=0, level=100.0):
     ("last", "line", "standing", "tone"),
     [
         (3, 2, "beats the last known value and a straight line.", "good"),
-        (3, 1.08, "beats the last known value, but is not clearly better than a straight line.", "good"),
-        (3, 0.97, "beats the last known value, but does not beat a straight line.", "good"),
-        (3, 0.5, "beats the last known value, but is worse than a straight line.", "mixed"),
+        (3, 1.08, "beats the last known value. It is not clearly better than a straight line.", "good"),
+        (3, 0.97, "beats the last known value. It does not beat a straight line.", "good"),
+        (3, 0.5, "beats the last known value. It is worse than a straight line.", "mixed"),
         (1.08, 1.08, "is not clearly better than the last known value or a straight line.", "mixed"),
-        (0.5, 2, "beats a straight line, but is worse than the last known value.", "poor"),
+        (0.5, 2, "beats a straight line. It is worse than the last known value.", "poor"),
     ],
 )
 def test_beats_and_worse_are_said_only_of_clear_differences(fitted, last, line, standing, tone):
@@ -67,7 +67,7 @@ def test_several_horizons_get_one_verdict_that_hides_no_weak_one(fitted):
     verdict = Verdict(period, [])
     assert "beats the last known value at 1d only" in verdict.headline
     assert "beats a straight line at every horizon" in verdict.headline
-    assert "but is worse than the last known value at 3d." in verdict.headline
+    assert "It is worse than the last known value at 3d." in verdict.headline
     assert verdict.tone == "mixed"
     rows = tabulate_errors(period).rows
     assert [(row[0], row[3].endswith("*")) for row in rows] == [("1d", False), ("2d", True), ("3d", False)]

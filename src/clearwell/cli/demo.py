@@ -41,6 +41,6 @@ def demo(
     options = f"--target {task.target} --inputs {','.join(task.inputs or ())} --delay {task.delay}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
     with speaking(language):
-        fit([sheet], task, out=model, reading=ReadOptions())
+        fit([sheet], task, out=model, language=language, reading=ReadOptions())
     if live:
         serve_simulated(model, port, language)

@@ -46,9 +46,9 @@ def fleet(
 
 
 def _format_row(summary: "SensorSummary") -> list[str]:
-    from clearwell.report.page import number
+    from clearwell.messages import format_number
 
-    errors = map(number, (summary.rmse, summary.last_value_rmse, summary.linear_rmse))
+    errors = map(format_number, (summary.rmse, summary.last_value_rmse, summary.linear_rmse))
     counts = [
         "–" if summary.grade == "failed" else str(n) for n in (len(summary.cautions), summary.fault_count)
     ]

@@ -9,12 +9,16 @@ from jinja2 import Environment
 from clearwell import __version__
 from clearwell.language import as_number, say
 from clearwell.language.templates import make_environment
-from clearwell.messages import format_count, format_date, format_number, format_percent, format_whole
+from clearwell.messages import (
+    format_date,
+    format_number,
+    format_percent,
+    format_quantity,
+    format_whole,
+)
 from clearwell.timeutils import format_duration, format_time
 
 _MIN_CHANCE = 0.01  # that is given as a figure
-
-number, percent = format_number, format_percent  # by the names of their filters
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,20 @@ def chance(share: float) -> str:
         return say("under 1%")
     if share > 1 - _MIN_CHANCE:
         return say("over 99%")
-    return percent(share)
+    return format_percent(share)
 
 
 def format_hours(length: float) -> str:
-    return say("{hours} h", hours=as_number(number(length, 2).removesuffix(".0")))
+    return say("{hours} h", hours=as_number(format_number(length, 2).removesuffix(".0")))
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    "number": number,
+    "number": format_number,
     "whole": format_whole,
-    "percent": percent,
+    "quantity": format_quantity,
+    "percent": format_percent,
     "chance": chance,
     "hours": format_hours,
-    "count": format_count,
     "date": format_date,
     "time": format_time,
     "duration": format_duration,

@@ -8,8 +8,15 @@ from functools import partial
 import numpy as np
 
 from clearwell.language import as_number, join_items, join_sentences, join_with, say, say_as, say_count
-from clearwell.messages import add_unit, format_fixed, format_quantity, format_whole
-from clearwell.report.page import TextTable, number, percent
+from clearwell.messages import (
+    add_unit,
+    format_fixed,
+    format_number,
+    format_percent,
+    format_quantity,
+    format_whole,
+)
+from clearwell.report.page import TextTable
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, is_near_zero
 from clearwell.studies import plots
 from clearwell.studies.figure import Figure
@@ -39,9 +46,9 @@ def report_experiment(experiment: Experiment, text: str, *, ranked: bool = False
     """The full table of one experiment, with its plots."""
     columns: Columns = {
         "RMSE": format_rmse,
-        "MAE": lambda s: number(s.scores.mae),
-        "MRE": lambda s: percent(s.scores.mean_relative, 1),
-        "MaxRE": lambda s: percent(s.scores.largest_relative, 1),
+        "MAE": lambda s: format_number(s.scores.mae),
+        "MRE": lambda s: format_percent(s.scores.mean_relative, 1),
+        "MaxRE": lambda s: format_percent(s.scores.largest_relative, 1),
         "R²": lambda s: format_fixed(s.scores.r2, 3),
         say_as("run time", "Seconds"): lambda s: format_fixed(s.seconds, 3),
         **{
@@ -85,8 +92,8 @@ def format_rmse(result: ModelResult) -> str:
     if not result.runs:
         return say("failed")
     if len(result.runs) == 1:
-        return number(result.scores.rmse)
-    return join_with(" ± ", [number(result.scores.rmse), number(result.rmse_std, 2)])
+        return format_number(result.scores.rmse)
+    return join_with(" ± ", [format_number(result.scores.rmse), format_number(result.rmse_std, 2)])
 
 
 def format_difference(

@@ -43,15 +43,10 @@ def visiting(browser, client, device):
         page.set_default_timeout(1000 * rig.WAIT)
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: _is_refusal(line) and faults.append(line.text))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
         yield page
     assert not faults, faults
-
-
-def _is_refusal(line):
-    """Plotly brings a style sheet for maps, which the page neither allows nor needs."""
-    return "Content Security Policy" in line.text and "plotly" not in line.location["url"]
 
 
 def type_fields(page, *texts):
@@ -98,7 +93,7 @@ def fits_the_screen(page):
 
 def drag_across(page, start, end):
     """Between two shares of the chart's width, in its top row."""
-    area = page.locator("#chart .nsewdrag").first
+    area = page.locator("#chart > svg > g > svg").first
     area.scroll_into_view_if_needed()
     box = area.bounding_box()
     height = box["y"] + box["height"] / 2

@@ -187,21 +187,19 @@ def test_an_operators_day(browser, tmp_path):
         expect(page.get_by_text("Acknowledged", exact=True)).to_be_visible()
 
         press(page, "link", "outfall")
-        expect(page.locator("#chart .annotation")).to_have_text([COD, "Flow (m3/h)"])
+        expect(page.locator("#chart .name")).to_have_text([COD, "Flow (m3/h)"])
         page.get_by_label("From").fill("2025-01-08")
         page.get_by_label("To", exact=True).fill("2025-01-09")
         page.keyboard.press("Enter")
         expect(page.get_by_text("From 48 results")).to_be_visible()
-        expect(page.locator("#chart .xtick").first).to_contain_text("Jan 8")
-        drag_across(page, 0.49, 0.76)
+        expect(page.locator("#chart .time").first).to_contain_text("8 Jan")
+        drag_across(page, 0.495, 0.77)
         expect(page.locator("#export")).to_contain_text(re.compile("2025-01-08 23:.. to 2025-01-09 12:.."))
-        expect(
-            page.locator("#chart .scatterlayer").first.locator(".trace").last.locator(".point")
-        ).to_have_count(13)
-        page.locator("#chart .nsewdrag").first.hover()
+        expect(page.locator("#chart .measured .dots")).to_have_attribute("d", re.compile("^(M[^M]+){13}$"))
+        page.locator("#chart > svg > g > svg").first.hover()
         morning = rows.filter(pl.col("time").dt.to_string("%F %R") == "2025-01-09 06:00")
-        expect(page.locator("#chart .hoverlayer")).to_contain_text("9 Jan 2025 06:00")
-        expect(page.locator("#chart .hoverlayer")).to_contain_text(f"Measured: {morning[COD].item():.4g}")
+        expect(page.locator("#chart .readout")).to_contain_text("9 Jan 2025 06:00")
+        expect(page.locator("#chart .readout")).to_contain_text(f"Measured: {morning[COD].item():.4g}")
         with page.expect_download() as download:
             press(page, "link", "Readings (CSV)")
         assert len(pl.read_csv(download.value.path())) == 13
@@ -216,8 +214,8 @@ def test_an_operators_day(browser, tmp_path):
         expect(page.get_by_role("listitem").filter(has_text="Olu")).to_have_count(1)
         page.goto(view)
         expect(page.locator("#export")).to_contain_text(re.compile("From 2025-01-08 1[67]:"))
-        page.locator("#chart .xtick").first.wait_for()
-        labels = [label.bounding_box() for label in page.locator("#chart .xtick").all()]
+        page.locator("#chart .time").first.wait_for()
+        labels = [label.bounding_box() for label in page.locator("#chart .time").all()]
         assert len(labels) > 1
         assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(labels))
         assert fits_the_screen(page)

@@ -1,12 +1,15 @@
 """The web application: its routes, and how an error is answered."""
 
 import json
+import mimetypes
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
+from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from clearwell import __version__
@@ -23,7 +26,6 @@ from clearwell.live.web.access import people, sign_in
 from clearwell.live.web.access.identity import Access
 from clearwell.live.web.access.security import SecurityMiddleware
 from clearwell.live.web.alarms import routes as alarm_routes
-from clearwell.live.web.assets import serve_assets
 from clearwell.live.web.building import manage, step_choices, step_data, step_files, step_review, step_tags
 from clearwell.live.web.building.drafts import Drafts
 from clearwell.live.web.context import AppState, app_of
@@ -88,12 +90,19 @@ def make_application(app: AppState, config: Config) -> FastAPI:
         *permit_routes.ROUTERS,
     ):
         application.include_router(router)
-    serve_assets(application)
+    _serve_assets(application)
     application.add_middleware(SecurityMiddleware, access=app.access, config=config, answer=_answer_error)
     application.add_middleware(languages.LanguageMiddleware)
     for kind in (ClearwellError, HTTPException, RequestValidationError):
         application.add_exception_handler(kind, _answer_mistake)
     return application
+
+
+def _serve_assets(application: FastAPI) -> None:
+    # The Windows registry can call these plain text, which a browser then refuses to use.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
+    application.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
 
 async def _answer_mistake(request: Request, error: Exception) -> Response:

@@ -25,7 +25,6 @@ def to_points(frame: pl.DataFrame, extremes: Sequence[str] = ("value",)) -> dict
     # A row of nulls between two runs breaks the line.
     breaks = frame.filter(pl.col("run").diff() > 0).select(pl.col("time") - 1)
     frame = pl.concat([frame.drop("run"), breaks], how="diagonal").sort("time")
-    # Plotly would shift a number by the browser's time zone, and takes text as it stands.
     text = pl.col("time").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S")
     return frame.with_columns(text, pl.col(pl.Float64).round_sig_figs(_DIGITS)).to_dict(as_series=False)
 

@@ -10,11 +10,9 @@ from clearwell.language.templates import make_environment
 from clearwell.live.alarms.doubts import find_result_doubt
 from clearwell.live.record.rows import spell_value
 from clearwell.live.web.access.accounts import MIN_PASSWORD
-from clearwell.live.web.assets import PLOTLY_ADDRESS
 from clearwell.live.web.languages import name_languages
 from clearwell.live.web.tags.wording import describe_bounds, describe_differences
 from clearwell.live.web.wording import method, minute, roughly
-from clearwell.messages import format_count
 from clearwell.report.page import FILTERS
 
 
@@ -29,13 +27,11 @@ def templates() -> Environment:
         "method": method,
         "minute": minute,
         "roughly": roughly,
-        "counted": format_count,
         "quoted": partial(quote, safe=""),
     }
     environment.globals |= {
         "languages": name_languages,
         "version": __version__,
-        "plotly": PLOTLY_ADDRESS,
         "min_password": MIN_PASSWORD,
     }
     return environment

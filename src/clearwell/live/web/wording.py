@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from clearwell.language import say, say_count
+from clearwell.language import join_with, say, say_count
 from clearwell.timeutils import DAY, EPOCH, HOUR, MINUTE
 
 METHODS = {
@@ -32,7 +32,7 @@ METHODS = {
 def method(text: str) -> str:
     """A model's name, or a description that begins with it, with that name in words."""
     name, comma, rest = text.partition(",")
-    return METHODS.get(name, name) + comma + rest
+    return join_with("", (METHODS.get(name, name), comma, rest))
 
 
 def roughly(length: int) -> str:

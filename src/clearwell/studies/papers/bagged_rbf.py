@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from clearwell import simulate
 from clearwell.language import say, say_as
-from clearwell.messages import format_fixed
-from clearwell.report.page import number, percent
+from clearwell.messages import format_fixed, format_number, format_percent
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.entry import sweep
@@ -29,9 +28,9 @@ def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) 
         sections.tabulate(
             [*printed.without_baselines, printed.line],
             {
-                say("Training MRE"): lambda s: percent(score_training(s).mean_relative, 2),
-                say("Test MRE"): lambda s: percent(s.scores.mean_relative, 2),
-                say("Training RMSE"): lambda s: number(score_training(s).rmse),
+                say("Training MRE"): lambda s: format_percent(score_training(s).mean_relative, 2),
+                say("Test MRE"): lambda s: format_percent(s.scores.mean_relative, 2),
+                say("Training RMSE"): lambda s: format_number(score_training(s).rmse),
                 say("Test RMSE"): sections.format_rmse,
                 say("Test R²"): lambda s: format_fixed(s.scores.r2, 3),
             },

@@ -13,8 +13,8 @@ import polars as pl
 from clearwell.arrays import Bools, Floats
 from clearwell.jobs import Workers
 from clearwell.language import join_clauses, join_sentences, say, say_as
-from clearwell.messages import format_fixed
-from clearwell.report.page import TextTable, number
+from clearwell.messages import format_fixed, format_number
+from clearwell.report.page import TextTable
 from clearwell.sensor.evaluation.metrics import SIGNIFICANCE, Scores
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
@@ -205,7 +205,7 @@ def _report_side_by_side(paper: Paper, printed: Experiment, sound: Experiment) -
 
 def _format_rmse_on(result: ModelResult, rows: Bools) -> str:
     each = [Scores.of(result.measured[rows], run.prediction[rows]) for run in result.runs]
-    return number(mean_scores(each).rmse)
+    return format_number(mean_scores(each).rmse)
 
 
 def score_training(result: ModelResult) -> Scores:

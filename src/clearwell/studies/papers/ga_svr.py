@@ -10,8 +10,8 @@ import numpy as np
 from clearwell import simulate
 from clearwell.arrays import Floats
 from clearwell.language import join_items, say
-from clearwell.messages import format_fixed
-from clearwell.report.page import TextTable, number
+from clearwell.messages import format_fixed, format_number
+from clearwell.report.page import TextTable
 from clearwell.sensor.evaluation.metrics import Scores
 from clearwell.sensor.request import Request
 from clearwell.sensor.task import Signal, Task
@@ -125,7 +125,7 @@ def report_ten_days() -> Section:
         scores, signed = Scores.of(bod, predicted), np.mean(predicted / bod - 1)
         ours = [f"{scores.mean_relative:.4f}", f"{signed:+.4f}", f"{scores.largest_relative:.4f}"]
         month = _MONTH.get(name, ("–", "–", "–"))
-        rows.append([name, *ours, number(scores.rmse, 4), *map(str, month)])
+        rows.append([name, *ours, format_number(scores.rmse, 4), *map(str, month)])
         least = scores.mean_relative * len(bod) / _DAYS
         if name in _MONTH and _MONTH[name][0] < least:
             notes.append(

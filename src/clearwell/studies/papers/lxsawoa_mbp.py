@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from clearwell import simulate
 from clearwell.language import say
+from clearwell.messages import format_number
 from clearwell.models.bp import PRINTED
-from clearwell.report.page import number
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.fit_once import Split
@@ -47,7 +47,7 @@ def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) 
             list(printed.results.values()),
             {
                 say("Widths in the first run"): _format_widths,
-                say("Training RMSE"): lambda s: number(score_training(s).rmse),
+                say("Training RMSE"): lambda s: format_number(score_training(s).rmse),
                 say("Test RMSE"): sections.format_rmse,
             },
         ),

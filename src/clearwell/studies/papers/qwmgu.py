@@ -10,8 +10,9 @@ import numpy as np
 from clearwell import simulate
 from clearwell.arrays import Floats
 from clearwell.language import say, say_as
+from clearwell.messages import format_number
 from clearwell.models.recurrent import OPTIMIZERS
-from clearwell.report.page import TextTable, number
+from clearwell.report.page import TextTable
 from clearwell.sensor.request import Request
 from clearwell.studies import sections
 from clearwell.studies.entry import sweep
@@ -45,7 +46,7 @@ def _count_unconverged(result: ModelResult) -> str:
 def _format_error(result: ModelResult, statistic: Callable[[Floats], Any]) -> str:
     """The mean over the runs of a `statistic` of each one's absolute errors."""
     each = [statistic(np.abs(run.prediction - result.measured)) for run in result.runs]
-    return number(float(np.mean(each))) if each else "–"
+    return format_number(float(np.mean(each))) if each else "–"
 
 
 def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) -> Iterator[Section]:

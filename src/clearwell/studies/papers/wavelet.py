@@ -8,9 +8,9 @@ import numpy as np
 
 from clearwell import simulate
 from clearwell.language import say
-from clearwell.messages import format_fixed, locate
+from clearwell.messages import format_fixed, format_number, locate
 from clearwell.models.wavelet import PRINTED, WaveletNetwork
-from clearwell.report.page import TextTable, number
+from clearwell.report.page import TextTable
 from clearwell.sensor.request import Request
 from clearwell.studies import plots, sections
 from clearwell.studies.entry import Entry, sweep
@@ -63,7 +63,7 @@ def _report_extras(runner: PaperRunner, printed: Experiment, sound: Experiment) 
             printed.without_baselines,
             {
                 say("Epochs to settle"): _epochs_to_settle,
-                say("Last loss"): lambda s: number(median(run.history[-1] for run in s.runs)),
+                say("Last loss"): lambda s: format_number(median(run.history[-1] for run in s.runs)),
             },
         ),
         sections.plot_histories(

@@ -41,7 +41,7 @@ def test_a_card_stays_red_while_an_alarm_stands_although_the_last_result_is_fine
     rows[2]["values"][COD] = 45
     with running(tmp_path, {"cod": sensor("cod")}, clock=rig.Clock("2025-01-07T10:20")) as client:
         client.send_to("cod", rows)
-        rig.eventually(lambda: "Alarm: measured over its limit" in words(client.get("/sensors/cod")))
+        rig.eventually(lambda: "Alarm: cod: measured over its limit" in words(client.get("/sensors/cod")))
         assert "card poor" in client.get("/").text
 
 
@@ -62,7 +62,7 @@ def test_the_error_stands_beside_the_last_known_values_and_few_results_prove_not
         client.send_to("cod", readings(later("cod", 50)))
         shown = find_errors(client)
         brief = client.get("/sensors/cod?since=2025-01-08T00:00&until=2025-01-08T02:00")
-        assert ("verdict mixed" in brief.text, "3 results, and so few prove" in words(brief)) == (True, True)
+        assert ("verdict mixed" in brief.text, "So few prove little" in words(brief)) == (True, True)
     values = later("cod", 50)[COD].to_numpy()
     predicted = [row["prediction"] for row in rig.expected("cod", 50)]
     wanted = np.abs(values[1:] - predicted[:-1]).mean(), np.abs(np.diff(values)).mean()
@@ -114,11 +114,3 @@ def test_a_card_gives_no_comfort_from_an_unconfirmed_result_or_a_fair_chance(tmp
         client.send_to("cod", {"time": rows[-1]["time"], "values": {COD: 250}})
         doubted = words(client.get("/sensors/cod"))
         assert re.search("Only if the result is a slip .* Assume the worse", doubted)
-
-
-def test_the_charting_library_is_fetched_ahead_and_compressed(tmp_path):
-    with running(tmp_path) as client:
-        address = re.search('rel="prefetch" href="(.*?)"', client.get("/").text)[1]
-        packed, plain = client.get(address), client.get(address, headers={"accept-encoding": "identity"})
-    assert packed.content == plain.content
-    assert packed.num_bytes_downloaded < plain.num_bytes_downloaded / 2

@@ -29,16 +29,11 @@ _UNKNOWN_HOST = say(
     "live.toml."
 )
 
-# The charting library makes an empty style element and fills it by script. This is the digest of nothing.
-_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _FRAMING = "frame-ancestors 'self'; form-action 'self'; base-uri 'none'"
 # For a report or a picture, which carries its own styles and runs no script.
 DOCUMENT_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; {_FRAMING}"
 _HEADERS = {  # unless a route sets its own
-    "content-security-policy": (
-        f"default-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self' data:; "
-        f"object-src 'none'; {_FRAMING}"
-    ),
+    "content-security-policy": (f"default-src 'self'; img-src 'self' data:; object-src 'none'; {_FRAMING}"),
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",

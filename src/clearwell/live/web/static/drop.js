@@ -12,7 +12,7 @@ export function sendOnChoice(form) {
     const size = [...input.files].reduce((sum, file) => sum + file.size + OVERHEAD, 0);
     tooLarge.hidden = size < Number(form.dataset.largest);
     if (!tooLarge.hidden || !input.files.length) return;
-    prompt.textContent = "Reading the files…";
+    prompt.textContent = form.dataset.sending;
     form.submit();
   }
 

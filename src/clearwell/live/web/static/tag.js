@@ -1,15 +1,14 @@
 // A tag's trend. Zooming in fetches that stretch in full.
-import { colour, draw, fetchJson, line, onMove } from "./chart.js";
+import { Chart, fetchJson } from "./chart.js";
 
 const HEIGHT = 220; // px
 
-const chart = document.getElementById("chart");
+const chart = new Chart(document.getElementById("chart"), (since, until) => redraw(`&${new URLSearchParams({ since, until })}`));
 
 async function redraw(query = "") {
-  const trend = await fetchJson(chart.dataset.source + query);
-  const traces = [line(trend.points, trend.name, colour("blue"))];
-  await draw(chart, [{ name: trend.name, height: HEIGHT, traces, limits: trend.limits }], trend);
+  const trend = await fetchJson(chart.element.dataset.source + query);
+  const { name, points, limits } = trend;
+  chart.draw([{ name, limits, height: HEIGHT, series: [{ name, kind: "reading", points }] }], trend);
 }
 
-await redraw();
-onMove(chart, (since, until) => redraw(`&${new URLSearchParams({ since, until })}`));
+redraw();

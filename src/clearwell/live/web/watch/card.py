@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from clearwell.language import say, say_count
 from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.context import AppState
@@ -14,7 +15,7 @@ from clearwell.live.web.watch.sparkline import Sparkline
 from clearwell.live.web.wording import roughly
 from clearwell.permits.ranges import Verdict
 from clearwell.sensor.alarm_rule import Side
-from clearwell.sensor.online.status import OK
+from clearwell.sensor.online.status import OK, parse_status
 from clearwell.timeutils import DAY
 
 Tone = Literal["poor", "mixed", "waiting", "good"]
@@ -44,8 +45,8 @@ class Card:
             Remark("mixed", text) for text in dict.fromkeys(_find_doubts(app, runner, newest, result))
         ]
         if not newest:
-            remarks.append(Remark("waiting", "No prediction yet"))
-        return cls(runner, newest, result, remarks or [Remark("good", "Working normally")])
+            remarks.append(Remark("waiting", say("No prediction yet")))
+        return cls(runner, newest, result, remarks or [Remark("good", say("Working normally"))])
 
     @property
     def tone(self) -> Tone:
@@ -63,9 +64,11 @@ class Card:
             return ""
         now = self.runner.now()
         if self.runner.step < DAY:
-            return f"{roughly(max(now - taken, 0))} ago"
+            return say("{duration} ago", duration=roughly(max(now - taken, 0)))
         days = max(now // DAY - taken // DAY, 0)
-        return {0: "today", 1: "yesterday"}.get(days, f"{days:,} days ago")
+        if days < 2:
+            return say("yesterday") if days else say("today")
+        return say_count("{count} day ago", "{count} days ago", days)
 
 
 def list_cards(app: AppState, runners: Iterable[SensorRunner]) -> list[Card]:
@@ -81,7 +84,7 @@ def _find_trouble(
     breaches = {text: kind for kind, text in _find_breaches(runner, newest, result)}
     own = (alarm for alarm in app.alarms.store.list_standing() if runner.name in alarm.sensors)
     alarms = [alarm for alarm in own if alarm.kind not in breaches.values()]
-    titles = [f"Alarm: {alarm.title.removeprefix(f'{runner.name}: ')}" for alarm in alarms]
+    titles = [say("Alarm: {title}", title=alarm.title) for alarm in alarms]
     return [text for text in (runner.problem, *breaches, *dict.fromkeys(titles)) if text]
 
 
@@ -93,13 +96,12 @@ def _find_breaches(
     for side in Side:
         if (bound := side.bound(runner.sensor.task)) is None:
             continue
-        beyond = f"{side.beyond} the limit of {bound:g}"
         if result and result.judge(side, bound) is Verdict.BREACHED:
-            yield AlarmKind.MEASURED, f"The last result is {beyond}"
+            yield AlarmKind.MEASURED, _say_measured(side, bound)
         if side in likely:
-            yield AlarmKind.LIKELY, f"Likely to be {beyond}"
+            yield AlarmKind.LIKELY, _say_likely(side, bound)
         elif side.breaks(bound, predictions).any():  # as when a new model's limit has no chance yet
-            yield AlarmKind.LIKELY, f"Predicted to be {beyond}"
+            yield AlarmKind.LIKELY, _say_predicted(side, bound)
 
 
 def _find_doubts(
@@ -112,18 +114,48 @@ def _find_doubts(
             and (bound := side.bound(task)) is not None
             and result.judge(side, bound) is Verdict.CANNOT_TELL
         ):
-            yield f"The last result may be {side.beyond} the limit of {bound:g}"
+            yield _say_unclear(side, bound)
     bounds = sum(bound is not None for bound in (task.limit, task.floor))
     for latest in newest:
         for chance in latest.chances:
             if chance.is_warning and not chance.is_likely:
-                yield f"May be {chance.side.beyond} the limit of {chance.bound:g}"
+                yield _say_possible(chance.side, chance.bound)
         if latest.overdue:
-            yield "Out of date: no new readings"
+            yield say("Out of date: no new readings")
         if latest.status != OK:
-            yield latest.status[0].upper() + latest.status[1:]
+            yield say("Status: {status}", status=parse_status(latest.status).describe())
         if latest.prediction is not None and len(latest.chances) < bounds:
-            yield "The chance of breaking its present limit comes with the next prediction"
+            yield say("The chance of breaking its present limit comes with the next prediction")
     for source in app.sources():
         if source.fault and runner.name in source.sensors:
-            yield f"Its source {source.name} has a fault"
+            yield say("Its source {source} has a fault", source=source.name)
+
+
+def _say_measured(side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("The last result is over the limit of {bound}", bound=bound)
+    return say("The last result is under the limit of {bound}", bound=bound)
+
+
+def _say_unclear(side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("The last result may be over the limit of {bound}", bound=bound)
+    return say("The last result may be under the limit of {bound}", bound=bound)
+
+
+def _say_likely(side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("Likely to be over the limit of {bound}", bound=bound)
+    return say("Likely to be under the limit of {bound}", bound=bound)
+
+
+def _say_predicted(side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("Predicted to be over the limit of {bound}", bound=bound)
+    return say("Predicted to be under the limit of {bound}", bound=bound)
+
+
+def _say_possible(side: Side, bound: float) -> str:
+    if side is Side.LIMIT:
+        return say("May be over the limit of {bound}", bound=bound)
+    return say("May be under the limit of {bound}", bound=bound)

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from clearwell.language import join_items, say
 from clearwell.live.alarms.doubts import ResultDoubt, find_result_doubt
 from clearwell.live.alarms.results import TagResults, read_results
 from clearwell.live.alarms.sensor_conditions import CHANCE_COLUMNS
 from clearwell.live.record.rows import spell_value
 from clearwell.live.sensors.runner import OVERDUE, SensorRunner
 from clearwell.live.web.wording import minute
+from clearwell.messages import format_number
 from clearwell.permits.ranges import Verdict
 from clearwell.permits.standing import RISK_CHANCE, WATCH_CHANCE
-from clearwell.report.page import number
 from clearwell.sensor.alarm_rule import Side
 from clearwell.sensor.online.status import OK
 from clearwell.timeutils import format_duration, format_time
@@ -85,7 +86,7 @@ class LatestPrediction:
 
     @property
     def ahead(self) -> str:
-        return f"{format_duration(self.horizon)} ahead" if self.horizon else ""
+        return say("{horizon} ahead", horizon=format_duration(self.horizon)) if self.horizon else ""
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ class LatestResult:
         values = zip(
             shown.numbers[-_SAMPLES_SHOWN:].tolist(), shown.flags[-_SAMPLES_SHOWN:].tolist(), strict=True
         )
-        return ", ".join(spell_value(value, flag) if flag else number(value) for value, flag in values)
+        return join_items(
+            spell_value(value, flag) if flag else format_number(value) for value, flag in values
+        )
 
     @property
     def when(self) -> str:

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.config.alarms import MAX_CHANCE, MIN_CHANCE
 from clearwell.live.record.merging import Sender
 from clearwell.live.record.regroup import set_bounds
@@ -11,6 +12,7 @@ from clearwell.live.web.context import Engineer, Operator, Text, ThisApp, ThisRu
 from clearwell.live.web.forms import parse_number
 from clearwell.live.web.responses import redirect_to_sensor
 from clearwell.live.web.watch.first_issued import undo_revisions
+from clearwell.messages import format_percent
 from clearwell.records import convert_unit
 from clearwell.report.breaches import describe_alarms
 from clearwell.sensor.evaluation.alarms import score_alarms
@@ -18,7 +20,7 @@ from clearwell.sensor.request import check_false_alarms
 
 router = APIRouter(include_in_schema=False)
 
-_BUDGET = "False alarms a month"
+_BUDGET = say("False alarms a month")
 
 
 @router.get("/sensors/{name}/limits")
@@ -44,13 +46,14 @@ def set_limits(
     false_alarms: Text = "",
     chance: Text = "",
 ) -> Response:
-    highest, lowest = parse_number(limit, "Upper limit"), parse_number(floor, "Lower limit")
+    highest, lowest = parse_number(limit, say("Upper limit")), parse_number(floor, say("Lower limit"))
     budget = parse_number(false_alarms, _BUDGET)
     if budget is not None:
         check_false_alarms(budget, _BUDGET)
-    percent = parse_number(chance.replace("%", ""), "Alarm at a chance of")
+    percent = parse_number(chance.replace("%", ""), say("Alarm at a chance of"))
     if percent is not None and not MIN_CHANCE <= percent / 100 <= MAX_CHANCE:
-        raise ClearwellError(f"The chance must be from {MIN_CHANCE:.0%} to {MAX_CHANCE:.0%}.")
+        least, most = format_percent(MIN_CHANCE), format_percent(MAX_CHANCE)
+        raise ClearwellError(say("The chance must be from {least} to {most}.", least=least, most=most))
     tag, unit = runner.target
     bounds = (None if bound is None else convert_unit(bound, unit, tag.unit) for bound in (highest, lowest))
     with app.service.editing(Sender(person.name, by_hand=True)) as edit:

@@ -6,7 +6,9 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.language import as_number
 from clearwell.live.sensors.runner import OVERDUE, SensorRunner
+from clearwell.messages import list_words
 from clearwell.records import convert_unit
 from clearwell.sensor.alarm_rule import Side
 from clearwell.timeutils import DAY
@@ -69,6 +71,9 @@ class Sparkline:
         path = "".join(map("{}{} {}".format, moves, place(times), lift(predictions)))
         heights = lift(np.array(list(bounds.values()), float)).tolist()
         return cls(span, path, list(dots), list(zip(bounds.values(), heights, strict=True)))
+
+    def spell_bounds(self) -> str:
+        return list_words([as_number(f"{bound:g}") for bound, _ in self.bounds])
 
 
 def _thin(columns: Ints, values: Floats) -> Ints:

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
+from clearwell.language import translate
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.contest import Contest
 from clearwell.live.web.series import results_to_points, to_points
 from clearwell.live.web.watch.view import View
 from clearwell.records import Reported, convert_unit
 from clearwell.sensor.evaluation.backtest import find_scorable
+from clearwell.sensor.online.status import OK, parse_status
 
 _SCORED = ("time", "measured", "first_prediction", "first_lower", "first_upper", "last_value")
 _DRAWN = ("time", "lower", "upper", "status", "prediction")
@@ -61,10 +64,18 @@ def draw_trend(runner: SensorRunner, view: View) -> dict[str, Any]:
         "name": task.target.name,
         "daily": task.grid.daily,
         "limits": [bound for bound in (task.limit, task.floor) if bound is not None],
-        "predictions": to_points(predictions.rename({"prediction": "value"}), ("value", "lower", "upper")),
+        "predictions": _draw_predictions(predictions),
         "results": results,
         "inputs": inputs,
     }
+
+
+def _draw_predictions(predictions: pl.DataFrame) -> dict[str, list[Any]]:
+    """Each with a note, where its status gives a reason to doubt it."""
+    points = to_points(predictions.rename({"prediction": "value"}), ("value", "lower", "upper"))
+    statuses = points.pop("status")
+    notes = {each: translate(parse_status(each).describe()) for each in set(statuses) - {OK, None}}
+    return points | {"note": [notes.get(each) for each in statuses]}
 
 
 def _read_signal(runner: SensorRunner, name: str, view: View) -> Reported:

@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import Depends, Query
 
 from clearwell.errors import ClearwellError
+from clearwell.language import say
 from clearwell.live.record.times import EARLIEST, LATEST, parse_range
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.context import ThisRunner
@@ -90,7 +91,7 @@ def _read_view(
         start = last + 1 - PERIODS[period]
         first = max(start - start % MINUTE, EARLIEST)
     if last < first:
-        raise ClearwellError("The period ends before it begins.")
+        raise ClearwellError(say("The period ends before it begins."))
     wanted = _choose_inputs(runner) if inputs is None else inputs
     shown = [signal.name for signal in task.inputs if signal.name in wanted]
     return View(first, last, "" if since or until else period, horizon, tuple(shown[: MAX_CHART_ROWS - 1]))
