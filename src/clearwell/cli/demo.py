@@ -39,8 +39,8 @@ def demo(
     tell(f"Wrote a simulated plant's laboratory sheet, outfall readings, basin log and dosing logs to {out}.")
     sheet, model = out / "simulated-laboratory.csv", out / "simulated-bod5.cwm"
     options = f"--target {task.target} --inputs {','.join(task.inputs or ())} --delay {task.delay}"
+    options += "" if language == "en" else f" --language {language}"
     show(f'clearwell fit "{sheet}" {options} --out "{model}"', "")
-    with speaking(language):
-        fit([sheet], task, out=model, language=language, reading=ReadOptions())
+    fit([sheet], task, out=model, language=language, reading=ReadOptions())
     if live:
         serve_simulated(model, port, language)
