@@ -117,7 +117,7 @@ def _write_count(language: Language, one: str, many: str, count: int, values: Ma
 
 
 def _write_number(language: Language, digits: str) -> str:
-    return digits.translate(language.marks) if language.marks else digits
+    return digits.translate(language.marks)
 
 
 def _write_for_page(language: Language, page: str, elsewhere: str) -> str:
