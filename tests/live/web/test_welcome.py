@@ -28,7 +28,7 @@ def open_demo(client):
 
 def test_an_empty_service_welcomes_until_it_holds_something(tmp_path):
     with running(tmp_path) as client:
-        assert re.search("Try the simulated plant.*Drop your files", words(client.get("/")))
+        assert re.search("Try the simulated plant.*Drop your plant’s files", words(client.get("/")))
         put_live(client, "bod", sensor("bod"))
         assert "simulated plant" not in words(client.get("/"))
 

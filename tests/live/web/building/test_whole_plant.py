@@ -108,7 +108,7 @@ def test_what_a_file_would_replace_is_shown_first_and_can_be_undone(client):
 
 
 def take_back(client, draft):
-    stored = re.search('name="stored" value="(.*?)"', client.get(f"{draft}/files").text)[1]
+    stored = re.findall('name="stored" value="(.*?)"', client.get(f"{draft}/files").text)[-1]
     return client.post(f"{draft}/take-back", data={"stored": stored})
 
 
@@ -126,6 +126,16 @@ def test_files_that_are_taken_back_leave_the_record_as_it_was_and_can_be_stored_
     client.post("/api/readings", json=[{"time": "2025-03-20", "values": {"TP": 5}}])
     assert "has had readings since" in words(take_back(client, draft))
     assert (stored(client, "TN"), stored(client, "TP")) == ([12, 14, 13, 11], [1, 2, 3, 4, 5])
+
+
+def test_a_sensor_does_not_remember_the_date_order_of_files_that_were_taken_back(client):
+    confirm_tags(client, draft := upload(client, ("lab.csv", SHEET.write_csv())))
+    client.post(f"{draft}/files", files={"files": ("other.csv", "Date,TP\n03/13/2025,1\n03/14/2025,2\n")})
+    confirm_tags(client, draft)
+    take_back(client, draft)
+    build(client, draft, target=BOD)
+    client.post(f"{draft}/live", data={"name": "bod"})
+    assert client.service.find_runner("bod").sensor.conventions.day_first is None
 
 
 @pytest.mark.parametrize("joins", [False, True])

@@ -56,6 +56,7 @@ class Stored:
     decisions: tuple[str, ...]  # how the files were read
     steps: list[Step]  # to take them back by
     change: int | None  # under which the record traced what they replaced
+    earlier_habits: FileConventions
     id: str = field(default_factory=secrets.token_hex)
 
 
@@ -191,13 +192,18 @@ class Draft:
             return replace(exclusion, column=names[tag.id]) if tag else exclusion
 
         self.amendments = FileConventions(exclude=tuple(map(follow, self.amendments.exclude)))
-        self.habits = replace(table.conventions, same=())
         files, faults = [file.path.name for file in self.files.values()], list(dict.fromkeys(edit.faults))
-        self.stored.append(Stored(files, edit.stored, faults, table.decisions, steps, edit.change))
+        self.stored.append(
+            Stored(files, edit.stored, faults, table.decisions, steps, edit.change, self.habits)
+        )
+        self.habits = replace(table.conventions, same=())
         for id in self.files:
             self.remove_file(id)
 
     def note_taken_back(self, stored: Stored) -> None:
+        """A wrong reading of the files must not become the sensors' habit."""
+        if stored is self.stored[-1]:
+            self.habits = stored.earlier_habits
         self.stored = [each for each in self.stored if each is not stored]
         self.use_tags(link.id for link in self.links.values())
         self._forget_data()
