@@ -16,6 +16,7 @@ from clearwell.kernels.jit import kernel
 from clearwell.kernels.simd import (
     WIDTH,
     Lanes,
+    empty,
     if_above,
     inlined,
     item,
@@ -33,7 +34,7 @@ from clearwell.kernels.threads import parallel_map, thread_count
 
 _FARTHEST = 1e15  # squares of this, and their sums, stay finite
 _SATURATION = 10  # D from a distance costs as much as so many columns
-_WORTH_THREADS = 2e7  # pairs × columns, about 0.4 ms: below it, waking a thread costs more than it saves
+_WORTH_THREADS = 1e7  # pairs × columns, about 0.2 ms: below it, waking a thread costs more than it saves
 _RUN = 96  # terms summed in single precision before they join the total
 # (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev points.
 _SERIES = (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629)
@@ -80,7 +81,7 @@ def weighted_sums(rows: Floats32, weights: Floats32, queries: Floats32) -> Float
 
 def distinctness(rows: Floats32) -> Floats32:
     """D between every two rows: a line per row, and a column per lane."""
-    tiles, D = as_tiles(rows), lines(len(rows), len(rows))
+    tiles, D = as_tiles(rows), empty(len(rows), vectors_for(len(rows))).reshape(len(rows), -1)
     threads = _count_threads(len(rows) ** 2 // 2, rows.shape[1])
     parallel_map(lambda first: _fill_stripes(rows, tiles, first, threads, zeros(WIDTH), D), range(threads))
     return D

@@ -36,12 +36,19 @@ def inlined(function: F) -> F:
     return cast(F, extending.register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
 
 
-def zeros(*shape: int) -> Floats32:
+def empty(*shape: int) -> Floats32:
     """An array of vectors, of shape (*shape, WIDTH), that starts on a cache line."""
-    size = math.prod(shape) * WIDTH
-    room = np.zeros(size + CACHE_LINE, np.float32)
+    return _align(np.empty(math.prod(shape) * WIDTH + CACHE_LINE, np.float32), shape)
+
+
+def zeros(*shape: int) -> Floats32:
+    """As `empty`, but cleared."""
+    return _align(np.zeros(math.prod(shape) * WIDTH + CACHE_LINE, np.float32), shape)
+
+
+def _align(room: Floats32, shape: tuple[int, ...]) -> Floats32:
     start = -room.ctypes.data // room.itemsize % CACHE_LINE
-    return room[start : start + size].reshape(*shape, WIDTH)
+    return room[start : start - CACHE_LINE].reshape(*shape, WIDTH)
 
 
 def padded(count: int) -> Floats32:

@@ -87,7 +87,9 @@ def _solve_in_blocks(
         steps += 1 + _solve_block(chosen, after, left, C, epsilon, tolerance, _BLOCK_STEPS)[0]
         changes = (after - weights[block]).astype(np.float32)
         weights[block], residuals[block] = after, left + level
-        changed, others = np.flatnonzero(changes), np.delete(np.arange(len(rows)), block)
+        outside = np.ones(len(rows), np.bool_)
+        outside[block] = False
+        changed, others = np.flatnonzero(changes), np.flatnonzero(outside)
         residuals[others] += rbf_kernel.weighted_sums(
             chosen.take(changed, axis=0), changes[changed], rows.take(others, axis=0)
         )

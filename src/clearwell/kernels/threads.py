@@ -3,9 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -37,11 +37,34 @@ def one_thread() -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`function` of each item, in order, computed on all cores."""
+    """`function` of each item, in order, computed on all cores. The earliest item's error is raised.
+
+    The caller takes each item that no other thread has begun, so it never waits for one to wake or come free.
+    """
     work = list(items)
     if len(work) < 2 or thread_count() == 1:
         return [function(item) for item in work]
-    return list(_pool(os.getpid()).map(function, work))
+    futures = [Future[R](), *(_pool(os.getpid()).submit(function, item) for item in work[1:])]
+    try:
+        for place, item in enumerate(work):
+            if futures[place].cancel():
+                futures[place] = Context().run(_attempt, function, item)  # as bare as another thread's
+                if futures[place].exception():
+                    break
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _attempt(function: Callable[[T], R], item: T) -> Future[R]:
+    outcome = Future[R]()
+    try:
+        with one_thread():
+            outcome.set_result(function(item))
+    except Exception as error:
+        outcome.set_exception(error)
+    return outcome
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -60,4 +83,4 @@ def _thread_pools() -> ThreadpoolController:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix=_NAME)
+    return ThreadPoolExecutor(thread_count() - 1, thread_name_prefix=_NAME)
