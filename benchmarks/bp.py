@@ -58,7 +58,7 @@ def gradient(rows, shape):
 def descend(team, start):
     weights, slopes = start.copy(), start.copy()
     for _ in range(REPEATS):
-        error = backpropagate(team, weights, team.size, slopes)
+        error = backpropagate(team, weights, slopes)
         for index in range(len(weights)):
             weights[index] -= np.float32(RATE) * slopes[index]
     return error

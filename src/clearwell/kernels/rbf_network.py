@@ -22,7 +22,7 @@ _STRIP = 480  # rows multiplied at a time, to stay in the cache
 _LN2 = math.log(2)
 
 
-class Sample(NamedTuple):
+class NetworkRows(NamedTuple):
     """Rows as one network sees them, padded with rows that count for nothing."""
 
     distances: Floats32  # squared, with a line per centre
@@ -31,16 +31,16 @@ class Sample(NamedTuple):
     roots: Floats  # the square root of the times that each row counts
 
 
-def sample(X: Floats, y: Floats, counts: Floats, centres: Floats) -> Sample:
+def sample(X: Floats, y: Floats, counts: Floats, centres: Floats) -> NetworkRows:
     distances = rbf_kernel.squared_distances(
         centres.astype(np.float32), rbf_kernel.as_tiles(X.astype(np.float32))
     )
     target, roots = np.zeros((2, distances.shape[1]))
     target[: len(y)], roots[: len(y)] = y, np.sqrt(counts)
-    return Sample(distances, lines(*distances.shape), target, roots)
+    return NetworkRows(distances, lines(*distances.shape), target, roots)
 
 
-def damped_weights(rows: Sample, width: float, cutoff: float) -> Floats:
+def damped_weights(rows: NetworkRows, width: float, cutoff: float) -> Floats:
     """The w that minimises ‖Gw - y‖² + λ²‖w‖², where λ is `cutoff` times the largest that ‖G‖ can be.
 
     This is pinv(G) y, with singular values below the cutoff faded out rather than cut off.
@@ -50,7 +50,7 @@ def damped_weights(rows: Sample, width: float, cutoff: float) -> Floats:
     return weights
 
 
-def svd_weights(rows: Sample, width: float, cutoff: float) -> Floats:
+def svd_weights(rows: NetworkRows, width: float, cutoff: float) -> Floats:
     """pinv(G) y, as the paper has it."""
     _activate(rows, width)
     G = 1 - rows.units.T.astype(np.float64)
@@ -58,7 +58,7 @@ def svd_weights(rows: Sample, width: float, cutoff: float) -> Floats:
 
 
 def walk(
-    fitted: Sample, scored: Sample, width: float, narrowest: float, cutoff: float, draws: Floats
+    fitted: NetworkRows, scored: NetworkRows, width: float, narrowest: float, cutoff: float, draws: Floats
 ) -> tuple[float, Floats]:
     """Improve the width by random walk, with one uniform number from `draws` for each trial.
 
@@ -71,7 +71,7 @@ def walk(
     return width, errors[: trials + 1]
 
 
-def _scratch(rows: Sample) -> tuple[Floats, Floats, Floats]:
+def _scratch(rows: NetworkRows) -> tuple[Floats, Floats, Floats]:
     centres, count = rows.distances.shape
     size = (centres + 4) // 4 * 4  # G's columns, y, and zeros up to a multiple of four
     strip = lines(size, 2 * min(max(count, 1), _STRIP)).view(np.float64)
@@ -80,8 +80,8 @@ def _scratch(rows: Sample) -> tuple[Floats, Floats, Floats]:
 
 @kernel
 def _walk(
-    fitted: Sample,
-    scored: Sample,
+    fitted: NetworkRows,
+    scored: NetworkRows,
     width: float,
     narrowest: float,
     cutoff: float,
@@ -108,12 +108,12 @@ def _walk(
 
 
 @kernel
-def _activate(rows: Sample, width: float) -> None:
+def _activate(rows: NetworkRows, width: float) -> None:
     rbf_kernel.to_distinctness(rows.distances, 0.5 / (width * width * _LN2), rows.units)
 
 
 @fast_kernel
-def _mean_square(rows: Sample, width: float, weights: Floats, misses: Floats) -> float:
+def _mean_square(rows: NetworkRows, width: float, weights: Floats, misses: Floats) -> float:
     _activate(rows, width)
     _, units, y, roots = rows
     for i in range(len(y)):
@@ -130,7 +130,7 @@ def _mean_square(rows: Sample, width: float, weights: Floats, misses: Floats) ->
 
 @fast_kernel
 def _solve(
-    rows: Sample, width: float, cutoff: float, strip: Floats, products: Floats, weights: Floats
+    rows: NetworkRows, width: float, cutoff: float, strip: Floats, products: Floats, weights: Floats
 ) -> None:
     """Sum the products of [G, y] with itself, a strip of rows at a time, and solve the normal equations."""
     _activate(rows, width)

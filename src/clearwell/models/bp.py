@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from clearwell.arrays import Bools, Floats
 from clearwell.kernels.networks.conjugate import descend, new_descent
-from clearwell.kernels.networks.engine import Rows, errors, tiled
+from clearwell.kernels.networks.engine import TiledRows, errors, tiled
 from clearwell.kernels.networks.graph import Graph, Network, Op
 from clearwell.kernels.networks.team import form_team
 from clearwell.kernels.threads import parallel_map
@@ -132,7 +132,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         self.x_scale_ = scale(X).ignoring_constants(X)
         self._scale_target(y, scale(y))
 
-    def _tiled(self, X: Floats, y: Floats) -> Rows:
+    def _tiled(self, X: Floats, y: Floats) -> TiledRows:
         return tiled(self._scaled(X), self.y_scale_.apply(y))
 
     def _start(self, graph: Graph) -> Floats:
@@ -158,7 +158,7 @@ class BPNetwork(_Trained, NetworkRegressor):
         return weights
 
     def _descend(
-        self, network: Network, start: Floats, rows: Rows, description: str | None
+        self, network: Network, start: Floats, rows: TiledRows, description: str | None
     ) -> tuple[Floats, Floats]:
         """The trained weights, and the loss at the start and after each epoch."""
         run = new_descent(start, self.penalty / rows.size, self.epochs)
@@ -308,7 +308,7 @@ class SearchedBPNetwork(_Trained):
         cut = max(cut, count - self.search_rows)
         return slice(max(0, cut - self.search_rows), cut), slice(cut, None)
 
-    def _search_widths(self, trainer: BPNetwork, training: Rows, scored: Rows) -> SearchResult:
+    def _search_widths(self, trainer: BPNetwork, training: TiledRows, scored: TiledRows) -> SearchResult:
         # Every candidate starts from the same random numbers, as it would if fitted alone with this seed.
         widest = trainer._graph(self.n_features_in_, [self.max_width] * self.layers)
         draws = trainer._generator().uniform(-1, 1, widest.weight_count)
@@ -322,7 +322,7 @@ class SearchedBPNetwork(_Trained):
         bounds = [(1, self.max_width)] * self.layers
         return self._minimize(lambda points: parallel_map(fitness, points.astype(int).tolist()), bounds)
 
-    def _search_weights(self, trainer: BPNetwork, widths: tuple[int, ...], scored: Rows) -> SearchResult:
+    def _search_weights(self, trainer: BPNetwork, widths: tuple[int, ...], scored: TiledRows) -> SearchResult:
         graph = trainer._graph(self.n_features_in_, widths)
         if graph.weight_count > _MAX_SEARCHED_WEIGHTS:
             most = format_whole(_MAX_SEARCHED_WEIGHTS)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Bools, Floats, Floats32, Ints
+from clearwell.kernels.networks.engine import empty_batch
 from clearwell.kernels.networks.graph import Graph, Op
-from clearwell.kernels.networks.minibatch import new_batch, new_batches, new_trainee, train
+from clearwell.kernels.networks.minibatch import new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.team import form_team
 from clearwell.kernels.networks.updates import Rule, new_updater
@@ -217,16 +218,14 @@ class RecurrentNetwork(NetworkRegressor):
         graph, random, steps = self._graph(), self._generator(), self.window_shape_[0]
         start, activities = self._start(graph, random)
         trainee = new_trainee(start, activities)
-        batches, batch = (
-            new_batches(table, random if self.shuffle else None),
-            new_batch(table, self.batch_size),
-        )
+        batch = empty_batch(table, self.batch_size)
+        seed = random.integers(2**63, size=1) if self.shuffle else np.empty(0, np.int64)
         rule = OPTIMIZERS[self.optimizer]
         updater = new_updater(rule, len(start), self.learning_rate, self.momentum, self.l1, self.l2)
         losses = np.zeros(self.epochs)
-        with form_team(graph.network(batch.size, steps), graph.weight_count, batch) as team:
+        with form_team(graph.network(batch.size, steps), graph.weight_count, batch, table) as team:
             in_slices(
-                partial(train, team, trainee, batches, updater, losses),
+                partial(train, team, trainee, updater, seed, losses),
                 self.epochs,
                 graph.weight_count * steps * len(table) * math.ceil(WIDTH / batch.size),
                 say("Training the {cell} network", cell=self.cell.upper()),

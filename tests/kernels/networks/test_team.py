@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from clearwell.kernels.networks import team as teams
-from clearwell.kernels.networks.engine import evaluate, tiled
+from clearwell.kernels.networks.engine import empty_batch, evaluate, tiled
 from clearwell.kernels.networks.graph import Graph, Op
-from clearwell.kernels.networks.team import backpropagate, form_team
+from clearwell.kernels.networks.team import backpropagate, backpropagate_batch, form_team
 from clearwell.kernels.threads import one_thread, parallel_map
 from clearwell.models import BPNetwork, RecurrentNetwork, WaveletNetwork
 
@@ -25,13 +25,19 @@ def four_threads(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 4)
 
 
-def form(rows=ROWS):
-    return form_team(GRAPH.network(rows.size), GRAPH.weight_count, rows)
+def form(rows=ROWS, *table):
+    return form_team(GRAPH.network(rows.size), GRAPH.weight_count, rows, *table)
 
 
-def find_gradient(team, size=ROWS.size):
+def find_gradient(team):
     gradient = np.empty_like(WEIGHTS)
-    return [backpropagate(team, WEIGHTS, size, gradient), *gradient]
+    return [backpropagate(team, WEIGHTS, gradient), *gradient]
+
+
+def evaluate_whole(rows):
+    gradient = np.empty_like(WEIGHTS)
+    error = evaluate(GRAPH.network(rows.size), WEIGHTS, rows.tiles, rows.size, gradient, rows.tiles[:0])
+    return pytest.approx([error, *gradient], rel=1e-4, abs=1e-6)
 
 
 def count_members(rows=ROWS):
@@ -39,13 +45,19 @@ def count_members(rows=ROWS):
         return len(team.errors)
 
 
-@pytest.mark.parametrize("size", [3001, 1000, 33, 1])
-def test_the_shares_add_up_to_the_gradient_of_all_the_rows(size):
-    rows, gradient = tiled(X[:size], Y[:size]), np.empty_like(WEIGHTS)
-    error = evaluate(GRAPH.network(size), WEIGHTS, rows.tiles, size, gradient, rows.tiles[:0])
-    with form(tiled(X, Y)) as team:
-        team.tiles[: len(rows.tiles)] = rows.tiles
-        assert find_gradient(team, size) == pytest.approx([error, *gradient], rel=1e-4, abs=1e-6)
+def test_the_shares_add_up_to_the_gradient_of_all_the_rows():
+    with form() as team:
+        assert find_gradient(team) == evaluate_whole(ROWS)
+
+
+@pytest.mark.parametrize(("start", "size"), [(0, 2000), (2000, 1001), (2968, 33), (3000, 1)])
+def test_the_shares_of_a_batch_hold_just_its_rows(start, size):
+    table, gradient = np.column_stack([X, Y]).astype(np.float32), np.empty_like(WEIGHTS)
+    with form(empty_batch(table, 2000), table) as team:
+        team.order[:] = team.order[::-1]
+        error = backpropagate_batch(team, WEIGHTS, start, size, gradient)
+    batch = team.order[start : start + size]
+    assert [error, *gradient] == evaluate_whole(tiled(X[batch], Y[batch]))
 
 
 def test_the_leader_does_the_share_of_a_helper_that_never_comes_back():

@@ -118,7 +118,7 @@ def _line_search(team: Team, run: Descent, length: float, epoch: int) -> tuple[f
 def _try(team: Team, run: Descent, distance: float, gradient: Floats32) -> float:
     """The loss and its gradient, `distance` times the direction away from the weights."""
     _combine(run.trial, 1.0, run.weights, distance, run.direction)
-    error = backpropagate(team, run.trial, team.size, gradient)
+    error = backpropagate(team, run.trial, gradient)
     _combine(gradient, 1.0, gradient, 2 * run.penalty, run.trial)
     return error + run.penalty * _dot(run.trial, run.trial)
 

@@ -16,12 +16,14 @@ from clearwell.kernels.networks.graph import Network, Op
 from clearwell.kernels.networks.operations import backward, forward
 from clearwell.kernels.networks.products import add_gradient
 from clearwell.kernels.simd import (
+    CACHE_LINE,
     WIDTH,
     Lanes,
     if_above,
     inlined,
     item,
     load,
+    prefetch,
     put,
     splat,
     store,
@@ -30,22 +32,44 @@ from clearwell.kernels.simd import (
     zeros,
 )
 
+_FETCHED_AHEAD = 8  # rows: the processor cannot foresee a shuffled order
 _NOTHING = np.empty(0, np.float32)
 
 
-class Rows(NamedTuple):
+class TiledRows(NamedTuple):
     tiles: Floats32
     size: int  # how many rows they hold
 
 
-def tiled(rows: Floats, targets: Floats | float = 0.0) -> Rows:
+def tiled(rows: Floats, targets: Floats | float = 0.0) -> TiledRows:
     """Rows of shape (rows, features) or (rows, steps, features), as tiles."""
     count, columns = len(rows), math.prod(rows.shape[1:])
     padded = np.zeros((vectors_for(count) * WIDTH, columns + 2), np.float32)
     padded[:count, :-2], padded[:count, -2], padded[:count, -1] = rows.reshape(count, columns), targets, 1
     tiles = zeros(vectors_for(count), columns + 2)
     tiles[:] = padded.reshape(len(tiles), WIDTH, columns + 2).transpose(0, 2, 1)
-    return Rows(tiles, count)
+    return TiledRows(tiles, count)
+
+
+def empty_batch(table: Floats32, size: int) -> TiledRows:
+    """Room for up to `size` rows of a table, each of which has its inputs and then its target."""
+    size = min(int(size), len(table))
+    return TiledRows(zeros(vectors_for(size), table.shape[1] + 1), size)
+
+
+@inlined
+def gather(table: Floats32, order: Ints, start: int, size: int, tiles: Floats32) -> None:
+    """Put into `tiles` the `size` rows that `order` lists from `start` on."""
+    columns, last = table.shape[1], len(order) - 1
+    for index in range((size + WIDTH - 1) // WIDTH * WIDTH):
+        source = item(order, min(start + index, start + size - 1, last)) * columns
+        later = item(order, min(start + index + _FETCHED_AHEAD, last)) * columns
+        for column in range(0, columns + CACHE_LINE - 1, CACHE_LINE):
+            prefetch(table, later + column)
+        lane = index // WIDTH * (columns + 1) * WIDTH + index % WIDTH
+        for column in range(columns):
+            put(tiles, lane + column * WIDTH, item(table, source + column))
+        put(tiles, lane + columns * WIDTH, index < size)
 
 
 def outputs(network: Network, weights: Floats, rows: Floats) -> tuple[Floats, Floats]:
@@ -57,7 +81,7 @@ def outputs(network: Network, weights: Floats, rows: Floats) -> tuple[Floats, Fl
     return table[:, 0].copy(), table[:, 1:]
 
 
-def errors(network: Network, candidates: Floats, rows: Rows) -> Floats:
+def errors(network: Network, candidates: Floats, rows: TiledRows) -> Floats:
     """The mean squared error with each row of `candidates` as the weights."""
     given = rows.tiles, rows.size, _NOTHING, rows.tiles[:0]
     return np.array(

@@ -7,21 +7,10 @@ import numpy as np
 
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows
 from clearwell.kernels.networks.phases import to_phase_gradient, to_weights
-from clearwell.kernels.networks.team import Team, backpropagate
+from clearwell.kernels.networks.team import Team, backpropagate_batch
 from clearwell.kernels.networks.updates import Updater, update
-from clearwell.kernels.simd import CACHE_LINE, WIDTH, inlined, item, padded, prefetch, put, vectors_for, zeros
-
-_FETCHED_AHEAD = 8  # rows: the processor cannot foresee a shuffled order
-
-
-class Batches(NamedTuple):
-    """Training rows, each with its inputs and then its target, and the order in which they are taken."""
-
-    rows: Floats32
-    order: Ints
-    seed: Ints  # the shuffle's state; empty, to keep the order
+from clearwell.kernels.simd import inlined, item, padded, put
 
 
 class Trainee(NamedTuple):
@@ -34,17 +23,6 @@ class Trainee(NamedTuple):
     sines: Floats32
 
 
-def new_batches(rows: Floats32, random: np.random.Generator | None) -> Batches:
-    seed = random.integers(2**63, size=1) if random else np.empty(0, np.int64)
-    return Batches(rows, np.arange(len(rows)), seed)
-
-
-def new_batch(rows: Floats32, size: int) -> Rows:
-    """Room for the batch in hand, over which the team is formed."""
-    size = min(int(size), len(rows))
-    return Rows(zeros(vectors_for(size), rows.shape[1] + 1), size)
-
-
 def new_trainee(start: Floats, activities: Ints | None = None) -> Trainee:
     parameters, gradient = padded(len(start)), padded(len(start))
     parameters[: len(start)] = start
@@ -55,31 +33,25 @@ def new_trainee(start: Floats, activities: Ints | None = None) -> Trainee:
 
 @kernel
 def train(
-    team: Team,
-    trainee: Trainee,
-    batches: Batches,
-    updater: Updater,
-    losses: Floats,
-    first: int,
-    end: int,
+    team: Team, trainee: Trainee, updater: Updater, seed: Ints, losses: Floats, first: int, end: int
 ) -> int:
     """Run epochs `first` to `end`. Returns how many are done in all: under `end` if training diverged.
 
-    An epoch's loss is the mean over its batches, each before its update.
+    An epoch's loss is the mean over its batches, each before its update. `seed` holds the shuffle's
+    state, or is empty to keep the order.
     """
     parameters, activities, gradient, weights, sines = trainee
-    count = len(batches.rows)
+    count = len(team.table)
     step = first * ((count + team.size - 1) // team.size)
     for epoch in range(first, end):
-        if len(batches.seed):
-            _shuffle(batches.order, batches.seed)
+        if len(seed):
+            _shuffle(team.order, seed)
         squares = 0.0
         for start in range(0, count, team.size):
             size = min(team.size, count - start)
-            _gather(batches, start, size, team.tiles)
             if len(activities):
                 to_weights(parameters, activities, weights, sines)
-            squares += size * backpropagate(team, weights, size, gradient)
+            squares += size * backpropagate_batch(team, weights, start, size, gradient)
             if len(activities):
                 to_phase_gradient(gradient, activities, sines)
             step += 1
@@ -101,17 +73,3 @@ def _shuffle(order: Ints, seed: Ints) -> None:
         put(order, other, item(order, last))
         put(order, last, moved)
     put(seed, 0, state)
-
-
-@inlined
-def _gather(batches: Batches, start: int, size: int, tiles: Floats32) -> None:
-    rows, columns = batches.rows, batches.rows.shape[1]
-    for index in range(len(tiles) * WIDTH):
-        source = item(batches.order, start + min(index, size - 1)) * columns
-        later = item(batches.order, min(start + index + _FETCHED_AHEAD, len(rows) - 1)) * columns
-        for column in range(0, columns + CACHE_LINE - 1, CACHE_LINE):
-            prefetch(rows, later + column)
-        lane = index // WIDTH * (columns + 1) * WIDTH + index % WIDTH
-        for column in range(columns):
-            put(tiles, lane + column * WIDTH, item(rows, source + column))
-        put(tiles, lane + columns * WIDTH, index < size)

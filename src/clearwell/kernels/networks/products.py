@@ -11,11 +11,11 @@ from clearwell.arrays import Floats32, Ints
 from clearwell.kernels.simd import Lanes, inlined, item, load, load_half, put, splat, splat_half, store, total
 
 Five: TypeAlias = tuple[Any, Any, Any, Any, Any]
-Layer: TypeAlias = tuple[int, ...]
+LayerOp: TypeAlias = tuple[int, ...]  # a row of `Network.ops`
 
 
 @inlined
-def weighted_sums(memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer) -> None:
+def weighted_sums(memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: LayerOp) -> None:
     """Put each unit's weighted sum in the layer's result slots."""
     units = layer[2]
     for first in range(0, _end_of_fives(units), 5):
@@ -26,7 +26,7 @@ def weighted_sums(memory: Floats32, frame: int, sources: Ints, weights: Floats32
 
 @inlined
 def _sum_block(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer, block: Five, size: int
+    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: LayerOp, block: Five, size: int
 ) -> None:
     _, result, units, listed, rows, _, start, _ = layer
     sums = _copies(splat(0.0))
@@ -38,7 +38,7 @@ def _sum_block(
 
 @inlined
 def pass_back(
-    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: Layer, slopes: Floats32
+    memory: Floats32, frame: int, sources: Ints, weights: Floats32, layer: LayerOp, slopes: Floats32
 ) -> None:
     """Add the layer's deltas, through its weights, to the slopes of its sources."""
     live = layer[5]
@@ -54,7 +54,7 @@ def _pass_block(
     frame: int,
     sources: Ints,
     weights: Floats32,
-    layer: Layer,
+    layer: LayerOp,
     slopes: Floats32,
     block: Five,
     size: int,
@@ -78,7 +78,7 @@ def _pass_block(
 
 @inlined
 def add_gradient(
-    memory: Floats32, frames: Ints, count: int, sources: Ints, layer: Layer, gradient: Floats32
+    memory: Floats32, frames: Ints, count: int, sources: Ints, layer: LayerOp, gradient: Floats32
 ) -> None:
     """Add source times delta, summed over the first `count` frames, to each weight's gradient."""
     units = layer[2]
@@ -94,7 +94,7 @@ def _add_block(
     frames: Ints,
     count: int,
     sources: Ints,
-    layer: Layer,
+    layer: LayerOp,
     gradient: Floats32,
     block: Five,
     size: int,

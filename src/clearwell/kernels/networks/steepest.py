@@ -90,7 +90,7 @@ def descend(team: Team, run: Slope, tolerance: float, guarded: bool, first: int,
 @inlined
 def _try(team: Team, run: Slope) -> float:
     _to_weights(run.trial, run.units, run.weights)
-    loss = backpropagate(team, run.weights, team.size, run.weight_gradient)
+    loss = backpropagate(team, run.weights, run.weight_gradient)
     for index in range(len(run.weights) if run.penalty else 0):
         weight = item(run.weights, index)
         loss += run.penalty * weight * weight

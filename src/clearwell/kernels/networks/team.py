@@ -19,7 +19,7 @@ import numpy as np
 from clearwell.arrays import Floats, Floats32, Ints
 from clearwell.kernels.atomics import observe, pause, publish, replace_if
 from clearwell.kernels.jit import kernel
-from clearwell.kernels.networks.engine import Rows, evaluate
+from clearwell.kernels.networks.engine import TiledRows, evaluate, gather
 from clearwell.kernels.networks.graph import Network, copy_network
 from clearwell.kernels.simd import WIDTH, inlined, item, put, vectors_for, zeros
 from clearwell.kernels.threads import thread_count
@@ -29,9 +29,10 @@ _LEAST_SHARE = 400_000  # about 25 µs: handing over less would cost as much as 
 _WORK_PER_PAUSE = 64  # so that a thread spins for a few times as long as a share takes
 _MAX_SHARES = 8
 _NAP = 0.005  # seconds
+_NO_TABLE = np.empty((0, 0), np.float32)
 
 # Places in `signals`. From FINISHED on, each share has its last ticket × members + the member that did it.
-_POSTED, _CLAIMED, _SIZE, _DISMISSED, _FINISHED = range(5)
+_POSTED, _CLAIMED, _START, _SIZE, _DISMISSED, _FINISHED = range(6)
 
 
 class Team(NamedTuple):
@@ -39,8 +40,10 @@ class Team(NamedTuple):
 
     member: int
     network: Network  # the member's own
-    tiles: Floats32
+    tiles: Floats32  # all the rows, or with a table, the member's own room for a batch
     size: int  # how many rows they hold
+    table: Floats32
+    order: Ints  # in which the table's rows are taken
     weights: Floats32  # of the gradient in hand
     signals: Ints
     errors: Floats  # (members, shares)
@@ -48,8 +51,13 @@ class Team(NamedTuple):
     patience: int  # the most pauses in one wait
 
 
-def form_team(network: Network, weight_count: int, rows: Rows) -> AbstractContextManager[Team]:
-    """A team for gradients over `rows`, with helpers if the work is worth sharing and there are cores."""
+def form_team(
+    network: Network, weight_count: int, rows: TiledRows, table: Floats32 = _NO_TABLE
+) -> AbstractContextManager[Team]:
+    """A team for gradients over `rows`, or over batches of a `table` for which `rows` is the room.
+
+    It has helpers if the work is worth sharing and there are cores.
+    """
     work, shares = weight_count * network.steps * rows.size, 1
     while 2 * shares <= min(work // _LEAST_SHARE, len(rows.tiles), _MAX_SHARES):
         shares *= 2
@@ -59,6 +67,8 @@ def form_team(network: Network, weight_count: int, rows: Rows) -> AbstractContex
         network=network,
         tiles=rows.tiles,
         size=rows.size,
+        table=table,
+        order=np.arange(len(table)),
         weights=np.zeros(weight_count, np.float32),
         signals=np.array([0] * _FINISHED + [-1] * shares, np.int64),
         errors=np.zeros((members, shares)),
@@ -79,7 +89,8 @@ def _with_helpers(team: Team) -> Iterator[Team]:
 
     try:
         for member in range(1, len(team.errors)):
-            own = team._replace(member=member, network=copy_network(team.network))
+            tiles = zeros(*team.tiles.shape[:2]) if len(team.table) else team.tiles
+            own = team._replace(member=member, network=copy_network(team.network), tiles=tiles)
             helper = threading.Thread(target=help_out, args=(own,), name="clearwell-helper")
             helper.start()
             helpers.append(helper)
@@ -92,19 +103,29 @@ def _with_helpers(team: Team) -> Iterator[Team]:
 
 
 @inlined
-def backpropagate(team: Team, weights: Floats32, size: int, gradient: Floats32) -> float:
-    """The mean squared error of the first `size` rows. Its derivatives by `weights` go to `gradient`."""
-    if team.errors.size == 1:
-        return evaluate(team.network, weights, team.tiles, size, gradient, team.tiles[:0])
-    return _lead(team, weights, size, gradient)
+def backpropagate(team: Team, weights: Floats32, gradient: Floats32) -> float:
+    """The mean squared error of all the rows. Its derivatives by `weights` go to `gradient`."""
+    if team.errors.size > 1:
+        return _lead(team, weights, 0, team.size, gradient)
+    return evaluate(team.network, weights, team.tiles, team.size, gradient, team.tiles[:0])
+
+
+@inlined
+def backpropagate_batch(team: Team, weights: Floats32, start: int, size: int, gradient: Floats32) -> float:
+    """Likewise, of the `size` rows of the table that the team's order lists from `start` on."""
+    if team.errors.size > 1:
+        return _lead(team, weights, start, size, gradient)
+    gather(team.table, team.order, start, size, team.tiles)
+    return evaluate(team.network, weights, team.tiles, size, gradient, team.tiles[:0])
 
 
 @kernel
-def _lead(team: Team, weights: Floats32, size: int, gradient: Floats32) -> float:
+def _lead(team: Team, weights: Floats32, start: int, size: int, gradient: Floats32) -> float:
     _, shares, length = team.gradients.shape
     for index in range(len(team.weights)):
         put(team.weights, index, item(weights, index))
     first_ticket = item(team.signals, _POSTED)
+    publish(team.signals, _START, start)
     publish(team.signals, _SIZE, size)
     publish(team.signals, _POSTED, first_ticket + shares)
     _claim_tickets(team)
@@ -168,6 +189,8 @@ def _work_on(team: Team, ticket: int) -> None:
     share = ticket % shares
     first, end = _find_rows(share, shares, observe(team.signals, _SIZE))
     tiles, gradient = team.tiles[first // WIDTH :], team.gradients[team.member, share]
+    if len(team.table):
+        gather(team.table, team.order, observe(team.signals, _START) + first, end - first, tiles)
     error = evaluate(team.network, team.weights, tiles, end - first, gradient, tiles[:0])
     put(team.errors, team.member * shares + share, error)
     publish(team.signals, _FINISHED + share, ticket * members + team.member)
