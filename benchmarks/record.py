@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from clearwell.live.record.merging import Sender
 from clearwell.live.record.messages import Scope
 from clearwell.live.record.record import Record
 from clearwell.live.record.tables import store_table
+from clearwell.live.sensors.service import Service
 from clearwell.live.server import serving
 from clearwell.records import Column, Table
 from clearwell.timeutils import DAY, HOUR, MINUTE, format_time, parse_time
@@ -61,47 +62,57 @@ def store_year(record: Record, peer: Path) -> Iterator[Result]:
     yield Result("Size of a reading", size / count, "executemany", peer.stat().st_size / count, "bytes")
 
 
-def time_steps(client: httpx.Client, first: int) -> float:
-    """The median, in ms, of a request that completes an hour of three tags and issues a prediction."""
-    table, seconds = simulate(first, STEPS, HOUR), []
+def time_steps(clients: list[httpx.Client], first: int) -> list[float]:
+    """Each one's median, in ms, of a request that completes an hour of three tags and issues a prediction.
+
+    They take turns, so that whatever else the machine does slows all alike.
+    """
+    table, seconds = simulate(first, STEPS, HOUR), np.empty((STEPS, len(clients)))
     for row, moment in enumerate(table.columns[0].times.tolist()):
         values = {column.name: column.values[row] for column in table.columns[:3]}
         reading = {"time": f"{np.datetime64(moment, 'us')}", "values": values}
-        start = time.perf_counter()
-        client.post("/api/sensors/s/readings", json=reading).raise_for_status()
-        seconds.append(time.perf_counter() - start)
-    return 1000 * float(np.median(seconds))
+        for place in np.roll(range(len(clients)), row):
+            start = time.perf_counter()
+            clients[place].post("/api/sensors/s/readings", json=reading).raise_for_status()
+            seconds[row, place] = time.perf_counter() - start
+    return (1000 * np.median(seconds, axis=0)).tolist()
 
 
-def measure(folder: Path, *, full: bool) -> Iterator[Result]:
-    end = START + DAYS * DAY
-    frame = Table(simulate(end - 14 * DAY, 14 * 1440).columns[:3]).to_polars()
+@contextmanager
+def open_plant(folder: Path) -> Iterator[tuple[Service, httpx.Client]]:
     with (
-        serving(Config.load(None, data=folder / "data", port=0, timezone=ZONE)) as server,
+        serving(Config.load(None, data=folder, port=0, timezone=ZONE)) as server,
         httpx.Client(base_url=server.url, timeout=100, trust_env=False) as client,
     ):
         thread = threading.Thread(target=server.run)
         thread.start()
-        record = server.service.record
-        if full:
-            yield from store_year(record, folder / "peer.db")
-            frame = pl.read_csv(client.get(f"/api/readings.csv?tags={','.join(NAMES[:3])}").content)[
-                -len(frame) :
-            ]
-        sensor = clearwell.fit(clearwell.read(frame, timezone=ZONE), NAMES[0], horizon="1h", every="1h")
-        server.service.install("s", sensor).wait_until_applied()
-        where = "the year stored" if full else "an empty record"
-        yield Result(f"A live step, with {where}", time_steps(client, end), unit="ms")
-        if full:
-            pages = {
-                "A year's trend of one tag": "/tags/50/trend.json?period=year",
-                "The list of tags": "/tags",
-            }
-            for work, page in pages.items():
-                yield Result(work, best_time(lambda page=page: client.get(page).raise_for_status()))
-            yield time_minute(client, end + 30 * DAY)
-        server.should_exit = True
-        thread.join()
+        try:
+            yield server.service, client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def measure(folder: Path) -> Iterator[Result]:
+    end = START + DAYS * DAY
+    with open_plant(folder / "full") as (full, client), open_plant(folder / "empty") as (empty, other):
+        yield from store_year(full.record, folder / "peer.db")
+        stored = pl.read_csv(client.get(f"/api/readings.csv?tags={','.join(NAMES[:3])}").content)
+        sensor = clearwell.fit(
+            clearwell.read(stored[-14 * 1440 :], timezone=ZONE), NAMES[0], horizon="1h", every="1h"
+        )
+        for service in (empty, full):
+            service.install("s", clearwell.Sensor.from_bytes(sensor.to_bytes())).wait_until_applied()
+        without, with_year = time_steps([other, client], end)
+        yield Result("A live step, with an empty record", without, unit="ms")
+        yield Result("The same sensor's, with the year stored", with_year, unit="ms")
+        pages = {
+            "A year's trend of one tag": f"/tags/{TAGS // 2}/trend.json?period=year",
+            "The list of tags": "/tags",
+        }
+        for work, page in pages.items():
+            yield Result(work, best_time(lambda page=page: client.get(page).raise_for_status()))
+        yield time_minute(client, end + 30 * DAY)
 
 
 def time_minute(client: httpx.Client, first: int) -> Result:
@@ -115,6 +126,5 @@ def time_minute(client: httpx.Client, first: int) -> Result:
 
 
 def run() -> Iterator[Result]:
-    for full in (False, True):
-        with TemporaryDirectory() as folder:
-            yield from measure(Path(folder), full=full)
+    with TemporaryDirectory() as folder:
+        yield from measure(Path(folder))
