@@ -12,7 +12,7 @@ from clearwell.live.record.rows import Mark, keep_standing
 from clearwell.live.record.tables import store_table
 from clearwell.live.record.tags import Kind
 from clearwell.live.sensors.service import Service
-from clearwell.live.storage.layouts import LayoutStore
+from clearwell.live.storage.sources import LayoutStore
 from clearwell.records import FileConventions, Loaded, parse_time, read
 from clearwell.sensor.online.readiness import awaited_signals
 from clearwell.timeutils import DAY

@@ -15,8 +15,12 @@ from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import PollingConnector
 from clearwell.live.sources.source import DAILY_DELIVERY
 from clearwell.live.storage.database import NotFoundError
-from clearwell.live.storage.layouts import LayoutStore
-from clearwell.live.storage.sources import forget_file_versions, read_file_versions, save_file_version
+from clearwell.live.storage.sources import (
+    LayoutStore,
+    forget_file_versions,
+    read_file_versions,
+    save_file_version,
+)
 from clearwell.messages import locate
 from clearwell.records import Layout, Loaded, Source, read
 from clearwell.records.context import MAX_BYTES

@@ -1,11 +1,16 @@
-"""What is remembered of sources from one start to the next."""
+"""What is remembered of sources, and of how their files are laid out, from one start to the next."""
 
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from clearwell.live.storage.database import Database
+from clearwell.records import Layout
+
+_LAYOUT = TypeAdapter(Layout)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,22 @@ class QueryProgress(NamedTuple):
     reading: str = ""  # a checksum of how the query is read
     reached: int | None = None  # when it was last read whole, on the plant's clock
     split_by: str | None = None  # as in `FileConventions`
+
+
+@dataclass(frozen=True)
+class LayoutStore:
+    """What people pointed out in the plant's files, kept for every later file with the same header."""
+
+    database: Database
+
+    def all(self) -> tuple[Layout, ...]:
+        rows = self.database.query("SELECT content FROM layouts ORDER BY id")
+        return tuple(_LAYOUT.validate_json(content) for (content,) in rows)
+
+    def save(self, layout: Layout) -> None:
+        """One that points at nothing is kept too, since it overrules what a sensor remembers."""
+        with self.database.writing() as db:
+            db.execute("REPLACE INTO layouts VALUES (NULL, ?)", [_LAYOUT.dump_json(layout).decode()])
 
 
 def read_saved_sources(database: Database) -> list[SavedSource]:

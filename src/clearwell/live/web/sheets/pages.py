@@ -11,7 +11,7 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.live.sources.files import FilesConnector
 from clearwell.live.storage.database import NotFoundError
-from clearwell.live.storage.layouts import LayoutStore
+from clearwell.live.storage.sources import LayoutStore
 from clearwell.live.web.context import ENGINEERS_ONLY, OPERATORS_ONLY, AppState, ThisApp, ThisForm
 from clearwell.live.web.responses import download, redirect
 from clearwell.live.web.sheets.shelf import ShelvedFile
