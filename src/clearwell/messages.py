@@ -100,11 +100,6 @@ def format_date(time: int) -> str:
     return say("{day} {month} {year}", day=day.day, month=SHORT_MONTHS[day.month - 1], year=day.year)
 
 
-def format_month(time: int) -> str:
-    day = EPOCH + timedelta(microseconds=int(time))
-    return say("{month} {year}", month=MONTHS[day.month - 1], year=day.year)
-
-
 def describe_period(first: int, last: int, timed: bool = True) -> str:
     """A stretch of a table in words. Without times, it is counted in rows of data."""
     if timed and first == last:

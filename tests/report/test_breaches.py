@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from clearwell.report.assessment import Assessment
 from clearwell.report.breaches import (
     describe_alarms,
     describe_rows_beyond,
     find_missed_breaches,
     tabulate_alarms,
 )
+from clearwell.report.scorecard import Scorecard
 from clearwell.sensor.alarm_rule import Side
 from clearwell.sensor.distribution import SHARES
 from clearwell.sensor.evaluation.alarms import AlarmReplay, AlarmTradeOff
@@ -67,7 +67,7 @@ def test_a_period_without_breaches_claims_no_warning_and_still_counts_false_alar
 
 
 def test_without_times_each_row_counts():
-    rows = Assessment(replace(TASK, timed=False), HOUR, make_rows([1, 2, 3], [2, 3, 4]))
+    rows = Scorecard(replace(TASK, timed=False), HOUR, make_rows([1, 2, 3], [2, 3, 4]))
     assert list(describe_rows_beyond(rows)) == [
         "Of 3 results beyond the limit of 5, it gave 2 a chance of 50% or more, with 1 false alarm."
     ]

@@ -6,11 +6,11 @@ import pytest
 
 import clearwell
 from clearwell.report import sensor_report
-from clearwell.report.assessment import Assessment
 from clearwell.report.cautions import find_weaknesses
+from clearwell.report.scorecard import Scorecard
 from clearwell.report.summary import summarize
 from clearwell.report.tables import tabulate_errors
-from clearwell.report.verdict import Verdict
+from clearwell.report.verdict import SensorVerdict
 from clearwell.sensor import Sensor
 from clearwell.sensor.distribution import Distribution
 from clearwell.sensor.evaluation.backtest import BacktestRows
@@ -41,7 +41,7 @@ def assess(task, ours, last, line, horizon=0, level=100.0):
     ).quantiles
     unused = np.zeros(200)
     rows = BacktestRows(DAY * np.arange(200), measured, unused > 0, prediction, quantiles, unused, last_value)
-    return Assessment(task, horizon, rows, linear)
+    return Scorecard(task, horizon, rows, linear)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def assess(task, ours, last, line, horizon=0, level=100.0):
     ],
 )
 def test_beats_and_worse_are_said_only_of_clear_differences(fitted, last, line, standing, tone):
-    verdict = Verdict([assess(fitted.task, 1, last, line)], [])
+    verdict = SensorVerdict([assess(fitted.task, 1, last, line)], [])
     assert verdict.headline.endswith(f"The sensor {standing}")
     assert verdict.tone == tone
 
@@ -64,7 +64,7 @@ def test_beats_and_worse_are_said_only_of_clear_differences(fitted, last, line, 
 def test_several_horizons_get_one_verdict_that_hides_no_weak_one(fitted):
     task = replace(fitted.task, horizons=(DAY, 2 * DAY, 3 * DAY))
     period = [assess(task, ours, 2, 9, days * DAY) for days, ours in enumerate((1, 1.95, 4), 1)]
-    verdict = Verdict(period, [])
+    verdict = SensorVerdict(period, [])
     assert "beats the last known value at 1d only" in verdict.headline
     assert "beats a straight line at every horizon" in verdict.headline
     assert "It is worse than the last known value at 3d." in verdict.headline
@@ -99,12 +99,12 @@ def test_a_sensor_that_reads_low_throughout_is_a_caution(fitted):
 
 def test_the_verdict_itself_admits_perfect_foresight():
     sensor = clearwell.fit(plant(60), "y", horizon="1d", ahead="a", model="linear")
-    assert 'perfect foresight of "a"' in Verdict.of(sensor).headline
+    assert 'perfect foresight of "a"' in SensorVerdict.of(sensor).headline
 
 
 def test_the_verdict_names_what_was_excluded():
     table = clearwell.read(plant(60), exclude="2024-02-20..2024-02-22: storm")
-    verdict = Verdict.of(clearwell.fit(table, "y", model="linear"))
+    verdict = SensorVerdict.of(clearwell.fit(table, "y", model="linear"))
     assert 'excluded: "2024-02-20..2024-02-22: storm"' in verdict.sentences[-1]
 
 
@@ -130,7 +130,7 @@ def test_the_errors_since_the_fit_are_those_of_what_update_returned(sensor):
 def test_each_horizon_is_scored_on_its_own_forecasts():
     sensor = clearwell.fit(FRAME[:60], "y", horizon="1d,3d", model="linear")
     issued = sensor.update(FRAME[60:90]).drop_nulls("measured")
-    for each, horizon in zip(Verdict.of(sensor).since_fit, ("1d", "3d"), strict=True):
+    for each, horizon in zip(SensorVerdict.of(sensor).since_fit, ("1d", "3d"), strict=True):
         theirs = issued.filter(pl.col("horizon") == horizon)["prediction"].to_numpy()
         assert each.rows.prediction[-len(theirs) :] == pytest.approx(theirs)
         assert len(each.rows) == 30
@@ -140,7 +140,7 @@ def test_rows_without_times_are_held_against_the_earlier_mean():
     frame = FRAME.drop("time")
     sensor = clearwell.fit(frame[:60], "y", model="linear")
     sensor.update(frame[60:100])
-    (since,) = Verdict.of(sensor).since_fit
+    (since,) = SensorVerdict.of(sensor).since_fit
     assert since.rows.last_value == pytest.approx([frame["y"][:60].mean()] * 40)
 
 
@@ -155,7 +155,7 @@ def test_one_new_result_of_a_forecast_without_inputs_can_be_reported():
 
 def test_a_few_new_results_do_not_take_over_the_verdict(sensor):
     sensor.update(FRAME[FITTED : FITTED + 5])
-    verdict = Verdict.of(sensor)
+    verdict = SensorVerdict.of(sensor)
     assert verdict.headline.startswith("By its first test,")
     assert "on 5 results: too few" in verdict.sentences[-1]
 
@@ -165,14 +165,14 @@ def test_good_months_do_not_hide_a_bad_last_week(sensor, good_days):
     end = FITTED + good_days + 7
     bad = slice(end - 7, end)
     sensor.update(with_values(FRAME, "a", bad, FRAME["b"].to_numpy()[bad])[FITTED:end])
-    verdict = Verdict.of(sensor)
+    verdict = SensorVerdict.of(sensor)
     assert "Its errors have grown" in verdict.cautions[0]
     assert verdict.tone != "good"
 
 
 def test_a_sensor_whose_results_have_stopped_is_not_called_good(sensor):
     sensor.update(with_values(FRAME, "y", slice(140, None), np.nan)[FITTED:])
-    verdict = Verdict.of(sensor)
+    verdict = SensorVerdict.of(sensor)
     assert "no usable result since 2024-05-19" in verdict.cautions[0]
     assert verdict.tone == "mixed"
 
@@ -180,13 +180,13 @@ def test_a_sensor_whose_results_have_stopped_is_not_called_good(sensor):
 def test_an_analyser_that_reads_half_is_a_caution_however_well_it_is_followed():
     sensor = clearwell.fit(FRAME[:60], "y")
     sensor.update(FRAME[60:75].with_columns(pl.col("y") / 2))
-    verdict = Verdict.of(sensor)
+    verdict = SensorVerdict.of(sensor)
     assert "the results disagree with the inputs" in verdict.cautions[0]
 
 
 def test_faulty_results_since_the_fit_are_left_out_and_counted(sensor):
     sensor.update(with_values(FRAME, "y", [120, 130], -9999)[FITTED:])
-    (since,) = Verdict.of(sensor).since_fit
+    (since,) = SensorVerdict.of(sensor).since_fit
     assert (len(since.rows), since.left_out) == (98, 2)
 
 
@@ -195,12 +195,12 @@ def test_faulty_results_since_the_fit_are_left_out_and_counted(sensor):
 )
 def test_an_input_that_gives_the_result_away_is_a_caution(inputs, flattered):
     frame = FRAME[:FITTED].with_columns(removal=100 * (1 - pl.col("y") / pl.col("a")))
-    verdict = Verdict.of(clearwell.fit(frame, "y", inputs, delay="2d", model="linear"))
+    verdict = SensorVerdict.of(clearwell.fit(frame, "y", inputs, delay="2d", model="linear"))
     assert any('worked out from "removal"' in caution for caution in verdict.cautions) == flattered
 
 
 def test_results_that_were_filled_in_are_a_caution():
     weekly = pl.when(pl.int_range(pl.len()) % 7 == 0).then("y")
     frame = FRAME.with_columns(weekly.interpolate().round(2))
-    verdict = Verdict.of(clearwell.fit(frame, "y", delay="1d", model="linear"))
+    verdict = SensorVerdict.of(clearwell.fit(frame, "y", delay="1d", model="linear"))
     assert "seem to be calculated" in verdict.cautions[0]

@@ -39,12 +39,12 @@ def show_summary(sensor: "Sensor", model: Path, page: Path, *, as_json: bool) ->
     from clearwell.report.inputs import describe_timings
     from clearwell.report.summary import summarize
     from clearwell.report.tables import tabulate_errors
-    from clearwell.report.verdict import Verdict
+    from clearwell.report.verdict import SensorVerdict
 
     if as_json:
         show_json({"model_file": str(model), "report": str(page), **summarize(sensor)})
         return
-    verdict = Verdict.of(sensor)
+    verdict = SensorVerdict.of(sensor)
     show(verdict.headline)
     show(*(f"  Caution: {caution}" for caution in verdict.cautions))
     show(*(f"  {sentence}" for sentence in (*verdict.sentences, *describe_timings(sensor))))

@@ -12,7 +12,7 @@ from clearwell.language import join_sentences, speaking
 from clearwell.language.stored import StoredText
 from clearwell.records import Context, Loaded, load, read
 from clearwell.report import sensor_report
-from clearwell.report.verdict import Verdict
+from clearwell.report.verdict import SensorVerdict
 from clearwell.sensor import Sensor, fit
 
 Grade = Literal["failed", "poor", "mixed", "good"]
@@ -45,7 +45,7 @@ class SensorSummary:
 
     @classmethod
     def of(cls, name: str, sensor: Sensor) -> Self:
-        verdict = Verdict.of(sensor)
+        verdict = SensorVerdict.of(sensor)
         weakest = verdict.weakest
         last_value, line = weakest.comparisons.values()
         faults = [finding.message for finding in sensor.provenance.findings]

@@ -14,7 +14,7 @@ from clearwell.arrays import Bools, Floats, Ints
 from clearwell.permits.completeness import Coverage
 from clearwell.permits.periods import Periods, are_within
 from clearwell.permits.ranges import Range
-from clearwell.permits.results import Kind, Results
+from clearwell.permits.results import ResultKind, Results
 from clearwell.permits.series import RangeSeries, Statistic, Weighted
 from clearwell.timegrid import find_runs, find_starts
 from clearwell.timeutils import DAY, HOUR
@@ -115,7 +115,9 @@ class Discharge(NamedTuple):
         edges = np.append(spells.starts[believed] - DAY, spells.ends[believed])
         doubtful = none if intermittent else np.setdiff1d(stops, edges)
         dead = zero & are_within(flow.times, doubtful, DAY)
-        unbroken = replace(flow, kinds=np.where(dead, Kind.DEAD.value, flow.kinds)) if dead.any() else flow
+        unbroken = (
+            replace(flow, kinds=np.where(dead, ResultKind.DEAD.value, flow.kinds)) if dead.any() else flow
+        )
         return cls(days[is_dry][sure], days[is_dry][~sure], doubtful, unbroken)
 
 
@@ -124,7 +126,7 @@ def doubt_zeros(flow: Results) -> Results:
     if not (zero := flow.values.high <= 0).any():
         return flow
     values = flow.values._replace(high=np.where(zero, np.nanmax(flow.values.best), flow.values.high))
-    return replace(flow, values=values, kinds=np.where(zero, Kind.STOPPED.value, flow.kinds))
+    return replace(flow, values=values, kinds=np.where(zero, ResultKind.STOPPED.value, flow.kinds))
 
 
 def _are_believed(spells: Periods, results: Results, *, intermittent: bool) -> Bools:

@@ -20,8 +20,8 @@ from clearwell.permits.periods import SAMPLE, Periods, are_within, has_whole_day
 from clearwell.permits.permit import GEOMETRIC, TOTAL, WEIGHTED, Limit, NonDetects, Permit
 from clearwell.permits.ranges import Range
 from clearwell.permits.records import LimitColumns, LimitRecords
-from clearwell.permits.remarks import NON_DETECTS, REASONS_BY_KIND, Reason, Remark
-from clearwell.permits.results import Kind, Results
+from clearwell.permits.remarks import NON_DETECTS, REASONS_BY_KIND, Remark, Uncertainty
+from clearwell.permits.results import ResultKind, Results
 from clearwell.permits.series import RangeSeries, choose_mean, find_removal
 from clearwell.records.quantities import is_flow
 from clearwell.timeutils import DAY, HOUR
@@ -82,7 +82,9 @@ def gather_evidence(limit: Limit, records: LimitRecords, permit: Permit, now: in
             counter.note(reason, columns.results, times - period)
     if limit.statistic == TOTAL and columns.flow is not None:
         counter.note(
-            REASONS_BY_KIND[Kind.STOPPED], columns.flow, np.setdiff1d(discharge.doubtful_days, counted.times)
+            REASONS_BY_KIND[ResultKind.STOPPED],
+            columns.flow,
+            np.setdiff1d(discharge.doubtful_days, counted.times),
         )
     idle_days = counter.find_idle_days()
     idle_days = idle_days[Periods(idle_days, idle_days + DAY).count(samples) == 0]
@@ -114,7 +116,7 @@ class _Counter:
     discharge: Discharge
     remarks: list[Remark] = field(default_factory=list)
 
-    def note(self, reason: Reason, results: Results, times: Ints) -> None:
+    def note(self, reason: Uncertainty, results: Results, times: Ints) -> None:
         if len(times):
             self.remarks.append(Remark(reason, results.name, times))
 
@@ -165,7 +167,7 @@ class _Counter:
             share, reason = NON_DETECTS[self.non_detects]
             results = results.substitute(share)
             reasons = reasons | dict.fromkeys(
-                [Kind.BELOW] if share else [Kind.BELOW, Kind.NOT_DETECTED], reason
+                [ResultKind.BELOW] if share else [ResultKind.BELOW, ResultKind.NOT_DETECTED], reason
             )
         for kind in np.unique(results.kinds[results.kinds > 0]).tolist():
             self.note(reasons[kind], results, results.times[counts & (results.kinds == kind)])

@@ -17,7 +17,7 @@ from clearwell.permits.completeness import Completeness, Coverage, format_share
 from clearwell.permits.evidence import Evidence
 from clearwell.permits.periods import SAMPLE, Periods
 from clearwell.permits.ranges import ROUNDING, Range, Verdict
-from clearwell.permits.remarks import ZERO, Notes
+from clearwell.permits.remarks import ZERO, PeriodNotes
 from clearwell.permits.series import Weighted, choose_statistic, complete_figure
 from clearwell.permits.strays import admit_strays, find_stray_times
 from clearwell.timeutils import DAY
@@ -220,7 +220,7 @@ def _find_lacks(
 def _write_notes(
     evidence: Evidence, periods: Periods, failures: _Failures | None, lacks: list[_Lack], unsettled: Bools
 ) -> dict[int, str]:
-    limit, has_results, notes = evidence.limit, periods.count(evidence.samples) > 0, Notes(periods)
+    limit, has_results, notes = evidence.limit, periods.count(evidence.samples) > 0, PeriodNotes(periods)
     if failures and limit.period != SAMPLE:
         allowed = limit.allowed_failures(periods.count(evidence.counted.times).astype(float))
         for row in np.flatnonzero(failures.sure).tolist():

@@ -10,12 +10,12 @@ import numpy as np
 from clearwell.arrays import Bools, Ints
 from clearwell.language import join_sentences, say, say_count
 from clearwell.permits.periods import Periods
-from clearwell.permits.results import Kind
+from clearwell.permits.results import ResultKind
 from clearwell.timeutils import DAY, format_time
 
 
 @dataclass(frozen=True, eq=False)
-class Reason:
+class Uncertainty:
     words: str
     remedy: str = ""  # for a verdict that it leaves open
     is_narrow: bool = False  # it leaves so small a range that any other reason is the likelier to matter
@@ -28,67 +28,71 @@ _CORRECT_FLOW = say(
 )
 
 REASONS_BY_KIND = {
-    Kind.BELOW: Reason(
+    ResultKind.BELOW: Uncertainty(
         say("below the detection limit"), say("Only a lower detection limit can settle this."), is_narrow=True
     ),
-    Kind.NOT_DETECTED: Reason(
+    ResultKind.NOT_DETECTED: Uncertainty(
         say("not detected, with no detection limit given: the column's lowest value stands in for it"),
         say("To settle this, write ND with its detection limit, as in <0.05."),
         is_narrow=True,
     ),
-    Kind.ABOVE: Reason(
+    ResultKind.ABOVE: Uncertainty(
         say("over range, shown at the end of the range"),
         say("To settle this, give the diluted sample's result."),
     ),
-    Kind.UNREADABLE: Reason(say("unreadable"), say("To settle this, correct the unreadable cells.")),
-    Kind.PEGGED: Reason(say("stuck at the top of the instrument's range, so perhaps higher"), _CORRECT),
-    Kind.STOPPED: Reason(say("of zero, perhaps because the meter failed"), _CORRECT_FLOW),
-    Kind.DEAD: Reason(say("left out, as the instrument read a false zero"), _CORRECT),
-    Kind.FROZEN: Reason(say("left out, as the instrument was frozen"), _CORRECT),
-    Kind.IMPOSSIBLE: Reason(say("left out as impossible"), _CORRECT),
+    ResultKind.UNREADABLE: Uncertainty(
+        say("unreadable"), say("To settle this, correct the unreadable cells.")
+    ),
+    ResultKind.PEGGED: Uncertainty(
+        say("stuck at the top of the instrument's range, so perhaps higher"), _CORRECT
+    ),
+    ResultKind.STOPPED: Uncertainty(say("of zero, perhaps because the meter failed"), _CORRECT_FLOW),
+    ResultKind.DEAD: Uncertainty(say("left out, as the instrument read a false zero"), _CORRECT),
+    ResultKind.FROZEN: Uncertainty(say("left out, as the instrument was frozen"), _CORRECT),
+    ResultKind.IMPOSSIBLE: Uncertainty(say("left out as impossible"), _CORRECT),
 }
 NON_DETECTS = {  # the share of its detection limit that one counts as in a mean
-    "zero": (0.0, Reason(say("not detected, counted as zero"))),
-    "half": (0.5, Reason(say("not detected, counted as half the detection limit"))),
-    "limit": (1.0, Reason(say("not detected, counted as the detection limit"))),
+    "zero": (0.0, Uncertainty(say("not detected, counted as zero"))),
+    "half": (0.5, Uncertainty(say("not detected, counted as half the detection limit"))),
+    "limit": (1.0, Uncertainty(say("not detected, counted as the detection limit"))),
 }
-ZERO = Reason(
+ZERO = Uncertainty(
     say("of zero or less, so there is no geometric mean"),
     say("To settle this, say in the limit what a zero counts as."),
 )
 
 
-def zero_replaced(value: float) -> Reason:
-    return Reason(say("of zero, counted as {value}", value=value))
+def zero_replaced(value: float) -> Uncertainty:
+    return Uncertainty(say("of zero, counted as {value}", value=value))
 
 
-def no_flow(flow: str) -> Reason:
-    return Reason(
+def no_flow(flow: str) -> Uncertainty:
+    return Uncertainty(
         say("on a day whose {flow} is missing or incomplete", flow=flow),
         say("To settle this, give that day's flow."),
     )
 
 
-def no_discharge(flow: str) -> Reason:
-    return Reason(say("on a day whose {flow} was zero, which is taken as no discharge", flow=flow))
+def no_discharge(flow: str) -> Uncertainty:
+    return Uncertainty(say("on a day whose {flow} was zero, which is taken as no discharge", flow=flow))
 
 
-def sampled_while_dry(flow: str) -> Reason:
-    return Reason(
+def sampled_while_dry(flow: str) -> Uncertainty:
+    return Uncertainty(
         say("on a day whose {flow} fell to zero, perhaps because the meter failed", flow=flow),
         _CORRECT_FLOW,
     )
 
 
-def no_condition(column: str) -> Reason:
-    return Reason(
+def no_condition(column: str) -> Uncertainty:
+    return Uncertainty(
         say("counted in case the limit applies, as {column} is not known for the day", column=column),
         say("To settle this, give {column} for that day.", column=column),
     )
 
 
-def no_influent(column: str) -> Reason:
-    return Reason(
+def no_influent(column: str) -> Uncertainty:
+    return Uncertainty(
         say("with no {column} above zero on the day", column=column),
         say("To settle this, give {column} for that day.", column=column),
     )
@@ -97,7 +101,7 @@ def no_influent(column: str) -> Reason:
 class Remark(NamedTuple):
     """One reason, and the results of one column that it applies to."""
 
-    reason: Reason
+    reason: Uncertainty
     column: str
     times: Ints
 
@@ -116,7 +120,7 @@ class Remark(NamedTuple):
         return say("{results} {reason} (first on {time}).", time=format_time(first), **values)
 
 
-class Notes:
+class PeriodNotes:
     """Each period's note: its facts, and then what would settle a verdict that they leave open."""
 
     def __init__(self, periods: Periods) -> None:

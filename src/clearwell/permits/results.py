@@ -18,7 +18,7 @@ _SIGNED = -1  # a quantity that can be lower than this is no amount of something
 _UPSET = 2  # times the lower quartile: a steady signal, such as pH, may rest at its highest without one
 
 
-class Kind(IntEnum):
+class ResultKind(IntEnum):
     """What is known of a result. The first are those of `Flag`, and the last three are lost readings."""
 
     MEASURED = 0
@@ -70,7 +70,7 @@ class Results:
 
     @property
     def lost(self) -> Bools:
-        return self.kinds >= Kind.DEAD.value
+        return self.kinds >= ResultKind.DEAD.value
 
     def select(self, rows: Bools | Ints | slice) -> Self:
         values = self.values.select(rows)
@@ -94,7 +94,7 @@ class Results:
         following = np.searchsorted(sound, np.arange(len(self)))
         before, after = (self.values.select(sound.take(following - k, mode="clip")) for k in (1, 0))
         between = Range(before.best, np.minimum(before.low, after.low), np.maximum(before.high, after.high))
-        kinds = np.where(lost, Kind.MEASURED.value, self.kinds)
+        kinds = np.where(lost, ResultKind.MEASURED.value, self.kinds)
         return replace(self, kinds=kinds, values=self.values.where(lost, between))
 
     def convert(self, conversion: Conversion, unit: str) -> Self:
@@ -108,7 +108,7 @@ class Results:
 
         A bare ND gives no such limit, so it stays a range: up to that share of the column's lowest value.
         """
-        below, bare = self.kinds == Kind.BELOW.value, self.kinds == Kind.NOT_DETECTED.value
+        below, bare = self.kinds == ResultKind.BELOW.value, self.kinds == ResultKind.NOT_DETECTED.value
         if not (below | bare).any():
             return self
         least = np.where(below, self.values.low, 0)
@@ -130,7 +130,7 @@ def judge_samples(
 
 
 def _find_faults(reported: Reported, name: str, unit: str) -> Codes:
-    """Each result's `Kind`, by the checks of `inspect`."""
+    """Each result's `ResultKind`, by the checks of `inspect`."""
     kinds, measured = reported.flags.copy(), reported.flags == Flag.MEASURED.value
     column = reported.to_column(name, unit).present()
     faults = screen(column)
@@ -139,15 +139,15 @@ def _find_faults(reported: Reported, name: str, unit: str) -> Codes:
         begins = np.append(True, column.values[1:] != column.values[:-1])
         runs = np.cumsum(begins)
         dead, frozen = (np.isin(runs, runs[faults == fault.value]) for fault in (Fault.DEAD, Fault.FROZEN))
-        kinds[measured & np.isin(reported.times, column.times[dead])] = Kind.DEAD
-        kinds[measured & np.isin(reported.times, column.times[frozen & ~begins])] = Kind.FROZEN
+        kinds[measured & np.isin(reported.times, column.times[dead])] = ResultKind.DEAD
+        kinds[measured & np.isin(reported.times, column.times[frozen & ~begins])] = ResultKind.FROZEN
     if not is_flow(name, unit) and (pegged := find_pegged(name, unit, column.times, column.values)).any():
         at_the_top = measured & np.isin(reported.times, column.times[pegged])
         is_upset = column.values.max() > _UPSET * np.quantile(column.values, 0.25) > 0
-        if is_upset or (kinds[at_the_top] == Kind.FROZEN).any():
-            kinds[at_the_top] = Kind.PEGGED
+        if is_upset or (kinds[at_the_top] == ResultKind.FROZEN).any():
+            kinds[at_the_top] = ResultKind.PEGGED
     wrong = impossible(Column(name, reported.times, reported.numbers, reported.flags, unit))
-    kinds[measured & wrong] = Kind.IMPOSSIBLE
+    kinds[measured & wrong] = ResultKind.IMPOSSIBLE
     return kinds
 
 
@@ -155,8 +155,8 @@ def _find_ranges(reported: Reported, kinds: Codes, lowest_possible: float) -> Ra
     numbers, floors = reported.numbers, reported.lowest
     if not kinds.any():
         return Range.exactly(numbers)
-    measured, below, bare, above = (kinds == kind for kind in range(Kind.UNREADABLE))
-    at_face_value = measured | (kinds == Kind.PEGGED)
+    measured, below, bare, above = (kinds == kind for kind in range(ResultKind.UNREADABLE))
+    at_face_value = measured | (kinds == ResultKind.PEGGED)
     is_signed = -np.inf < lowest_possible < _SIGNED
     bottom = lowest_possible if is_signed else numbers[measured | below].min(initial=0)
     lowest = numbers[(measured | below) & (numbers > 0)].min(initial=np.inf)

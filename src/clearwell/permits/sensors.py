@@ -17,7 +17,7 @@ from clearwell.language import say
 from clearwell.permits.permit import Permit
 from clearwell.permits.projection.estimates import Estimates
 from clearwell.permits.records import LimitRecords
-from clearwell.permits.remarks import Reason
+from clearwell.permits.remarks import Uncertainty
 from clearwell.records import Column, Table
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.dates import find_steps
@@ -29,9 +29,9 @@ from clearwell.sensor.online.tables import apply_table
 from clearwell.sensor.task import Task
 from clearwell.timeutils import format_time
 
-_SURPRISING = Reason(say("counted, though doubted by the sensor as surprising"))
-_STUCK = Reason(say("counted, though doubted by the sensor as stuck"))
-_DISPUTED = Reason(say("counted, though doubted by the sensor as disagreeing with the inputs"))
+_SURPRISING = Uncertainty(say("counted, though doubted by the sensor as surprising"))
+_STUCK = Uncertainty(say("counted, though doubted by the sensor as stuck"))
+_DISPUTED = Uncertainty(say("counted, though doubted by the sensor as disagreeing with the inputs"))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Doubts:
     """The results that a sensor doubts. They count like any other, and their period says so."""
 
     task: Task
-    steps: dict[Reason, Ints]
+    steps: dict[Uncertainty, Ints]
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
@@ -53,7 +53,7 @@ class Doubts:
         }
         return cls(engine.task, steps)
 
-    def select(self, times: Ints) -> dict[Reason, Ints]:
+    def select(self, times: Ints) -> dict[Uncertainty, Ints]:
         """Those of the results' `times` that each doubt applies to."""
         steps = find_steps(times, self.task.target, self.task)
         return {reason: times[np.isin(steps, doubted)] for reason, doubted in self.steps.items()}

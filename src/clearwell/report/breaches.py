@@ -6,8 +6,8 @@ import numpy as np
 
 from clearwell.language import as_number, join_sentences, say, say_as, say_count
 from clearwell.messages import format_number, format_percent, format_whole
-from clearwell.report.assessment import Assessment
 from clearwell.report.page import TextTable, format_hours
+from clearwell.report.scorecard import Scorecard
 from clearwell.sensor.alarm_rule import AlarmRule, Side
 from clearwell.sensor.evaluation.alarms import AlarmScores, AlarmTradeOff
 
@@ -105,11 +105,11 @@ def name_bound(side: Side, bound: float) -> str:
     )
 
 
-def describe_rows_beyond(assessment: Assessment) -> Iterator[str]:
+def describe_rows_beyond(scorecard: Scorecard) -> Iterator[str]:
     """Without times a breach has no start, so each row counts."""
-    rows, threshold = assessment.rows, AlarmRule().chance
+    rows, threshold = scorecard.rows, AlarmRule().chance
     for side in Side:
-        if (bound := side.bound(assessment.task)) is not None:
+        if (bound := side.bound(scorecard.task)) is not None:
             broken = side.breaks(bound, rows.measured, rows.above)
             alarmed = side.read_chances(bound, rows.distribution) >= threshold
             yield say_count(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from clearwell.language import say, say_count
 from clearwell.messages import format_percent, list_names
-from clearwell.report.assessment import Assessment, naive_name
+from clearwell.report.scorecard import Scorecard, naive_name
 from clearwell.report.wording import describe_results, format_amount, name_horizons
 from clearwell.sensor import Sensor
 from clearwell.sensor.task import Signal, Task
@@ -21,31 +21,31 @@ _MIN_LATE_RESULTS = 3  # one or two large errors are to be expected
 _OVERDUE_SPACINGS = 5
 
 
-def find_weaknesses(assessments: Sequence[Assessment]) -> Iterator[str]:
+def find_weaknesses(scorecards: Sequence[Scorecard]) -> Iterator[str]:
     """Of one period, at all its horizons."""
-    count = min(len(each.rows) for each in assessments)
+    count = min(len(each.rows) for each in scorecards)
     if count < FEW_SCORED:
         yield say_count(
             "Only {count} result could be tested, and so few prove little.",
             "Only {count} results could be tested, and so few prove little.",
             count,
         )
-    if flat := [each for each in assessments if not each.scores.r2 > _MIN_R2]:
+    if flat := [each for each in scorecards if not each.scores.r2 > _MIN_R2]:
         yield name_horizons(
             flat, say("It follows hardly any of the variation: a well-chosen constant would do as well.")
         )
     if count < FEW_SCORED:  # too few to judge the rest
         return
-    if narrow := [each for each in assessments if each.coverage < _MIN_COVERAGE]:
+    if narrow := [each for each in scorecards if each.coverage < _MIN_COVERAGE]:
         least = format_percent(min(each.coverage for each in narrow))
         yield name_horizons(
             narrow, say("Its 90% interval is too narrow: it held only {share} of the results.", share=least)
         )
-    if biased := [each for each in assessments if abs(each.bias) > _MAX_BIAS * each.scores.mae]:
+    if biased := [each for each in scorecards if abs(each.bias) > _MAX_BIAS * each.scores.mae]:
         yield _describe_bias(max(biased, key=lambda each: abs(each.bias)))
 
 
-def find_decline(first_test: Sequence[Assessment], since_fit: Sequence[Assessment]) -> Iterator[str]:
+def find_decline(first_test: Sequence[Scorecard], since_fit: Sequence[Scorecard]) -> Iterator[str]:
     """Whether errors have grown: lately, or else over the whole time since the fit."""
     tested = {each.horizon: each.scores.mae for each in first_test}
     latest = [each.latest() for each in since_fit]
@@ -115,14 +115,14 @@ def _comes_early(signal: Signal, task: Task) -> bool:
     return not task.timed or signal.ahead or signal.delay < task.lag(0)
 
 
-def _describe_bias(period: Assessment) -> str:
+def _describe_bias(period: Scorecard) -> str:
     size = format_amount(abs(period.bias), period.task)
     if period.bias > 0:
         return name_horizons([period], say("It reads too high, by {size} on average.", size=size))
     return name_horizons([period], say("It reads too low, by {size} on average.", size=size))
 
 
-def _describe_growth(period: Assessment, tested: float) -> str:
+def _describe_growth(period: Scorecard, tested: float) -> str:
     sentence = say(
         "Its errors have grown. On the latest {results} it was typically off by {now}, "
         "against {then} in the first test.",

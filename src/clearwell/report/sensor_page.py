@@ -12,12 +12,12 @@ from markupsafe import Markup
 from clearwell.files import write_file
 from clearwell.language import join_items, say, speaking
 from clearwell.report import charts
-from clearwell.report.assessment import Assessment
 from clearwell.report.breaches import name_bound, tabulate_alarms
 from clearwell.report.inputs import trace_responses
 from clearwell.report.page import TextTable, render
+from clearwell.report.scorecard import Scorecard
 from clearwell.report.tables import tabulate_errors
-from clearwell.report.verdict import Verdict
+from clearwell.report.verdict import SensorVerdict
 from clearwell.report.wording import describe_results
 from clearwell.sensor import Sensor
 from clearwell.sensor.alarm_rule import AlarmPolicy
@@ -42,7 +42,7 @@ def write_report(
 
 
 def sensor_report(sensor: Sensor, name: str, policy: AlarmPolicy | None = None) -> str:
-    task, verdict = sensor.task, Verdict.of(sensor, policy)
+    task, verdict = sensor.task, SensorVerdict.of(sensor, policy)
     nearest = sensor.validations[0]
     findings, other_findings = _sort_findings(sensor)
     return render(
@@ -78,7 +78,7 @@ class _Period:
     close_up: Markup | None  # of the first horizon
 
     @classmethod
-    def of(cls, period: Sequence[Assessment]) -> Self:
+    def of(cls, period: Sequence[Scorecard]) -> Self:
         task, rows = period[0].task, period[0].rows
         trends = {each.horizon: _draw_trend(task, each.rows) for each in period}
         close_up = _draw_trend(task, rows[-_CLOSE_UP:]) if len(rows) > 2 * _CLOSE_UP else None

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from clearwell.report.assessment import Assessment
 from clearwell.report.inputs import list_timings
-from clearwell.report.verdict import Verdict
+from clearwell.report.scorecard import Scorecard
+from clearwell.report.verdict import SensorVerdict
 from clearwell.sensor import Sensor
 from clearwell.sensor.evaluation.alarms import AlarmReplay, AlarmTradeOff
 from clearwell.timeutils import format_duration
@@ -13,7 +13,7 @@ from clearwell.timeutils import format_duration
 
 def summarize(sensor: Sensor) -> dict[str, object]:
     """What `fit --json` and `report --json` print."""
-    task, verdict = sensor.task, Verdict.of(sensor)
+    task, verdict = sensor.task, SensorVerdict.of(sensor)
     return {
         "model": sensor.model.name,
         "target": task.target.name,
@@ -36,9 +36,9 @@ def _summarize_alarms(alarms: AlarmTradeOff) -> dict[str, object]:
     }
 
 
-def _summarize_horizon_alarms(assessment: Assessment, alarms: AlarmTradeOff) -> dict[str, object]:
+def _summarize_horizon_alarms(scorecard: Scorecard, alarms: AlarmTradeOff) -> dict[str, object]:
     side, bound = alarms.side, alarms.bound
-    replay = AlarmReplay.of_horizon(assessment.task, assessment.horizon, assessment.rows, side, bound)
+    replay = AlarmReplay.of_horizon(scorecard.task, scorecard.horizon, scorecard.rows, side, bound)
     return {
         "side": side.value,
         "bound": bound,
@@ -47,17 +47,17 @@ def _summarize_horizon_alarms(assessment: Assessment, alarms: AlarmTradeOff) -> 
     }
 
 
-def _summarize_period(assessment: Assessment, alarms: Sequence[AlarmTradeOff]) -> dict[str, object]:
+def _summarize_period(scorecard: Scorecard, alarms: Sequence[AlarmTradeOff]) -> dict[str, object]:
     summary: dict[str, object] = {
-        "horizon": format_duration(assessment.horizon) if assessment.horizon else None,
-        "scored": len(assessment.rows),
-        "left_out": assessment.left_out,
-        "coverage": assessment.coverage,
-        "sensor": asdict(assessment.scores),
-        "outages": [asdict(outage) for outage in assessment.outages],
-        "alarms": [_summarize_horizon_alarms(assessment, each) for each in alarms],
+        "horizon": format_duration(scorecard.horizon) if scorecard.horizon else None,
+        "scored": len(scorecard.rows),
+        "left_out": scorecard.left_out,
+        "coverage": scorecard.coverage,
+        "sensor": asdict(scorecard.scores),
+        "outages": [asdict(outage) for outage in scorecard.outages],
+        "alarms": [_summarize_horizon_alarms(scorecard, each) for each in alarms],
     }
-    for key, (name, predictions) in zip(("last_value", "linear"), assessment.baselines.items(), strict=False):
-        summary[key] = asdict(assessment.score(predictions))
-        summary[f"against_{key}"] = assessment.comparisons[name].outcome
+    for key, (name, predictions) in zip(("last_value", "linear"), scorecard.baselines.items(), strict=False):
+        summary[key] = asdict(scorecard.score(predictions))
+        summary[f"against_{key}"] = scorecard.comparisons[name].outcome
     return summary

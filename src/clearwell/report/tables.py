@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from clearwell.language import join_with, say
 from clearwell.messages import add_unit, format_fixed, format_number, format_percent
-from clearwell.report.assessment import LAST_VALUE, LINE, MEAN, Assessment
 from clearwell.report.page import TextTable
+from clearwell.report.scorecard import LAST_VALUE, LINE, MEAN, Scorecard
 from clearwell.report.wording import format_change
 from clearwell.sensor.evaluation.metrics import Comparison, Scores
 from clearwell.timeutils import format_duration
@@ -17,13 +17,13 @@ _TITLES: dict[str, str] = {
 }
 
 
-def tabulate_errors(period: Sequence[Assessment]) -> TextTable:
+def tabulate_errors(period: Sequence[Scorecard]) -> TextTable:
     """A row for the sensor and each baseline or, with several horizons, a row for each of those."""
     return _tabulate_baselines(period[0]) if len(period) == 1 else _tabulate_horizons(period)
 
 
-def _tabulate_baselines(assessment: Assessment) -> TextTable:
-    task, relative = assessment.task, not assessment.near_zero
+def _tabulate_baselines(scorecard: Scorecard) -> TextTable:
+    task, relative = scorecard.task, not scorecard.near_zero
 
     def format_row(name: str, scores: Scores) -> list[str]:
         row = [name, format_number(scores.mae), format_number(scores.rmse), format_fixed(scores.r2, 3)]
@@ -37,18 +37,18 @@ def _tabulate_baselines(assessment: Assessment) -> TextTable:
         add_unit(say("RMSE"), task.target.unit),
         "R²",
     ]
-    rows = [format_row(say("This sensor"), assessment.scores)]
+    rows = [format_row(say("This sensor"), scorecard.scores)]
     rows += [
-        format_row(_TITLES[name], assessment.score(theirs)) for name, theirs in assessment.baselines.items()
+        format_row(_TITLES[name], scorecard.score(theirs)) for name, theirs in scorecard.baselines.items()
     ]
     if not relative:
         note: str = say("Some results are too near zero for a relative error to mean anything.")
         return TextTable(header, rows, note=note)
-    note = say("Relative errors leave out measured zeros.") if (assessment.rows.measured == 0).any() else ""
+    note = say("Relative errors leave out measured zeros.") if (scorecard.rows.measured == 0).any() else ""
     return TextTable([*header, say("Mean relative error"), say("Largest relative error")], rows, note=note)
 
 
-def _tabulate_horizons(period: Sequence[Assessment]) -> TextTable:
+def _tabulate_horizons(period: Sequence[Scorecard]) -> TextTable:
     task = period[0].task
     against = [say("Against {baseline}", baseline=name) for name in period[0].baselines]
     header = [

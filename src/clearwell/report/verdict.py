@@ -6,7 +6,6 @@ from typing import Literal, Self
 
 from clearwell.language import join_sentences, say, say_as, say_count
 from clearwell.messages import format_percent, list_names, list_words
-from clearwell.report.assessment import Assessment, assess_first_test, assess_since_fit
 from clearwell.report.breaches import describe_alarms, describe_rows_beyond, find_missed_breaches
 from clearwell.report.cautions import (
     find_decline,
@@ -15,6 +14,7 @@ from clearwell.report.cautions import (
     find_silence,
     find_weaknesses,
 )
+from clearwell.report.scorecard import Scorecard, assess_first_test, assess_since_fit
 from clearwell.report.wording import (
     THE_SENSOR,
     describe_difference,
@@ -37,11 +37,11 @@ _PRESENT_SHARE, _MIN_PRESENT, _MAX_PRESENT = 0.25, 20, 500
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SensorVerdict:
     """One for all horizons. It is of the time since the fit once that has enough results."""
 
-    first_test: Sequence[Assessment]
-    since_fit: Sequence[Assessment]  # may be empty
+    first_test: Sequence[Scorecard]
+    since_fit: Sequence[Scorecard]  # may be empty
     alarms: Sequence[AlarmTradeOff] = ()  # for each bound, over both periods and all horizons
     cautions: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # periods that the user left out
@@ -67,12 +67,12 @@ class Verdict:
         return _is_enough(self.since_fit, self.first_test)
 
     @property
-    def judged(self) -> Sequence[Assessment]:
+    def judged(self) -> Sequence[Scorecard]:
         """The period that the verdict is of."""
         return self.since_fit if self.is_of_present else self.first_test
 
     @property
-    def weakest(self) -> Assessment:
+    def weakest(self) -> Scorecard:
         """The horizon that beats the fewest baselines."""
         return min(self.judged, key=lambda each: each.baselines_beaten)
 
@@ -146,7 +146,7 @@ class Verdict:
         )
 
 
-def _describe_evidence(period: Sequence[Assessment], *, in_use: bool) -> Iterator[str]:
+def _describe_evidence(period: Sequence[Scorecard], *, in_use: bool) -> Iterator[str]:
     """With several horizons, a table gives each one's figures instead."""
     first, single = period[0], len(period) == 1
     if single:
@@ -170,7 +170,7 @@ def _describe_evidence(period: Sequence[Assessment], *, in_use: bool) -> Iterato
         yield from describe_rows_beyond(first)
 
 
-def _describe_outages(test: Assessment) -> str:
+def _describe_outages(test: Scorecard) -> str:
     sentence = say_count(
         "Tested without results for {days} day, it was typically off by {errors}.",
         "Tested without results for {days} days, it was typically off by {errors}.",
@@ -181,12 +181,12 @@ def _describe_outages(test: Assessment) -> str:
     return name_horizons([test], sentence)
 
 
-def _is_enough(since_fit: Sequence[Assessment], first_test: Sequence[Assessment]) -> bool:
+def _is_enough(since_fit: Sequence[Scorecard], first_test: Sequence[Scorecard]) -> bool:
     needed = min(max(_PRESENT_SHARE * len(first_test[0].rows), _MIN_PRESENT), _MAX_PRESENT)
     return len(since_fit) == len(first_test) and all(len(each.rows) >= needed for each in since_fit)
 
 
-def _list_errors(period: Sequence[Assessment]) -> str:
+def _list_errors(period: Sequence[Scorecard]) -> str:
     """The typical error, or those of the nearest and the furthest horizon."""
     task, ends = period[0].task, period if len(period) == 1 else (period[0], period[-1])
     if not task.forecasts:
@@ -195,9 +195,9 @@ def _list_errors(period: Sequence[Assessment]) -> str:
     return list_words([say("{error} at {horizon} ahead", error=e, horizon=h) for h, e in errors.items()])
 
 
-def _describe_standings(period: Sequence[Assessment]) -> Iterator[str]:
+def _describe_standings(period: Sequence[Scorecard]) -> Iterator[str]:
     """What it beats, and then what it does not. Baselines of which the same is true share a sentence."""
-    claims: dict[tuple[object, ...], tuple[Comparison, list[Assessment], list[str]]] = {}
+    claims: dict[tuple[object, ...], tuple[Comparison, list[Scorecard], list[str]]] = {}
     for baseline in period[0].baselines:
         for comparison, horizons in _find_claims(period, baseline):
             key = comparison.outcome, comparison.rmse < comparison.other_rmse, format_horizons(horizons)
@@ -216,7 +216,7 @@ def _describe_standings(period: Sequence[Assessment]) -> Iterator[str]:
         sensor = say_as("the sensor", "It")
 
 
-def _find_claims(period: Sequence[Assessment], baseline: str) -> list[tuple[Comparison, list[Assessment]]]:
+def _find_claims(period: Sequence[Scorecard], baseline: str) -> list[tuple[Comparison, list[Scorecard]]]:
     """How the sensor stands against one baseline: each clear outcome, with the horizons that it holds for."""
     claims = []
     for outcome in "better", "worse":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clearwell.language import join_sentences, say, say_count
 from clearwell.messages import describe_period, format_number, format_percent, format_quantity, list_words
-from clearwell.report.assessment import Assessment
+from clearwell.report.scorecard import Scorecard
 from clearwell.sensor.evaluation.metrics import Comparison
 from clearwell.sensor.task import Task
 from clearwell.timeutils import format_duration
@@ -16,21 +16,21 @@ def format_amount(value: float, task: Task) -> str:
     return format_quantity(value, task.target.unit)
 
 
-def format_horizons(assessments: Sequence[Assessment]) -> str:
-    return list_words([format_duration(each.horizon) for each in assessments])
+def format_horizons(scorecards: Sequence[Scorecard]) -> str:
+    return list_words([format_duration(each.horizon) for each in scorecards])
 
 
-def name_horizons(assessments: Sequence[Assessment], sentence: str) -> str:
+def name_horizons(scorecards: Sequence[Scorecard], sentence: str) -> str:
     """The sentence with the horizons that it is about, if the sensor has several."""
-    if len(assessments[0].task.horizons) == 1:
+    if len(scorecards[0].task.horizons) == 1:
         return sentence
-    return say("At {horizons} ahead: {sentence}", horizons=format_horizons(assessments), sentence=sentence)
+    return say("At {horizons} ahead: {sentence}", horizons=format_horizons(scorecards), sentence=sentence)
 
 
-def describe_results(assessment: Assessment) -> str:
+def describe_results(scorecard: Scorecard) -> str:
     """How many, and from when to when."""
-    times = assessment.rows.times
-    if not assessment.task.timed:
+    times = scorecard.rows.times
+    if not scorecard.task.timed:
         return say_count("{count} result", "{count} results", len(times))
     period = describe_period(times[0], times[-1])
     return say_count("{count} result {period}", "{count} results {period}", len(times), period=period)

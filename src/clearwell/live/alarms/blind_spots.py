@@ -37,7 +37,7 @@ from clearwell.live.sources.base import Connector
 from clearwell.live.sources.source import SourceHealth
 from clearwell.messages import list_names
 from clearwell.permits import Assessment, Limit
-from clearwell.permits.results import Kind as Reading
+from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.starting_points import show_name
 from clearwell.sensor.online.readiness import driving_signals
 from clearwell.timeutils import NEVER, SECOND

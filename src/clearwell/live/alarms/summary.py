@@ -18,7 +18,7 @@ from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Match, Tag
 from clearwell.live.sensors.service import Service
 from clearwell.messages import locate
-from clearwell.permits.results import Kind as Reading
+from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.standing import State, rank_limits
 from clearwell.timeutils import DAY, SECOND, format_time
 

@@ -16,7 +16,7 @@ from clearwell.live.sensors.runner import OVERDUE, SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.source import DAILY_DELIVERY
 from clearwell.permits.assessment import LABORATORY_TIME
-from clearwell.permits.results import Kind as Reading
+from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.results import Results as Screened
 from clearwell.sensor.explain.shapes import trace_shapes
 from clearwell.sensor.explain.usual import recall_results

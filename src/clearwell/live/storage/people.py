@@ -9,7 +9,7 @@ from clearwell.records.column_names import fold
 _ACCOUNTS = "SELECT id, name, role, password_hash FROM people"
 
 
-class Account(NamedTuple):
+class PersonAccount(NamedTuple):
     id: int
     name: str
     role: str
@@ -20,12 +20,12 @@ class Account(NamedTuple):
 class PeopleStore:
     database: Database
 
-    def accounts(self) -> list[Account]:
-        return [Account(*row) for row in self.database.query(f"{_ACCOUNTS} ORDER BY key")]
+    def accounts(self) -> list[PersonAccount]:
+        return [PersonAccount(*row) for row in self.database.query(f"{_ACCOUNTS} ORDER BY key")]
 
-    def find(self, name: str) -> Account | None:
+    def find(self, name: str) -> PersonAccount | None:
         rows = self.database.query(f"{_ACCOUNTS} WHERE key = ?", fold(name))
-        return Account(*rows[0]) if rows else None
+        return PersonAccount(*rows[0]) if rows else None
 
     def add(self, name: str, role: str, password_hash: str) -> None:
         with self.database.writing() as db:
@@ -33,7 +33,7 @@ class PeopleStore:
                 "INSERT INTO people VALUES (NULL, ?, ?, ?, ?)", [name, fold(name), role, password_hash]
             )
 
-    def update(self, account: Account) -> None:
+    def update(self, account: PersonAccount) -> None:
         """Store its role and password, and end its sign-ins."""
         with self.database.writing() as db:
             db.execute("DELETE FROM sign_ins WHERE person = ?", [account.id])
@@ -42,12 +42,12 @@ class PeopleStore:
                 [account.role, account.password_hash, account.id],
             )
 
-    def remove(self, account: Account) -> None:
+    def remove(self, account: PersonAccount) -> None:
         with self.database.writing() as db:
             db.execute("DELETE FROM sign_ins WHERE person = ?", [account.id])
             db.execute("DELETE FROM people WHERE id = ?", [account.id])
 
-    def add_sign_in(self, digest: str, account: Account | None, now: float, ends: float) -> None:
+    def add_sign_in(self, digest: str, account: PersonAccount | None, now: float, ends: float) -> None:
         with self.database.writing() as db:
             db.execute("DELETE FROM sign_ins WHERE ends <= ?", [now])
             db.execute("INSERT INTO sign_ins VALUES (?, ?, ?)", [digest, account and account.id, ends])

@@ -5,8 +5,8 @@ from typing import Self
 
 import polars as pl
 
-from clearwell.report.assessment import LAST_VALUE
 from clearwell.report.cautions import FEW_SCORED
+from clearwell.report.scorecard import LAST_VALUE
 from clearwell.report.wording import THE_SENSOR, describe_standing
 from clearwell.sensor.evaluation.metrics import Comparison, Scores, overlap
 

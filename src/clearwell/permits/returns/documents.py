@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from clearwell.language import say, say_as, translate
 from clearwell.permits.returns.month import MonthlyReturn
-from clearwell.permits.returns.tables import Cell, Figure, ReturnTable
+from clearwell.permits.returns.tables import Cell, ReturnCell, ReturnTable
 from clearwell.report.page import render
 from clearwell.timeutils import EPOCH
 
@@ -85,7 +85,7 @@ class _Sheet:
 
     def _add_row(self, cells: list[Cell], **style: object) -> None:
         for column, cell in enumerate(cells):
-            if isinstance(cell, Figure):
+            if isinstance(cell, ReturnCell):
                 shown = {"num_format": _find_format(cell.text)}
                 self._sheet.write_number(self._row, column, cell.value, self._book.add_format(style | shown))
             elif isinstance(cell, date):
@@ -99,7 +99,7 @@ class _Sheet:
 
 
 def _spell(cell: Cell) -> str:
-    return cell.text if isinstance(cell, Figure) else str(cell)
+    return cell.text if isinstance(cell, ReturnCell) else str(cell)
 
 
 def _find_format(text: str) -> str:

@@ -16,7 +16,7 @@ from clearwell.permits.periods import Periods
 from clearwell.permits.permit import GEOMETRIC, MAX, MEAN, Limit
 from clearwell.permits.ranges import Range
 from clearwell.permits.remarks import Remark
-from clearwell.permits.results import Kind
+from clearwell.permits.results import ResultKind
 from clearwell.permits.returns.tables import (
     COMPLETE,
     PARAMETER,
@@ -36,7 +36,7 @@ from clearwell.timeutils import DAY
 
 Examine = Callable[[Limit], Evidence]
 
-_WITHOUT_FIGURE = {Kind.NOT_DETECTED: say("ND"), Kind.UNREADABLE: say("unreadable")}
+_WITHOUT_FIGURE = {ResultKind.NOT_DETECTED: say("ND"), ResultKind.UNREADABLE: say("unreadable")}
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,9 @@ class Parameter:
         results = self.singles.columns.results.without_lost()
         for row in np.flatnonzero(days.count(results.times) == 1).tolist():
             place = int(np.searchsorted(results.times, days.starts[row]))
-            kind = Kind(results.kinds[place])
+            kind = ResultKind(results.kinds[place])
             cells[row] = _WITHOUT_FIGURE.get(kind) or show_range(results.values, place)
-            if kind is Kind.ABOVE:
+            if kind is ResultKind.ABOVE:
                 cells[row] = mark(">", results.values.best[place])
         return cells
 

@@ -27,14 +27,14 @@ COMPLETE = say_as("return", "Complete")
 SUMMARY = say_as("return", "Minimum"), say_as("return", "Mean"), say_as("return", "Maximum")
 
 
-class Figure(NamedTuple):
+class ReturnCell(NamedTuple):
     """A spreadsheet gets the `value`, and a reader the `text`."""
 
     value: float
     text: str
 
 
-Cell = Figure | date | str
+Cell = ReturnCell | date | str
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class ReturnTable:
     def worded_columns(self) -> list[bool]:
         """Those with no number, which are set to the left."""
         columns = zip(self.header, *self.rows, strict=True)
-        return [not any(isinstance(cell, Figure | date) for cell in cells) for cells in columns]
+        return [not any(isinstance(cell, ReturnCell | date) for cell in cells) for cells in columns]
 
 
 def spell(value: float) -> str:
@@ -63,11 +63,11 @@ def mark(sign: str, value: float) -> str:
 
 
 def show_count(count: int) -> Cell:
-    return Figure(count, format_whole(count))
+    return ReturnCell(count, format_whole(count))
 
 
 def show_share(share: float | None) -> Cell:
-    return "" if share is None else Figure(round_share(share), format_share(share))
+    return "" if share is None else ReturnCell(round_share(share), format_share(share))
 
 
 def show_range(values: Range, row: int = 0) -> Cell:
@@ -76,7 +76,7 @@ def show_range(values: Range, row: int = 0) -> Cell:
     if np.isnan(low):
         return ""
     if spell(low) == spell(high):
-        return Figure(best, spell(best))
+        return ReturnCell(best, spell(best))
     if np.isinf(high):
         known = mark("≥", low) if low > 0 else say_as("figure", "uncertain")
         return (

@@ -23,7 +23,7 @@ from clearwell.permits.returns.tables import (
     TERMS,
     WHEN,
     Cell,
-    Figure,
+    ReturnCell,
     ReturnTable,
     group_results,
     show_count,
@@ -122,8 +122,8 @@ class LimitMonth:
             values = failed.values.select(rows)
             worst = int(limit.bounds.excess(values.best).argmax())
             spelled = show_range(values, worst)
-            if isinstance(spelled, Figure):
-                spelled = Figure(spelled.value, self.standing.spell(spelled.value))
+            if isinstance(spelled, ReturnCell):
+                spelled = ReturnCell(spelled.value, self.standing.spell(spelled.value))
             yield [*start, when, show_count(len(values.best)), spelled]
 
     def list_doubts(self) -> Iterator[list[Cell]]:
@@ -162,7 +162,7 @@ class LimitMonth:
         text = self.standing.spell_measured(period)
         if period.value is None or period.least is not None or period.most is not None:
             return text
-        return Figure(float(self.evidence.limit.bounds.round(np.array(period.value))), text)
+        return ReturnCell(float(self.evidence.limit.bounds.round(np.array(period.value))), text)
 
     def _rank(self, period: Period) -> float:
         limit, value = self.evidence.limit, period.value or 0.0

@@ -1,7 +1,7 @@
 import pytest
 
 from clearwell.live.web.watch.first_issued import undo_revisions
-from clearwell.report.assessment import assess_since_fit
+from clearwell.report.scorecard import assess_since_fit
 from tests.live import rig
 from tests.live.rig import COD, later, live, predictions, readings, sensor
 

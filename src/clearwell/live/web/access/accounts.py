@@ -15,7 +15,7 @@ from argon2.exceptions import InvalidHashError, VerificationError
 from clearwell.errors import ClearwellError
 from clearwell.language import say, say_count
 from clearwell.live.storage.database import NotFoundError
-from clearwell.live.storage.people import Account, PeopleStore
+from clearwell.live.storage.people import PeopleStore, PersonAccount
 from clearwell.live.web.roles import Role
 from clearwell.records.column_names import fold
 
@@ -74,7 +74,7 @@ class Accounts:
         # One at a time: a hash takes 64 MB, and guesses sent together must not pass the throttle together.
         self._lock = threading.Lock()
 
-    def verify(self, name: str, password: str, computer: str) -> Account:
+    def verify(self, name: str, password: str, computer: str) -> PersonAccount:
         """The account that the name and password are right for. `computer` is the address that asks."""
         key = fold(name)[:MAX_NAME]
         with self._lock:
@@ -96,7 +96,7 @@ class Accounts:
             self._by_name.forget(key)
             return account
 
-    def add(self, name: str, role: Role, password: str) -> Account:
+    def add(self, name: str, role: Role, password: str) -> PersonAccount:
         name = " ".join(unicodedata.normalize("NFC", name).split())
         if len(name) > MAX_NAME or not _NAME.fullmatch(name):
             raise ClearwellError(
@@ -113,7 +113,7 @@ class Accounts:
             self.exist = True
             return self._find(name)
 
-    def change(self, name: str, *, role: Role | None = None, password: str | None = None) -> Account:
+    def change(self, name: str, *, role: Role | None = None, password: str | None = None) -> PersonAccount:
         """Set another role or password. The person is signed out everywhere."""
         with self._lock:
             account = self._find(name)
@@ -133,12 +133,12 @@ class Accounts:
             self._check_another_engineer(account)
             self.store.remove(account)
 
-    def _find(self, name: str) -> Account:
+    def _find(self, name: str) -> PersonAccount:
         if account := self.store.find(name):
             return account
         raise NotFoundError(say("{name} has no account.", name=name[:MAX_NAME]))
 
-    def _check_another_engineer(self, leaving: Account) -> None:
+    def _check_another_engineer(self, leaving: PersonAccount) -> None:
         others = [account for account in self.store.accounts() if account.id != leaving.id]
         if not any(account.role == Role.ENGINEER.word for account in others):
             raise ClearwellError(

@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from clearwell.live.config import Config, is_loopback
-from clearwell.live.storage.people import Account, PeopleStore
+from clearwell.live.storage.people import PeopleStore, PersonAccount
 from clearwell.live.web.access.accounts import Accounts
 from clearwell.live.web.roles import LOCAL_USER, TOKEN_HOLDER, Person, Role
 
@@ -56,7 +56,7 @@ class Access:
                 return TOKEN_HOLDER
         return None
 
-    def sign_in(self, account: Account | None, request: Request, response: Response) -> None:
+    def sign_in(self, account: PersonAccount | None, request: Request, response: Response) -> None:
         """Give the browser a new secret. With no account, it is for someone who gave the token."""
         secret, now = secrets.token_urlsafe(), time.time()
         length = _DISPLAY if account and account.role == Role.VIEWER.word else _SHIFT

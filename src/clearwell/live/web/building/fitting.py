@@ -14,7 +14,7 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.live.web.building.choices import Order
 from clearwell.records import Table
-from clearwell.report.verdict import Verdict
+from clearwell.report.verdict import SensorVerdict
 from clearwell.sensor import Sensor
 
 log = logging.getLogger(__name__)
@@ -57,9 +57,9 @@ class Candidate:
         return bool(self.sensor or self.error)
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> SensorVerdict:
         assert self.sensor
-        return Verdict.of(self.sensor)
+        return SensorVerdict.of(self.sensor)
 
     def abandon(self) -> None:
         self._abandoned = True

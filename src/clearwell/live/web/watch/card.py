@@ -23,7 +23,7 @@ Tone = Literal["poor", "mixed", "waiting", "good"]
 _WORST_FIRST = ("poor", "mixed", "waiting", "good")
 
 
-class Remark(NamedTuple):
+class CardLine(NamedTuple):
     tone: Tone
     text: str
 
@@ -35,18 +35,18 @@ class Card:
     runner: SensorRunner
     newest: list[LatestPrediction]  # one for each horizon
     result: LatestResult | None
-    remarks: list[Remark]  # the worst first, and never none
+    remarks: list[CardLine]  # the worst first, and never none
 
     @classmethod
     def of(cls, app: AppState, runner: SensorRunner) -> Self:
         newest, result = LatestPrediction.of(runner), LatestResult.of(runner)
-        remarks = [Remark("poor", text) for text in _find_trouble(app, runner, newest, result)]
+        remarks = [CardLine("poor", text) for text in _find_trouble(app, runner, newest, result)]
         remarks += [
-            Remark("mixed", text) for text in dict.fromkeys(_find_doubts(app, runner, newest, result))
+            CardLine("mixed", text) for text in dict.fromkeys(_find_doubts(app, runner, newest, result))
         ]
         if not newest:
-            remarks.append(Remark("waiting", say("No prediction yet")))
-        return cls(runner, newest, result, remarks or [Remark("good", say("Working normally"))])
+            remarks.append(CardLine("waiting", say("No prediction yet")))
+        return cls(runner, newest, result, remarks or [CardLine("good", say("Working normally"))])
 
     @property
     def tone(self) -> Tone:
@@ -97,11 +97,11 @@ def _find_breaches(
         if (bound := side.bound(runner.sensor.task)) is None:
             continue
         if result and result.judge(side, bound) is Verdict.BREACHED:
-            yield AlarmKind.MEASURED, _say_measured(side, bound)
+            yield AlarmKind.MEASURED, _word_breach(side, bound).measured
         if side in likely:
-            yield AlarmKind.LIKELY, _say_likely(side, bound)
+            yield AlarmKind.LIKELY, _word_breach(side, bound).likely
         elif side.breaks(bound, predictions).any():  # as when a new model's limit has no chance yet
-            yield AlarmKind.LIKELY, _say_predicted(side, bound)
+            yield AlarmKind.LIKELY, _word_breach(side, bound).predicted
 
 
 def _find_doubts(
@@ -114,12 +114,12 @@ def _find_doubts(
             and (bound := side.bound(task)) is not None
             and result.judge(side, bound) is Verdict.CANNOT_TELL
         ):
-            yield _say_unclear(side, bound)
+            yield _word_breach(side, bound).unclear
     bounds = sum(bound is not None for bound in (task.limit, task.floor))
     for latest in newest:
         for chance in latest.chances:
             if chance.is_warning and not chance.is_likely:
-                yield _say_possible(chance.side, chance.bound)
+                yield _word_breach(chance.side, chance.bound).possible
         if latest.overdue:
             yield say("Out of date: no new readings")
         if latest.status != OK:
@@ -131,31 +131,27 @@ def _find_doubts(
             yield say("Its source {source} has a fault", source=source.name)
 
 
-def _say_measured(side: Side, bound: float) -> str:
+class _BreachWords(NamedTuple):
+    measured: str
+    unclear: str
+    likely: str
+    predicted: str
+    possible: str
+
+
+def _word_breach(side: Side, bound: float) -> _BreachWords:
     if side is Side.LIMIT:
-        return say("The last result is over the limit of {bound}", bound=bound)
-    return say("The last result is under the limit of {bound}", bound=bound)
-
-
-def _say_unclear(side: Side, bound: float) -> str:
-    if side is Side.LIMIT:
-        return say("The last result may be over the limit of {bound}", bound=bound)
-    return say("The last result may be under the limit of {bound}", bound=bound)
-
-
-def _say_likely(side: Side, bound: float) -> str:
-    if side is Side.LIMIT:
-        return say("Likely to be over the limit of {bound}", bound=bound)
-    return say("Likely to be under the limit of {bound}", bound=bound)
-
-
-def _say_predicted(side: Side, bound: float) -> str:
-    if side is Side.LIMIT:
-        return say("Predicted to be over the limit of {bound}", bound=bound)
-    return say("Predicted to be under the limit of {bound}", bound=bound)
-
-
-def _say_possible(side: Side, bound: float) -> str:
-    if side is Side.LIMIT:
-        return say("May be over the limit of {bound}", bound=bound)
-    return say("May be under the limit of {bound}", bound=bound)
+        return _BreachWords(
+            measured=say("The last result is over the limit of {bound}", bound=bound),
+            unclear=say("The last result may be over the limit of {bound}", bound=bound),
+            likely=say("Likely to be over the limit of {bound}", bound=bound),
+            predicted=say("Predicted to be over the limit of {bound}", bound=bound),
+            possible=say("May be over the limit of {bound}", bound=bound),
+        )
+    return _BreachWords(
+        measured=say("The last result is under the limit of {bound}", bound=bound),
+        unclear=say("The last result may be under the limit of {bound}", bound=bound),
+        likely=say("Likely to be under the limit of {bound}", bound=bound),
+        predicted=say("Predicted to be under the limit of {bound}", bound=bound),
+        possible=say("May be under the limit of {bound}", bound=bound),
+    )

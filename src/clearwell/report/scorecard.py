@@ -24,7 +24,7 @@ _MIN_LATEST = 10  # results; "lately" is the last week, or longer if that holds 
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Scorecard:
     """How a sensor did at one horizon, over a period with at least one result."""
 
     task: Task
@@ -94,21 +94,21 @@ def naive_name(task: Task) -> str:
     return LAST_VALUE if task.timed else MEAN
 
 
-def assess_first_test(sensor: Sensor) -> list[Assessment]:
+def assess_first_test(sensor: Sensor) -> list[Scorecard]:
     """One for each horizon."""
     return [
-        Assessment(sensor.task, each.horizon, each.scored, each.linear, each.left_out, each.outages)
+        Scorecard(sensor.task, each.horizon, each.scored, each.linear, each.left_out, each.outages)
         for each in sensor.validations
     ]
 
 
-def assess_since_fit(sensor: Sensor) -> list[Assessment]:
+def assess_since_fit(sensor: Sensor) -> list[Scorecard]:
     """One for each horizon with a result since the fit, as far back as its prediction log reaches."""
     found = (_assess_log(sensor, model) for model in sensor.engine.horizon_models)
-    return [assessment for assessment in found if assessment]
+    return [scorecard for scorecard in found if scorecard]
 
 
-def _assess_log(sensor: Sensor, model: HorizonModel) -> Assessment | None:
+def _assess_log(sensor: Sensor, model: HorizonModel) -> Scorecard | None:
     task, target, fitted_until = sensor.task, sensor.engine.history[0], sensor.provenance.last
     times = target.bins.times[target.bins.times > fitted_until]
     prediction, measured = model.log.lookup(times, model.log.prediction, np.nan), target.usable_at(times)
@@ -130,4 +130,4 @@ def _assess_log(sensor: Sensor, model: HorizonModel) -> Assessment | None:
         weights=np.empty((len(times), 0), np.float32),
         last_value=naive,
     )
-    return Assessment(task, model.horizon, rows[scored], left_out=int(np.sum(predicted & faulty)))
+    return Scorecard(task, model.horizon, rows[scored], left_out=int(np.sum(predicted & faulty)))
