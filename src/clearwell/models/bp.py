@@ -105,15 +105,16 @@ class BPNetwork(_Trained, NetworkRegressor):
         self._learn_scales(inputs, target)
         graph = self._graph(inputs.shape[1], self.widths_)
         start, rows = self._start(graph), self._tiled(inputs, target)
-        weights, losses = self._descend(graph.network(rows.size), start, rows, say("Training the BP network"))
+        network = graph.network(rows.size)
+        weights, losses = self._descend(network, start, rows, say("Training the BP network"))
         self._require_convergence(losses, weights)
         self.weights_, self.history_, self.n_iter_ = weights, losses[1:].copy(), len(losses) - 1
-        self._check_fit(graph, inputs, target)
+        self._check_fit(network, inputs, target)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._query_rows(X)
-        return self._predict(self._graph(rows.shape[1], self.widths_), rows)
+        return self._predict(self._lay_out(self._graph(rows.shape[1], self.widths_)), rows)
 
     def _graph(self, features: int, widths: Sequence[int]) -> Graph:
         graph = Graph(features)

@@ -7,7 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.kernels.networks.engine import outputs
-from clearwell.kernels.networks.graph import Graph
+from clearwell.kernels.networks.graph import Graph, Network
 from clearwell.kernels.simd import WIDTH
 from clearwell.language import say
 from clearwell.learners.cautions import caution_poor_fit, fits_worse_than_mean
@@ -37,18 +37,21 @@ class NetworkRegressor(Regressor):
     def _scaled(self, X: Floats) -> Floats:
         return self.x_scale_.apply(X).clip(-_FARTHEST, _FARTHEST)
 
-    def _predict(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Floats:
-        return self.output_scale_.undo(np.concatenate([y for y, _ in self._outputs(graph, X, frequency)]))
-
-    def _outputs(self, graph: Graph, X: Floats, frequency: float = 0.0) -> Iterator[tuple[Floats, Floats]]:
-        """Block by block, the scaled predictions and the values from which the read-out makes them."""
+    def _lay_out(self, graph: Graph, steps: int = 1, frequency: float = 0.0) -> Network:
+        """The fitted network, with memory for predicting."""
         if graph.weight_count != len(self.weights_):  # the kernels check no bounds
             self._fail(say("its settings have changed since fit. Fit it again."))
-        network = graph.network(1, X.shape[1] if X.ndim == 3 else 1, frequency)
+        return graph.network(1, steps, frequency)
+
+    def _predict(self, network: Network, X: Floats) -> Floats:
+        return self.output_scale_.undo(np.concatenate([y for y, _ in self._outputs(network, X)]))
+
+    def _outputs(self, network: Network, X: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Block by block, the scaled predictions and the values from which the read-out makes them."""
         return (outputs(network, self.weights_, self._scaled(X[block])) for block in blocks(X))
 
-    def _check_fit(self, graph: Graph, X: Floats, y: Floats, frequency: float = 0.0) -> None:
-        if fits_worse_than_mean(lambda rows: self._predict(graph, rows, frequency), X, y):
+    def _check_fit(self, network: Network, X: Floats, y: Floats) -> None:
+        if fits_worse_than_mean(lambda rows: self._predict(network, rows), X, y):
             advice = say("Training has failed: try more epochs, other settings or another seed.")
             caution_poor_fit(self, advice)
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clearwell.arrays import Bools, Floats, Floats32, Ints
 from clearwell.kernels.networks.engine import empty_batch
-from clearwell.kernels.networks.graph import Graph, Op
+from clearwell.kernels.networks.graph import Graph, Network, Op
 from clearwell.kernels.networks.minibatch import new_trainee, train
 from clearwell.kernels.networks.phases import activity_places
 from clearwell.kernels.networks.team import form_team
@@ -110,17 +110,17 @@ class RecurrentNetwork(NetworkRegressor):
         target = np.asarray(target, np.float64)
         kept = self._learn_cleaning(windows, target) if self.clean else np.ones(len(windows), np.bool_)
         self._train(self._training_table(windows, target, kept))
-        self._check_fit(self._graph(), windows if kept.all() else windows[kept], target[kept])
+        self._check_fit(self._network(), windows if kept.all() else windows[kept], target[kept])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         windows = self._query_windows(X)
-        return self._predict(self._graph(), windows)
+        return self._predict(self._network(), windows)
 
     def hidden_states(self, X: ArrayLike) -> Floats:
         """Each window's last hidden state, as an array of shape (rows, hidden)."""
         windows = self._query_windows(X)
-        return np.concatenate([states for _, states in self._outputs(self._graph(), windows)])
+        return np.concatenate([states for _, states in self._outputs(self._network(), windows)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -213,6 +213,9 @@ class RecurrentNetwork(NetworkRegressor):
         graph.carry(state, new_state)
         graph.layer(OUTPUTS[self.output], 1, new_state)
         return graph
+
+    def _network(self) -> Network:
+        return self._lay_out(self._graph(), self.window_shape_[0])
 
     def _train(self, table: Floats32) -> None:
         graph, random, steps = self._graph(), self._generator(), self.window_shape_[0]

@@ -96,12 +96,12 @@ class WaveletNetwork(NetworkRegressor):
         table = run.parameters[: -self.hidden - 1].reshape(-1, self.hidden)
         self.input_weights_, self.shifts_, self.output_weights_ = table[:-2], table[-2], table[-1]
         self.dilations_ = run.parameters[-self.hidden :]
-        self._check_fit(graph, inputs, target, self.frequency)
+        self._check_fit(network, inputs, target)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._query_rows(X)
-        return self._predict(self._graph(), rows, self.frequency)
+        return self._predict(self._lay_out(self._graph(), frequency=self.frequency), rows)
 
     def check_settings(self) -> None:
         self._require_integer("hidden", 1, MAX_UNITS)
