@@ -1,6 +1,7 @@
 """What a sensor predicts, from what, and when each value becomes known."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -73,11 +74,16 @@ class Task:
     mended_at: int = NEVER  # when a person last said that the analyser is mended, or the process changed
     changed_at: int = NEVER  # when they last said the second
 
-    @property
+    @cached_property
     def signals(self) -> tuple[Signal, ...]:
         return (self.target, *self.inputs)
 
-    @property
+    @cached_property
+    def places(self) -> dict[Signal, int]:
+        """Of each of `signals` among them."""
+        return {signal: place for place, signal in enumerate(self.signals)}
+
+    @cached_property
     def sources(self) -> tuple[Signal, ...]:
         """What the sensor is given: its measured signals, and the parts of its calculated ones."""
         measured = [signal for signal in self.signals if not self.find_calculation(signal.name)]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import clearwell
+from clearwell.sensor.ensemble.notebook import Notes
 from clearwell.sensor.features.view import AsOfView
 from tests.plants import assert_same, plant
 
@@ -21,7 +22,8 @@ def running():
 
 
 def without_notes(sensor):
-    return replace(sensor, engine=sensor.engine.drop_notes())
+    models = tuple(replace(model, notes=Notes()) for model in sensor.engine.horizon_models)
+    return replace(sensor, engine=replace(sensor.engine, horizon_models=models))
 
 
 def test_a_step_makes_the_features_of_its_own_row_alone(running, monkeypatch):

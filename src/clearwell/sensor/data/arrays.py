@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from clearwell.arrays import Bools, Ints
+from clearwell.arrays import Bools, Floats, Ints
+
+_NO_TIMES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,11 @@ class TimedArrays:
         return cls(*[_join(each) for each in zip(*[vars(part).values() for part in parts], strict=True)])
 
     def override_with(self, newer: Self) -> Self:
-        both = self.stack([self, newer])
-        return both[latest_rows(both.times)]
+        first = self.times.searchsorted(newer.times[0]) if len(newer) else len(self)
+        if first < len(self):
+            both = self.stack([self[first:], newer])
+            newer = both[latest_rows(both.times)]
+        return self.stack([self[:first], newer])
 
     def find(self, times: Ints) -> tuple[Ints, Ints]:
         """The places in `times` of those that have a row, and their rows."""
@@ -53,7 +58,36 @@ def _take(values: Any, rows: Ints) -> Any:
 
 
 def _join(parts: Sequence[Any]) -> Any:
-    return parts[0].stack(parts) if isinstance(parts[0], TimedArrays) else np.concatenate(parts)
+    first = parts[0]
+    if isinstance(first, TimedArrays):
+        return first.stack(parts)
+    if is_held_once(first) and all((part == first.flat[0]).all() for part in parts[1:]):
+        return hold_once(first.flat[0], (sum(map(len, parts)), *first.shape[1:]))
+    return np.concatenate(parts)
+
+
+def hold_once(value: np.generic, shape: tuple[int, ...]) -> NDArray[Any]:
+    """A read-only array in which every entry is one copy of `value`."""
+    return np.ndarray(shape, value.dtype, value.tobytes(), strides=(0,) * len(shape))
+
+
+def is_held_once(values: NDArray[Any]) -> bool:
+    return values.size > 1 and not any(values.strides)
+
+
+def unite(*times: Ints) -> Ints:
+    """Each time that is in any of these, in order. NumPy's own set functions are slow on few values."""
+    joined = np.sort(np.concatenate([_NO_TIMES, *times]), kind="stable")
+    return np.concatenate([joined[:1], joined[1:][joined[1:] > joined[:-1]]])
+
+
+def are_among(times: Ints, others: Ints) -> Bools:
+    """Which of `times` are in the sorted `others`."""
+    return others.searchsorted(times, "right") > others.searchsorted(times)
+
+
+def zero_blanks(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def latest_rows(times: Ints) -> Ints | slice:

@@ -10,7 +10,7 @@ from clearwell.arrays import Bools, Codes, Floats, Floats32, Ints
 from clearwell.kernels import binning
 from clearwell.kernels.surprises import find_surprises
 from clearwell.records import SCREEN_MEMORY, Column, Fault, Flag, impossible, screen
-from clearwell.sensor.data.arrays import TimedArrays
+from clearwell.sensor.data.arrays import TimedArrays, hold_once, is_held_once
 from clearwell.sensor.task import Signal, Task
 
 _MIN_AGREEING_READINGS = 3
@@ -63,29 +63,46 @@ class Bins(TimedArrays):
         raw, first = raw.select(slice(context, None)), first - context
         faults = screen(raw) if task.timed else impossible(raw) * np.uint8(Fault.IMPOSSIBLE)
         stamps = task.grid.stamps(raw.times[first:])
-        starts = np.flatnonzero(np.diff(stamps, prepend=stamps[0] - 1))
-        times, counts = stamps[starts], np.diff(starts, append=len(stamps))
+        edges = np.concatenate([[True], stamps[1:] != stamps[:-1], [True]]).nonzero()[0]
+        starts, counts = edges[:-1], edges[1:] - edges[:-1]
+        times = stamps[starts]
         measured, usable, coverage = np.empty((3, len(times)))
         shape = np.empty((len(times), binning.SHAPES))
         length = 0 if signal.sampled or task.grid.every == 1 else task.grid.every
         steps = first + starts, times + task.grid.lead, length
         binning.summarize_steps(
-            raw.times, raw.values, faults == Fault.NONE, *steps, measured, usable, shape, coverage
+            raw.times, raw.values, faults == Fault.NONE.value, *steps, measured, usable, shape, coverage
         )
-        above = np.logical_or.reduceat(raw.flags[first:] == Flag.ABOVE, starts)
-        bins = cls.of_means(times, measured, usable, faults[first + starts + counts - 1], counts, above)
-        return replace(bins, shape=shape.astype(np.float32), coverage=coverage.astype(np.float32))
+        above = np.logical_or.reduceat(raw.flags[first:] == Flag.ABOVE.value, starts)
+        return cls(
+            times=times,
+            measured=measured,
+            usable=usable,
+            faults=faults[first + edges[1:] - 1],
+            counts=counts.astype(np.int32),
+            above=above,
+            shape=shape.astype(np.float32),
+            coverage=coverage.astype(np.float32),
+            screened=usable,
+            surprises=np.zeros(len(times), np.uint8),
+        )
+
+    @property
+    def are_plain(self) -> bool:
+        """Whether it is known at a glance that every step is whole, and has no shape."""
+        held_once = is_held_once(self.shape) and is_held_once(self.coverage)
+        return held_once and bool(self.shape[0, 0] == 0 and self.coverage[0] == 1)
 
     def compact(self) -> Self:
         """The same bins in less memory. Most signals have no faults, or one reading a step, or both."""
         usable = _share(self.usable, self.measured)
         details = ("faults", "counts", "above", "shape", "coverage")
-        constants = {name: _hold_once(getattr(self, name)) for name in details}
+        constants = {name: _shrink(getattr(self, name)) for name in details}
         return replace(self, usable=usable, screened=_share(self.screened, usable), **constants)
 
     def mark_surprises(self, since: int, *, cautious: bool) -> Self:
         """These bins with those from the time `since` on judged afresh. Results call for being `cautious`."""
-        first = int(np.searchsorted(self.times, since))
+        first = int(self.times.searchsorted(since))
         agreed = np.zeros(len(self), bool)
         later, earlier = slice(max(first, 1), None), slice(max(first, 1) - 1, -1)
         move = np.abs(self.usable[later] - self.usable[earlier])
@@ -100,8 +117,7 @@ def _share(values: Floats, other: Floats) -> Floats:
     return other if np.array_equal(values.view(np.int64), other.view(np.int64)) else values
 
 
-def _hold_once(values: NDArray[Any]) -> Any:
-    """If all are the same number, a read-only view of one copy of it."""
-    if not values.size or not values.strides[0] or values.min() != values.max():
+def _shrink(values: NDArray[Any]) -> Any:
+    if not values.size or is_held_once(values) or values.min() != values.max():
         return values
-    return np.broadcast_to(values.flat[0], values.shape)
+    return hold_once(values.flat[0], values.shape)

@@ -16,7 +16,7 @@ from clearwell.records import (
     Flag,
     resolve_non_detects,
 )
-from clearwell.sensor.data.arrays import latest_rows
+from clearwell.sensor.data.arrays import are_among, latest_rows
 from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, FOREVER, NEVER
@@ -66,8 +66,11 @@ class Series:
     def plausible(self) -> tuple[Ints, Floats]:
         """As `valid`, less the surprises that are too large for any upset."""
         bins = self.bins
-        if not bins.surprises.any():
+        surprising = bins.surprises.nonzero()[0]
+        if not len(surprising):
             return self.screened
+        if (np.abs(bins.usable[surprising]) <= _MAX_UPSET * np.abs(bins.screened[surprising])).all():
+            return self.valid
         absurd = np.abs(bins.usable) > _MAX_UPSET * np.fmax.accumulate(np.abs(bins.screened))
         return _drop_blanks(bins.times, np.where(absurd, np.nan, bins.usable)) if absurd.any() else self.valid
 
@@ -100,7 +103,7 @@ class Series:
         """At each of `times`, the `Fault` of a bin that is under `spacing` old and has no valid reading."""
         if not len(self.bins):
             return np.zeros(len(times), np.uint8)
-        rows = np.searchsorted(self.bins.times, times, "right") - 1
+        rows = self.bins.times.searchsorted(times, "right") - 1
         current = (rows >= 0) & (times - self.bins.times[rows] < spacing) & np.isnan(self.bins.usable[rows])
         return self.bins.faults[rows] * current
 
@@ -114,7 +117,8 @@ class Series:
         bins = _bin_from(raw, readings.times[0], signal, task)
         # A step's summary reads the readings before it, so the later steps that are kept whole follow suit.
         changed = _are_touched(bins, readings.times, task) | (bins.times > _oldest_whole(raw, task))
-        bins = bins[changed & ~self._are_partial(bins)]
+        changed &= ~self._are_partial(bins)
+        bins = bins if changed.all() else bins[changed]
         series = replace(self, raw=_keep_latest(raw, task), detection=detection)
         if not len(bins):
             return series
@@ -139,12 +143,10 @@ class Series:
     def since(self, time: int, span: int) -> Self:
         """Only what is needed to look up any time from `time` on, with the `span` before the value found."""
         times, _ = self.screened
-        found = int(np.searchsorted(times, time, "right")) - 1
+        found = int(times.searchsorted(time, "right")) - 1
         if found < 0:
             return self
-        first = min(
-            int(np.searchsorted(self.bins.times, times[found] - span)), len(self.bins) - surprises.MEMORY
-        )
+        first = min(int(self.bins.times.searchsorted(times[found] - span)), len(self.bins) - surprises.MEMORY)
         return (
             replace(self, bins=self.bins[np.arange(first, len(self.bins))].compact()) if first > 0 else self
         )
@@ -177,7 +179,8 @@ History = tuple[Series, ...]  # the target first, then the inputs
 
 def _merge(stored: Column, supplied: Column) -> Column:
     both = stored.followed_by(supplied)
-    return both.select(latest_rows(both.times))
+    rows = latest_rows(both.times)
+    return both if isinstance(rows, slice) else both.select(rows)
 
 
 def _drop_blanks(times: Ints, values: Floats) -> tuple[Ints, Floats]:
@@ -196,13 +199,14 @@ def _oldest_whole(raw: Column, task: Task) -> int:
 def _keep_latest(raw: Column, task: Task) -> Column:
     """The readings of the latest stretch, and before them those that screening reads."""
     kept = max(_first_in_step(raw.times, _oldest_whole(raw, task), task) - SCREEN_MEMORY, 0)
-    return raw.select(np.arange(kept, len(raw.times)))  # a copy, which lets a long file's arrays go
+    # A copy lets a long file's arrays go.
+    return raw.select(slice(kept, None) if kept < SCREEN_MEMORY else np.arange(kept, len(raw.times)))
 
 
 def _first_in_step(times: Ints, time: int, task: Task) -> int:
     """The place of the first of `times` in the step that holds `time`."""
-    end = task.grid.stamps(np.array([time]))[0] + task.grid.lead
-    return int(np.searchsorted(times, end - task.grid.every, "right"))
+    end = task.grid.stamps(np.array(time)) + task.grid.lead
+    return int(times.searchsorted(end - task.grid.every, "right"))
 
 
 def _bin_from(raw: Column, time: int, signal: Signal, task: Task) -> Bins:
@@ -211,5 +215,4 @@ def _bin_from(raw: Column, time: int, signal: Signal, task: Task) -> Bins:
 
 
 def _are_touched(bins: Bins, supplied: Ints, task: Task) -> Bools:
-    stamps = task.grid.stamps(supplied)
-    return np.searchsorted(stamps, bins.times, "right") > np.searchsorted(stamps, bins.times)
+    return are_among(bins.times, task.grid.stamps(supplied))

@@ -11,6 +11,7 @@ import numpy as np
 
 from clearwell.arrays import Floats
 from clearwell.learners.scale import Scale
+from clearwell.sensor.data.arrays import zero_blanks
 from clearwell.sensor.features.lags import NOW, LagFeatures
 from clearwell.sensor.features.usual import UsualRange
 from clearwell.sensor.features.view import AsOfView
@@ -46,7 +47,7 @@ class Extrapolation:
 
     def predict(self, responses: Floats) -> Floats:
         """The line's value for each row of `responses` (rows, inputs)."""
-        return np.asarray(self.level + np.nan_to_num(responses - self.means) @ self.slopes)
+        return np.asarray(self.level + zero_blanks(responses - self.means) @ self.slopes)
 
     def predict_beyond(self, responses: Floats) -> Floats:
         """The part of that value which comes from beyond the range that members know."""

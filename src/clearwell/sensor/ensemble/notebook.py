@@ -23,7 +23,7 @@ _MAX_PENDING = 256  # rows whose result may yet come
 
 
 class _Entry(NamedTuple):
-    author: object  # held, so that no other object can get its id
+    author: object
     page: TimedArrays
 
 
@@ -33,12 +33,8 @@ class Notes:
 
     outlook: tuple[object, ...] = ()  # that of the view which they were made from
     edits: tuple[Edit, ...] = ()  # the last of each series in that view
-    entries: Mapping[int, _Entry] = field(default_factory=dict)
+    entries: tuple[_Entry, ...] = ()
     workings: Mapping[str, Any] = field(default_factory=dict)
-
-    def __reduce__(self) -> tuple[type["Notes"], tuple[()]]:
-        """Ids mean nothing in a copy, so it starts empty."""
-        return Notes, ()
 
 
 class Notebook:
@@ -49,11 +45,12 @@ class Notebook:
 
     def __init__(self, view: AsOfView, earlier: Notes | None = None, *, issuing: bool = False) -> None:
         self._view, self._issuing = view, issuing
-        self._earlier = earlier or Notes()
-        self._valid_before = _find_first_changed_row(view, self._earlier)
+        earlier = earlier or Notes()
+        self._earlier = {id(entry.author): entry for entry in earlier.entries}
+        self._valid_before = _find_first_changed_row(view, earlier)
         self._entries: dict[int, _Entry] = {}
         self._rows: dict[bytes, LagFeatures] = {}
-        self.workings = dict(self._earlier.workings)  # by a member's name; it checks them itself
+        self.workings = dict(earlier.workings)  # by a member's name; it checks them itself
 
     def rows(self, times: Ints) -> LagFeatures:
         if (key := times.tobytes()) not in self._rows:
@@ -76,12 +73,12 @@ class Notebook:
 
     def close(self) -> Notes:
         edits = tuple(series.edits[-1] for series in self._view.history)
-        return Notes(self._view.outlook, edits, self._entries, self.workings)
+        return Notes(self._view.outlook, edits, tuple(self._entries.values()), self.workings)
 
     def _open_page(self, author: object) -> TimedArrays | None:
         if entry := self._entries.get(id(author)):
             return entry.page
-        if entry := self._earlier.entries.get(id(author)):
+        if entry := self._earlier.get(id(author)):
             return entry.page[: entry.page.times.searchsorted(self._valid_before)]
         return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -172,29 +173,24 @@ def _rhythm(times: Ints, setting: Setting) -> list[Feature]:
     """The little of the calendar that a model of the inputs alone can trust."""
     if setting.count < FEW_RESULTS:
         return []
-    return [
-        Feature("weekend", (_weekday(times) >= _SATURDAY).astype(float)),
-        *_waves(_hours(times, 2 * setting.continuous)),
-    ]
+    return _make_calendar(times.tobytes(), 2 * setting.continuous, whole=False)
 
 
 def _calendar(times: Ints, harmonics: int) -> list[Feature]:
-    """Without `harmonics` of the day, single days of the week are marked instead."""
-    weekday = _weekday(times)
+    return _make_calendar(times.tobytes(), harmonics, whole=True)
+
+
+@lru_cache(maxsize=4)  # members ask for the same in turn
+def _make_calendar(packed_times: bytes, harmonics: int, *, whole: bool) -> list[Feature]:
+    """The `whole` has the week's wave too and, without `harmonics` of the day, marks single days."""
+    times = np.frombuffer(packed_times, np.int64)
+    weekday, of_day = (times // DAY + _EPOCH_WEEKDAY) % 7, times % DAY
     days = {"weekend": weekday >= _SATURDAY}
-    if not harmonics:
+    if whole and not harmonics:
         days |= {"Monday": weekday == _MONDAY, "Friday": weekday == _FRIDAY, "Sunday": weekday == _SUNDAY}
-    phases = {"week": times % WEEK / WEEK} | _hours(times, harmonics)
+    phases = {"week": times % WEEK / WEEK} if whole else {}
+    phases |= {f"day/{k}": k * of_day / DAY for k in range(1, harmonics + 1)}
     return [*(Feature(name, marks.astype(float)) for name, marks in days.items()), *_waves(phases)]
-
-
-def _weekday(times: Ints) -> Ints:
-    return (times // DAY + _EPOCH_WEEKDAY) % 7
-
-
-def _hours(times: Ints, harmonics: int) -> dict[str, Floats]:
-    of_day = times % DAY
-    return {f"day/{k}": k * of_day / DAY for k in range(1, harmonics + 1)}
 
 
 def _waves(phases: dict[str, Floats]) -> list[Feature]:

@@ -43,10 +43,6 @@ class InputDynamics:
     def is_prompt(self) -> bool:
         return self.dead_time == self.mixing == 0
 
-    def span(self, spacing: int) -> int:
-        """Of the moving mean that stands for the mixing."""
-        return spacing + SPAN_PER_MIXING * self.mixing
-
 
 def find_dynamics(history: History, task: Task, cutoff: int) -> tuple[InputDynamics, ...]:
     """From the results up to the time `cutoff`, and the inputs that were known when the last of them was."""

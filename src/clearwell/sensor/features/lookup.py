@@ -1,5 +1,6 @@
 """An irregular series as it stood at given times."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,3 +24,12 @@ def look_up(series: tuple[Ints, Floats], at: Ints, lags: Ints = NONE, spans: Int
     )
     look_back(*series, at, lags, spans, found.past, found.means, found.ages)
     return found
+
+
+def look_up_each(series: Sequence[tuple[Ints, Floats]], at: Ints, lags: Ints, spans: Ints) -> Lookup:
+    """Each of `series` has a row of its own in the other three. What is found has an axis for them second."""
+    past, means = np.empty((*at.shape, lags.shape[1])), np.empty((*at.shape, spans.shape[1]))
+    ages, lags, spans = np.empty(at.shape, np.int64), np.ascontiguousarray(lags), np.ascontiguousarray(spans)
+    for each, *rest in zip(series, at, lags, spans, past, means, ages, strict=True):
+        look_back(*each, *rest)
+    return Lookup(past.swapaxes(0, 1).copy(), means.swapaxes(0, 1).copy(), ages.T.copy())

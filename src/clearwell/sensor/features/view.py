@@ -7,9 +7,15 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels import binning
 from clearwell.sensor.data.history import History
-from clearwell.sensor.features.dynamics import MAX_DEAD_TIME, MAX_SPAN, InputDynamics, find_dynamics
+from clearwell.sensor.features.dynamics import (
+    MAX_DEAD_TIME,
+    MAX_SPAN,
+    SPAN_PER_MIXING,
+    InputDynamics,
+    find_dynamics,
+)
 from clearwell.sensor.features.lags import INPUT_SPANS, LEVEL_SPANS, MIN_LAGS, NOW, InputLags, LagFeatures
-from clearwell.sensor.features.lookup import look_up
+from clearwell.sensor.features.lookup import look_up, look_up_each
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, WEEK
 
@@ -17,7 +23,6 @@ MIN_COVERAGE = 0.7  # of a step, for its readings to stand for all of it
 
 _DAYS, _WEEKS = 14, 4  # earlier ones that a row reads
 _FALLBACK_MEAN = 1  # of `INPUT_SPANS`: the one that stands in for an absent input
-_LATEST = np.zeros(1, np.int64)
 _AT_ONCE = InputDynamics()
 
 
@@ -110,70 +115,63 @@ class AsOfView:
         return int(self.known_until(signal, newest_then)[0]), MAX_SPAN * spacing + self.lag + fixed
 
     def _inputs(self, times: Ints, gap: Ints) -> InputLags:
-        size = len(times), len(self.task.inputs)
+        signals, histories = self.task.inputs, self.history[1:]
+        spacings = np.array([signal.spacing for signal in signals], np.int64)[:, None]
+        due = times - np.array([self.measure_wait(signal) for signal in signals], np.int64)[:, None]
+        screened, spans = [series.screened for series in histories], spacings * INPUT_SPANS
+        now = look_up_each(screened, due, spacings * np.arange(self.lags), spans)
+        then = look_up_each(screened, due - gap, np.zeros_like(spacings), spans[:, [_FALLBACK_MEAN]])
+        shapes, coverage = np.zeros((*now.ages.shape, binning.SHAPES)), np.ones(now.ages.shape)
+        for i, series in enumerate(histories):
+            if not series.bins.are_plain:
+                shapes[:, i], coverage[:, i] = series.describe_steps(due[i] - now.ages[:, i])
+        responses, unscreened = self._respond(times, gap, due, spacings)
         lags = InputLags(
             times=times,
-            values=np.empty((*size, self.lags)),
-            means=np.empty((*size, len(INPUT_SPANS))),
-            then=np.empty((*size, 2)),
-            ends=np.empty((*size, 2)),
-            spreads=np.empty((*size, 1)),
-            responses=np.empty((*size, 3)),
-            unscreened=np.empty((*size, 2)),
-            ages=np.empty(size, np.int64),
-            coverage=np.empty(size),
+            values=now.past,
+            means=now.means,
+            then=np.concatenate([then.past, then.means], axis=2),
+            ends=shapes[:, :, : binning.SPREAD],
+            spreads=np.sqrt(shapes[:, :, binning.SPREAD :]),
+            responses=responses,
+            unscreened=unscreened,
+            ages=now.ages,
+            coverage=coverage,
         )
-        if not len(times):
-            return lags
-        shapes = np.empty((*size, binning.SHAPES))
+        self._replace_absent(lags)
+        return replace(lags, ends=lags.values[:, :, :1] + lags.ends)
+
+    def _respond(self, times: Ints, gap: Ints, due: Ints, spacings: Ints) -> tuple[Floats, Floats]:
+        """The responses, and the first two of them again with no surprise cut."""
+        dynamics = self.dynamics or (_AT_ONCE,) * len(due)
+        dead_times = np.array([each.dead_time for each in dynamics], np.int64)[:, None]
+        spans = spacings + SPAN_PER_MIXING * np.array([each.mixing for each in dynamics], np.int64)[:, None]
+        at = np.minimum(times - dead_times, due)
+        moments = np.concatenate([at, at - gap, at - spacings], axis=1)
+        found = look_up_each([series.screened for series in self.history[1:]], moments, spans[:, :0], spans)
+        responses = found.means.reshape(3, len(times), len(due)).transpose(1, 2, 0).copy()
+        unscreened = responses[:, :, :2].copy()
         for i, series in enumerate(self.history[1:]):
-            newest = self._fill_values(lags, i, gap)
-            shapes[:, i], lags.coverage[:, i] = series.describe_steps(newest)
-            self._fill_responses(lags, i, gap)
-        self._replace_absent(lags, shapes)
-        lags.ends[:] = lags.values[:, :, :1] + shapes[:, :, : binning.SPREAD]
-        lags.spreads[:] = np.sqrt(shapes[:, :, binning.SPREAD :])
-        return lags
+            if series.plausible is not series.screened:
+                uncut = look_up(series.plausible, moments[i, : 2 * len(times)], spans=spans[i])
+                unscreened[:, i] = uncut.means.reshape(2, -1).T
+        return responses, unscreened
 
-    def _fill_values(self, lags: InputLags, i: int, gap: Ints) -> Ints:
-        """Returns the time of each row's newest value."""
-        signal, series = self.task.inputs[i], self.history[1 + i]
-        due, spans = self.known_until(signal, lags.times), signal.spacing * INPUT_SPANS
-        now = look_up(series.screened, due, signal.spacing * np.arange(self.lags), spans)
-        then = look_up(series.screened, due - gap, _LATEST, spans[_FALLBACK_MEAN, None])
-        lags.values[:, i], lags.means[:, i], lags.ages[:, i] = now
-        lags.then[:, i, :1], lags.then[:, i, 1:] = then.past, then.means
-        return due - now.ages
-
-    def _fill_responses(self, lags: InputLags, i: int, gap: Ints) -> None:
-        signal, series, dynamics = self.task.inputs[i], self.history[1 + i], self._dynamics_of(i)
-        at = np.minimum(lags.times - dynamics.dead_time, self.known_until(signal, lags.times))
-        moments = np.concatenate([at, at - gap, at - signal.spacing])
-        span = np.array([dynamics.span(signal.spacing)])
-        responses = look_up(series.screened, moments, spans=span).means.reshape(3, -1)
-        unscreened = responses[:2]
-        if series.plausible is not series.screened:
-            unscreened = look_up(series.plausible, moments[: 2 * len(at)], spans=span).means.reshape(2, -1)
-        lags.responses[:, i], lags.unscreened[:, i] = responses.T, unscreened.T
-
-    def _replace_absent(self, lags: InputLags, shapes: Floats) -> None:
+    def _replace_absent(self, lags: InputLags) -> None:
         """An overdue or partial value gives way to the moving mean or, without times, to a blank."""
         now, overdue = lags.now, self.task.count_overdue(lags.ages)
         if self.task.timed:
             trust = np.where(lags.coverage < MIN_COVERAGE, lags.coverage, 1) * 0.5 ** overdue.clip(min=0)
             fallback = lags.means[:, :, _FALLBACK_MEAN]
             np.copyto(now, fallback + trust * (now - fallback), where=trust < 1)
-            shapes[trust < 1] = np.nan
+            lags.ends[trust < 1] = lags.spreads[trust < 1] = np.nan
         else:
             now[overdue != 0] = np.nan
         # An input that acts at once is its own response, so that is replaced too.
-        prompt = np.array([self._dynamics_of(i).is_prompt for i in range(now.shape[1])], bool)
+        prompt = np.array([each.is_prompt for each in self.dynamics] or True)
         replaced = prompt & (now != lags.responses[:, :, NOW])
         for responses in lags.responses, lags.unscreened:
             np.copyto(responses[:, :, NOW], now, where=replaced)
-
-    def _dynamics_of(self, i: int) -> InputDynamics:
-        return self.dynamics[i] if self.dynamics else _AT_ONCE
 
     def _cycle(self, times: Ints, gap: Ints, period: int, count: int) -> Floats:
         first_known = times + (self.known_until(self.task.target, times) - times) // period * period

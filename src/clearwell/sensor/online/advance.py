@@ -7,12 +7,13 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
+from clearwell.sensor.data.arrays import are_among, unite
 from clearwell.sensor.data.calculated import withdraw_parts
 from clearwell.sensor.online.batch import Batch
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.readiness import ready_until
 from clearwell.sensor.task import Signal, Task
-from clearwell.timeutils import FOREVER, NEVER, WEEK
+from clearwell.timeutils import FOREVER, WEEK
 
 _LEAP_SPACINGS = 5  # a gap of more results than this, and of over a week, may be a mistyped date
 _ROUNDING = 1e-9
@@ -20,7 +21,7 @@ _CONFIRMING_STEPS = 3  # after such a gap, before it is believed
 
 
 @dataclass(frozen=True)
-class Advance:
+class Advanced:
     engine: Engine
     issued: Ints  # the steps that fell due, or were revised
     left_open: Ints  # later steps that have rows, and may still get inputs
@@ -28,33 +29,37 @@ class Advance:
     problem: str = ""  # why the issued steps hold no prediction
 
 
-def advance(before: Engine, batch: Batch, *, on_refit: Callable[[], object] | None = None) -> Advance:
+def advance(before: Engine, batch: Batch, *, on_refit: Callable[[], object] | None = None) -> Advanced:
     """Steps that read a late or changed value are issued again. `on_refit` foretells slow work."""
     engine = withdraw_steps(before, batch.withdrawn).with_readings(batch.readings)
     model = before.horizon_models[0]
     logged = model.log.times - model.horizon
-    withdrawn = np.concatenate([logged[:0], *batch.withdrawn.values()])
+    withdrawn = unite(*batch.withdrawn.values())
     # A step that was passed over is predicted once it has a reading. A blank row is not worth going back for.
     passed = replace(engine, last_issued=int(batch.steps.min(initial=FOREVER)) - 1).waiting_steps()
-    unlogged = np.setdiff1d(np.intersect1d(passed, batch.steps), logged)
+    unlogged = batch.steps[are_among(batch.steps, passed) & ~are_among(batch.steps, logged)]
     named = np.concatenate([unlogged, withdrawn, [batch.reissues]])
-    engine = engine.rewind(_first_changed_step(before, engine, batch, named))
+    engine = engine.rewind(_first_changed_step(before, engine, named))
 
     undone = logged[logged > engine.last_issued]
-    steps = np.unique(np.concatenate([batch.steps, engine.waiting_steps(), np.setdiff1d(undone, withdrawn)]))
+    steps = unite(batch.steps, engine.waiting_steps(), undone[~are_among(undone, withdrawn)])
     steps = steps[(steps > engine.last_issued) & (steps <= max(batch.finished, before.last_issued))]
     believed = max(
         int(drop_date_outliers(np.append(engine.last_issued, steps), engine.task)[-1]), batch.believed
     )
     ready = min(ready_until(engine, batch.reached, believed), believed)
     last_due = max(ready, batch.closes, before.last_issued)
-    due, left_open, dropped = steps[steps <= last_due], steps[steps > last_due], np.setdiff1d(undone, steps)
+    due, left_open, dropped = (
+        steps[steps <= last_due],
+        steps[steps > last_due],
+        undone[~are_among(undone, steps)],
+    )
     if on_refit and engine.needs_refit(due):
         on_refit()
     try:
-        return Advance(engine.predict_steps(due), due, left_open, dropped)
+        return Advanced(engine.predict_steps(due), due, left_open, dropped)
     except ClearwellError as error:  # a step that cannot be predicted must not hold up all later ones
-        return Advance(replace(engine, last_issued=int(due[-1])), due, left_open, dropped, str(error))
+        return Advanced(replace(engine, last_issued=int(due[-1])), due, left_open, dropped, str(error))
 
 
 def withdraw_steps(engine: Engine, steps: Mapping[Signal, Ints]) -> Engine:
@@ -75,18 +80,17 @@ def drop_date_outliers(steps: Ints, task: Task) -> Ints:
     return steps[: unconfirmed[0]] if len(unconfirmed) else steps
 
 
-def _first_changed_step(before: Engine, after: Engine, batch: Batch, named: Ints) -> int:
+def _first_changed_step(before: Engine, after: Engine, named: Ints) -> int:
     """The first step that can be issued again and is `named` or reads a changed value; else the next one."""
     task, earliest = after.task, after.earliest_revisable_step()
     changes = [after.last_issued + 1, *named[named >= earliest].tolist()]
-    sent = {
-        signal: task.grid.stamps(times[:1]) for signal, times in before.align_times(batch.readings).items()
-    }
     for signal, old, new in zip(task.signals, before.history, after.history, strict=True):
         if new is old:
             continue
-        since = min([*sent.get(signal, ()), *batch.withdrawn.get(signal, ())], default=NEVER)
-        times = np.union1d(old.bins.times[old.bins.times >= since], new.bins.times[new.bins.times >= since])
+        since = new.find_change(old.edits[-1])
+        if not signal.ahead and since + signal.delay > after.last_issued:  # no step has read so far
+            continue
+        times = unite(old.bins.times[old.bins.times >= since], new.bins.times[new.bins.times >= since])
         was = old.measured_at(times)
         changed = ~np.isclose(was, new.measured_at(times), rtol=_ROUNDING, atol=0)
         changed |= old.bins.lookup(times, old.bins.counts, 0) != new.bins.lookup(times, new.bins.counts, 0)

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.records import Table
+from clearwell.sensor.data.arrays import unite
 from clearwell.sensor.data.dates import complete_until
 from clearwell.sensor.data.held import blank_held, is_laboratory
 from clearwell.sensor.data.history import Readings
@@ -43,8 +42,8 @@ class Batch:
             if signal.name in readings and is_laboratory(signal, task):
                 readings[signal.name] = blank_held(readings[signal.name])
         instants = _find_observed_times(readings, engine)
-        stamps = [np.unique(task.grid.stamps(times)) for s, times in instants.items() if makes_steps(s, task)]
-        steps = np.unique(np.concatenate([np.empty(0, np.int64), *stamps]))
+        stamps = [task.grid.stamps(times) for s, times in instants.items() if makes_steps(s, task)]
+        steps = unite(*stamps)
         # Beside fast signals, a daily value does not show that its day is over.
         has_fast = any(not (signal.daily or signal.ahead) for signal in (*task.signals, *task.parts))
         ends = [
@@ -58,9 +57,7 @@ class Batch:
 def makes_steps(signal: Signal, task: Task) -> bool:
     """Where each row is a step, a part's rows are not: a sample times a flow has no value at each minute."""
     return (
-        signal in task.signals
-        or task.grid.every > 1
-        or signal.spacing >= min(s.spacing for s in task.signals)
+        signal in task.places or task.grid.every > 1 or signal.spacing >= min(s.spacing for s in task.signals)
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Floats
 from clearwell.kernels import blending
+from clearwell.sensor.data.arrays import zero_blanks
 from clearwell.sensor.ensemble.stand_in import StandIn
 from clearwell.sensor.features.lags import AT_LAST_RESULT, NOW, LagFeatures
 from clearwell.sensor.features.view import AsOfView
@@ -190,7 +191,7 @@ class Combination:
         blend = Blend.make(view, ensemble, rows, members, working, inputs.corrected, precedents)
         signs = UpsetSigns.find(view, ensemble, rows, inputs.estimate, inputs.warning)
         persistence = signs.credit_followed(blend.value, precedents)
-        prediction = blend.value + persistence * np.nan_to_num(signs.followed - blend.value)
+        prediction = blend.value + persistence * zero_blanks(signs.followed - blend.value)
         return cls(members, announced, inputs, blend, signs, persistence, prediction.clip(min=lowest))
 
 

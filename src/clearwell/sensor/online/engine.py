@@ -3,17 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
 from clearwell import progress
 from clearwell.arrays import Ints
 from clearwell.kernels.threads import one_blas_thread
 from clearwell.language import say
 from clearwell.records import Column
+from clearwell.sensor.data.arrays import unite
 from clearwell.sensor.data.calculated import Parts, add_parts
 from clearwell.sensor.data.dates import align_dates
 from clearwell.sensor.data.history import History, Readings, Series
-from clearwell.sensor.ensemble.notebook import Notes
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.status import StatusFlag
@@ -39,18 +37,18 @@ class Engine:
 
     def series(self, signal: Signal) -> Series:
         """Of a signal or, more slowly, of a part that is no signal."""
-        if signal in self.task.signals:
-            return self.history[self.task.signals.index(signal)]
+        if (place := self.task.places.get(signal)) is not None:
+            return self.history[place]
         readings = self._align({signal.name: self.parts.by_name()[signal.name].read_from(NEVER)})
         return Series.empty(signal).with_readings(readings[signal], signal, self.task)
 
     def with_readings(self, readings: Readings) -> Self:
         """This engine with `readings` of its `sources` in its history. Nothing is issued yet."""
-        history = dict(zip(self.task.signals, self.history, strict=True))
+        history = list(self.history)
         for signal, column in self._align(readings).items():
-            if signal in history:
-                history[signal] = history[signal].with_readings(column, signal, self.task)
-        parts, whole = add_parts(self.task, self.parts, tuple(history.values()), readings)
+            if (place := self.task.places.get(signal)) is not None:
+                history[place] = history[place].with_readings(column, signal, self.task)
+        parts, whole = add_parts(self.task, self.parts, tuple(history), readings)
         return replace(self, history=whole, parts=parts)
 
     def align_times(self, readings: Readings) -> dict[Signal, Ints]:
@@ -62,15 +60,15 @@ class Engine:
         found = {
             signal: self.series(signal).find_uncorrectable(column, signal, self.task)
             for signal, column in self._align(readings).items()
-            if signal in self.task.signals
+            if signal in self.task.places
         }
         return {signal: steps for signal, steps in found.items() if len(steps)}
 
     def waiting_steps(self) -> Ints:
         """The steps that have readings and are not yet issued. What is known ahead makes no step."""
         times = [self.series(signal).bins.times for signal in self.task.signals if not signal.ahead]
-        later = [each[np.searchsorted(each, self.last_issued, "right") :] for each in times]
-        return np.unique(np.concatenate(later))
+        later = [each[each.searchsorted(self.last_issued, "right") :] for each in times]
+        return unite(*later)
 
     def predict_steps(self, steps: Ints) -> Self:
         """This engine after predicting those of the sorted `steps` that are still to come."""
@@ -125,12 +123,6 @@ class Engine:
             for signal, series in zip(self.task.signals, self.history, strict=True)
         )
         return replace(self, history=history, horizon_models=tuple(model.trim(view) for model, view in views))
-
-    def drop_notes(self) -> Self:
-        """This engine in less memory. Its next step takes longer."""
-        return replace(
-            self, horizon_models=tuple(replace(model, notes=Notes()) for model in self.horizon_models)
-        )
 
     def views(self) -> list[tuple[HorizonModel, AsOfView]]:
         """Each horizon's model, with the history as that model sees it."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Codes, Floats
 from clearwell.kernels import spread
+from clearwell.sensor.data.arrays import zero_blanks
 from clearwell.sensor.distribution import SHARES, Distribution
 from clearwell.sensor.ensemble.notebook import Notebook
 from clearwell.sensor.features.lags import LagFeatures
@@ -133,7 +134,7 @@ def _widen(
     beyond = np.abs(rows.inputs.now - rows.inputs.now.clip(low, high))
     outside = (beyond / np.where(high > low, high - low, np.inf)).clip(max=1)
     lacking = np.where(states == InputState.OUTSIDE, outside**2, (states >= InputState.MISSING) / 2)
-    followed = made.signs.strength * np.nan_to_num(made.signs.followed - made.blend.value)
+    followed = made.signs.strength * zero_blanks(made.signs.followed - made.blend.value)
     leap = np.abs(made.announced) + np.abs(followed)
     tested = training.has_sampled(rows.times) | (not view.task.timed)
     without_results = made.inputs.variance if ensemble.stand_in else training.std**2

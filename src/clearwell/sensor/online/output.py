@@ -1,9 +1,12 @@
 """A prediction log's entries as the rows of `predictions.csv`."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from clearwell.arrays import Ints
+from clearwell.sensor.distribution import QUANTILES, Distribution
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.online.status import NOT_PREDICTED, TRAINING, describe_status
@@ -47,7 +50,8 @@ def tabulate_predictions(
 
     With `quantiles`, a last column holds each row's whole distribution.
     """
-    frames = [_tabulate(engine, model, steps, trained_until, quantiles) for model in engine.horizon_models]
+    listed = [list_predictions(engine, model, steps, trained_until) for model in engine.horizon_models]
+    frames = [_tabulate(columns, quantiles=quantiles) for columns in listed]
     return frames[0] if len(frames) == 1 else pl.concat(frames).sort("issued", maintain_order=True)
 
 
@@ -56,13 +60,12 @@ def as_records(frame: pl.DataFrame) -> list[dict[str, object]]:
     return frame.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")).to_dicts()
 
 
-def _tabulate(
-    engine: Engine, model: HorizonModel, steps: Ints, trained_until: int, quantiles: bool
-) -> pl.DataFrame:
+def list_predictions(engine: Engine, model: HorizonModel, steps: Ints, trained_until: int) -> dict[str, Any]:
+    """The sensor's `output_columns` for one horizon, and the `QUANTILES`, as arrays or lists of text."""
     task, log, times = engine.task, model.log, steps + model.horizon
     prediction = log.lookup(times, log.prediction, np.nan)
-    words = describe_status(task, log.lookup(times, log.input_states, 0), log.lookup(times, log.flags, 0))
-    status = np.where(np.isnan(prediction), NOT_PREDICTED, np.array(words, object))
+    written = describe_status(task, log.lookup(times, log.input_states, 0), log.lookup(times, log.flags, 0))
+    status = np.where(np.isnan(prediction), NOT_PREDICTED, np.array(written, object))
     distribution = log.distribution_at(times)
     issued = steps + task.grid.lead if _waits_for_day_end(task) else steps
     values = {
@@ -78,10 +81,16 @@ def _tabulate(
         "chance_under_floor": None if task.floor is None else distribution.chance_under(task.floor),
         "from_inputs": log.lookup(times, log.from_inputs, np.nan),
     }
-    columns = [
-        pl.Series(name, values[name], OUTPUT_COLUMNS[name], nan_to_null=True) for name in output_columns(task)
+    return {name: values[name] for name in output_columns(task)} | {QUANTILES: distribution.quantiles}
+
+
+def _tabulate(columns: dict[str, Any], *, quantiles: bool) -> pl.DataFrame:
+    series = [
+        pl.Series(name, columns[name], kind, nan_to_null=True)
+        for name, kind in OUTPUT_COLUMNS.items()
+        if name in columns
     ]
-    return pl.DataFrame([*columns, distribution.to_series()] if quantiles else columns)
+    return pl.DataFrame([*series, Distribution(columns[QUANTILES]).to_series()] if quantiles else series)
 
 
 def _waits_for_day_end(task: Task) -> bool:

@@ -14,7 +14,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.kernels import spread
 from clearwell.kernels.blending import solve_weights
 from clearwell.learners.trees import ExtraTreesLearner, Forest
-from clearwell.sensor.data.arrays import TimedArrays
+from clearwell.sensor.data.arrays import TimedArrays, zero_blanks
 from clearwell.sensor.distribution import SHARES
 from clearwell.sensor.ensemble.notebook import Notebook
 from clearwell.sensor.features.lags import LagFeatures
@@ -157,7 +157,7 @@ class Pool:
         """
         used, known = self.weights > 0, precedents.known.clip(max=len(_ERRORS))
         pooled, trust = self.weights[used] @ errors[:, used], ordinary * known / (known + _PRIOR_ERRORS)
-        return np.asarray(LAPLACE + trust[:, None] * np.nan_to_num(pooled - LAPLACE))
+        return np.asarray(LAPLACE + trust[:, None] * zero_blanks(pooled - LAPLACE))
 
 
 def _sample(

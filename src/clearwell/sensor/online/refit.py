@@ -157,7 +157,9 @@ def find_held(view: AsOfView, log: PredictionLog, count: int) -> Ints:
     They teach the inputs' side nothing, so no disagreement becomes usual by lasting.
     """
     times, task = view.result_times[:count], view.task
-    held = np.isin(times, find_disputed(view, log)) & (times > max(task.watched_from, task.changed_at))
+    if not len(disputed := find_disputed(view, log)):
+        return disputed
+    held = np.isin(times, disputed) & (times > max(task.watched_from, task.changed_at))
     first = np.flatnonzero(~held)[-JUDGED_RESULTS:].min(initial=count)
     return times[first:][held[first:]]
 

@@ -3,12 +3,11 @@
 import warnings
 from dataclasses import replace
 
-import numpy as np
-
 from clearwell.arrays import Ints
 from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.language import say
 from clearwell.messages import describe_period, format_whole, list_names
+from clearwell.sensor.data.arrays import unite
 from clearwell.sensor.data.calculated import KEPT_READINGS, find_lacking
 from clearwell.sensor.data.history import RAW_STRETCH
 from clearwell.sensor.online.advance import advance
@@ -27,8 +26,8 @@ def apply_table(engine: Engine, batch: Batch, reported: int) -> tuple[Engine, En
     outcome = advance(engine, replace(batch, finished=finished))
     if outcome.problem:
         raise ClearwellError(outcome.problem)
-    new = np.union1d(outcome.issued, outcome.left_open)
-    shown = np.union1d(batch.steps[batch.steps <= finished], new[new > reported])
+    new = unite(outcome.issued, outcome.left_open)
+    shown = unite(batch.steps[batch.steps <= finished], new[new > reported])
     if not len(batch.steps):  # the rows hold only what is known ahead, which revises the newest forecasts
         shown = outcome.issued
     return outcome.engine, outcome.engine.predict_steps(outcome.left_open), shown
@@ -52,7 +51,7 @@ def check_corrections(engine: Engine, batch: Batch, source: str) -> None:
     partial = engine.find_uncorrectable(batch.readings)
     if not partial:
         return
-    steps = np.unique(np.concatenate(list(partial.values())))
+    steps = unite(*partial.values())
     message = say(
         "{source} has only some readings of {names} in the steps {period}, so those steps stay as they were. "
         "Single readings are kept for {days} days: to correct an older step, give all its readings.",
