@@ -10,7 +10,7 @@ from clearwell.report import sensor_report
 from clearwell.sensor.ensemble import blends, registry
 from clearwell.sensor.ensemble.base import LastValue, Member
 from clearwell.sensor.ensemble.estimator import EstimatorMember
-from clearwell.sensor.features.spec import FeatureSpec
+from clearwell.sensor.features.columns import FeatureSpec
 from tests.plants import plant
 from tests.sensor.views import view_of
 

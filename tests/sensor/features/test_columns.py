@@ -8,9 +8,9 @@ import pytest
 
 import clearwell
 from clearwell.sensor.evaluation.backtest import Backtest
-from clearwell.sensor.features.columns import Setting, make_features
+from clearwell.sensor.features.columns import FeatureSpec, Setting, list_features
 from clearwell.sensor.features.dynamics import InputDynamics
-from clearwell.sensor.features.spec import FeatureSpec
+from clearwell.sensor.features.maker import FeatureMaker, Recipe
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.request import Request
 from clearwell.timeutils import HOUR
@@ -30,10 +30,14 @@ def features_at(row, step, columns="rich", steps=1, dynamics=(), **request):
     )
     spec = FeatureSpec(columns, steps=steps)
     setting = Setting(
-        task.target.spacing, task.continuous, (0,), (task.forecasts and not task.inputs[0].ahead,), row
+        task.target.spacing, task.continuous, 1, (0,), (task.forecasts and not task.inputs[0].ahead,), row
     )
-    features = make_features(rows, rows.inputs.now, np.array([ANCHOR]), spec, setting)
-    return {feature.names(["a"], setting)[0]: feature.values.item() for feature in features}
+    features = list_features(spec, setting)
+    # The anchor is the newest reading, which is put at ANCHOR.
+    maker = FeatureMaker(spec, setting, np.full(2, np.nan), median=0, reach=np.inf, anchor=5)
+    rows.shape[:] = ANCHOR - rows.results[:, :1]
+    values, _ = maker.make(Recipe.of(features), rows)
+    return {feature.name(["a"]): value.item() for feature, value in zip(features, values, strict=True)}
 
 
 def sloped_mean(values):

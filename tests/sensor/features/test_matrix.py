@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.features.matrix import FeatureTransformer
-from clearwell.sensor.features.spec import FeatureSpec
 from tests.sensor.views import view_of
 
 LEARNED = 60
@@ -22,7 +22,7 @@ def learn(spec, y, a=INPUT):
 def test_a_feature_may_leave_its_training_range_only_by_the_margin():
     a = np.append(INPUT, [31, 36, 9, 4])
     transformer, rows = learn(FeatureSpec("inputs", margin=0.1), 100.0 + np.arange(len(a)), a)
-    seen = transformer.x_scale.undo(transformer.x(rows[LEARNED:]))
+    seen = transformer.x_scale.undo(transformer.apply(rows[LEARNED:])[0])
     assert seen[:, transformer.names.index("a: now")] == pytest.approx([31, 32, 9, 8])
 
 
@@ -31,7 +31,7 @@ def test_a_logarithm_is_offset_by_a_share_of_the_columns_mean():
     transformer, rows = learn(spec, np.resize([2.0, 4, 6], LEARNED))
     assert transformer.maker.change(rows[:3]) == pytest.approx(np.log([4, 6, 8]))
     assert transformer.unscaled(rows[:3])[:, 0] == pytest.approx(np.log([30, 40, 50]))
-    assert transformer.restore(transformer.y(rows[:3]), transformer.anchors(rows[:3])) == pytest.approx(
+    assert transformer.restore(transformer.y(rows[:3]), transformer.maker.anchors(rows[:3])) == pytest.approx(
         [2, 4, 6]
     )
 
@@ -48,7 +48,7 @@ def test_a_steady_rise_is_measured_from_its_anchor(anchor, change):
     """The last result is the best one. A mean of 12 with falling weights is 11/3 steps older."""
     transformer, rows = learn(FeatureSpec(anchor=anchor), RAMP)
     assert transformer.maker.change(rows[-1:]) == pytest.approx([change])
-    assert transformer.restore(transformer.y(rows), transformer.anchors(rows)) == pytest.approx(RAMP)
+    assert transformer.restore(transformer.y(rows), transformer.maker.anchors(rows)) == pytest.approx(RAMP)
 
 
 def test_results_that_swing_about_a_level_are_anchored_to_a_mean():

@@ -7,7 +7,7 @@ from clearwell.learners.line import LineLearner
 from clearwell.learners.trees import ExtraTreesLearner
 from clearwell.sensor.ensemble.base import LastValue
 from clearwell.sensor.ensemble.estimator import EstimatorMember
-from clearwell.sensor.features.spec import FeatureSpec
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.timeutils import HOUR
 from tests.plants import plant

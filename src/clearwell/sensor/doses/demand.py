@@ -13,8 +13,8 @@ from clearwell.learners.line import LineLearner
 from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.ensemble.estimator import EstimatorMember
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.features.lags import LagFeatures
-from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.regression import summarize_past

@@ -12,8 +12,8 @@ from clearwell.arrays import Floats
 from clearwell.kernels.threads import parallel_map
 from clearwell.learners.cautions import collecting_cautions
 from clearwell.sensor.ensemble.notebook import Recent
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.features.lags import LagFeatures
-from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.task import Task
 
 _FAILURES = (ArithmeticError, ValueError)  # NumPy's LinAlgError and our own error are ValueErrors

@@ -11,7 +11,7 @@ from clearwell.sensor.ensemble.base import LastValue, Member
 from clearwell.sensor.ensemble.estimator import BIAS_CORRECTION, EstimatorMember, OnlineCorrection
 from clearwell.sensor.ensemble.extrapolation import MARGIN
 from clearwell.sensor.ensemble.gaussian_process import GaussianProcess, SmoothSurface
-from clearwell.sensor.features.spec import FeatureSpec
+from clearwell.sensor.features.columns import FeatureSpec
 
 _FOR_TREES, _FOR_SVR = 4000, 2000  # the latest results that these learn from: more cost much and teach little
 _WIDE = FeatureSpec("wide", "none", margin=MARGIN)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from clearwell.arrays import Floats, Ints
+from clearwell.kernels.covariance import add_by_lag, add_radial, sum_by_lag
 
 # Where each group starts in the parameters: a variance, then its time scale, then a pattern's sharpness.
 _NOISE, _FAST, _SLOW, _SMOOTH, _DAILY, _WEEKLY, _RADIAL, _COLUMNS = 0, 1, 3, 5, 7, 10, 13, 14
@@ -57,10 +58,7 @@ class Covariance:
 
     def between(self, times: Ints, x: Floats, other_times: Ints, other_x: Floats) -> Floats:
         """Without the noise."""
-        matrix = self._radial(x, other_x)
-        matrix += (x * self._weights[0]) @ other_x.T
-        matrix += self._by_lag.take(np.abs(times[:, None] - other_times), mode="clip") if self.day else 1
-        return matrix
+        return self._add_up(times, x, other_times, other_x, self._by_lag)[0]
 
     def factor(self, matrix: Floats) -> Floats:
         """The lower Cholesky factor of `matrix`, which it overwrites, with the noise added."""
@@ -69,12 +67,9 @@ class Covariance:
 
     def cost(self, times: Ints, x: Floats, y: Floats) -> tuple[float, Floats]:
         """The negative log marginal likelihood, less its constant, and its gradient."""
-        (linear, relevance), radial = self._weights, self._radial(x, x)
-        lags = np.minimum(np.abs(times[:, None] - times), _LONGEST_LAG) if self.day else np.zeros(1, np.int64)
-        terms = list(self._in_time(np.arange(lags.max() + 1.0)))
-        matrix = (x * linear) @ x.T
-        matrix += radial
-        matrix += _add_terms(terms).take(lags)
+        (linear, relevance), lags = self._weights, np.arange(min(np.ptp(times), _LONGEST_LAG) + 1.0)
+        terms = list(self._in_time(lags))
+        matrix, radial = self._add_up(times, x, times, x, _add_terms(terms))
         factor = self.factor(matrix)
         whitener = lapack.dtrtri(factor, lower=True)[0]
         slope = whitener.T @ whitener  # the inverse at first; then twice the cost's slope in each covariance
@@ -82,7 +77,8 @@ class Covariance:
         slope -= np.outer(solved, solved)
 
         gradient = np.zeros(len(self.logs))
-        by_lag = np.bincount(lags.ravel(), slope.ravel()) if terms else np.empty(0)
+        by_lag = np.zeros(len(lags))
+        sum_by_lag(times, slope, by_lag)
         for start, term in terms:
             gradient[start : start + len(term)] = np.array(term) @ by_lag
         radial *= slope
@@ -101,12 +97,16 @@ class Covariance:
     def _by_lag(self) -> Floats:
         return _add_terms(list(self._in_time(np.arange(_LONGEST_LAG + 1.0))))
 
-    def _radial(self, x: Floats, other_x: Floats) -> Floats:
-        relevance = self._weights[1]
-        exponents = (x * relevance) @ other_x.T
-        exponents += (self.logs[_RADIAL] - (x * x) @ relevance / 2)[:, None]
-        exponents -= (other_x * other_x) @ relevance / 2
-        return np.asarray(np.exp(exponents, out=exponents))
+    def _add_up(
+        self, times: Ints, x: Floats, other_times: Ints, other_x: Floats, by_lag: Floats
+    ) -> tuple[Floats, Floats]:
+        """The covariances, and their radial part."""
+        linear, relevance = self._weights
+        matrix, radial = (x * linear) @ other_x.T, (x * relevance) @ other_x.T
+        own = self.logs[_RADIAL] - (x * x) @ relevance / 2
+        add_radial(radial, own, (other_x * other_x) @ relevance / -2, matrix)
+        add_by_lag(times, other_times, by_lag, matrix)
+        return matrix, radial
 
     def _in_time(self, lags: Floats) -> Iterator[tuple[int, list[Floats]]]:
         """Each term at `lags`, followed by its slopes in the logarithms of its other parameters."""

@@ -112,9 +112,8 @@ class EstimatorMember(Member):
     def predict_uncorrected(self, rows: LagFeatures) -> Floats:
         assert self.fitted
         transformer, predictor = self.fitted.transformer, self.fitted.predictor
-        return transformer.restore(
-            predictor.predict(self._shape(transformer.x(rows))), transformer.anchors(rows)
-        )
+        x, anchors = transformer.apply(rows)
+        return transformer.restore(predictor.predict(self._shape(x)), anchors)
 
     def summarize_search(self) -> SearchSummary:
         assert self.fitted
@@ -124,12 +123,13 @@ class EstimatorMember(Member):
         assert self.fitted
         assert self.correction
         transformer, predictor = self.fitted.transformer, self.fitted.predictor
-        x, basis = self._shape(transformer.x(rows)), np.full((len(rows), 1), _BIAS_FREEDOM)
+        x, anchors = transformer.apply(rows)
+        x, basis = self._shape(x), np.full((len(rows), 1), _BIAS_FREEDOM)
         if self.correction.basis == "columns":
             basis = np.concatenate([basis, x], axis=1)
         elif self.correction.basis == "states":
             basis = np.hstack([basis, cast("RecurrentNetwork", predictor).hidden_states(x)])
-        return _Estimates(rows.times, transformer.anchors(rows), predictor.predict(x), basis)
+        return _Estimates(rows.times, anchors, predictor.predict(x), basis)
 
     def _shape(self, x: Floats) -> Floats:
         return x.reshape(len(x), self.spec.steps, -1) if self.spec.columns == "window" else x

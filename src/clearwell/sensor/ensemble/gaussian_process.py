@@ -34,9 +34,7 @@ class _Points(TimedArrays):
     @classmethod
     def of(cls, transformer: FeatureTransformer, rows: LagFeatures) -> Self:
         spacing = transformer.maker.setting.spacing
-        return cls(
-            rows.times, (rows.times + spacing // 2) // spacing, transformer.x(rows), transformer.anchors(rows)
-        )
+        return cls(rows.times, (rows.times + spacing // 2) // spacing, *transformer.apply(rows))
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class SmoothSurface(Member):
         else:
             transformer, covariance = self.fitted
         known = known[_spread_out(len(known), _SUPPORT_ROWS)]
-        x = transformer.x(known)
+        x, _ = transformer.apply(known)
         factor = covariance.factor(covariance.between(_no_times(x), x, _no_times(x), x))
         weights = cho_solve((factor, True), transformer.y(known), check_finite=False)
         return replace(self, fitted=(transformer, covariance), support=(x, weights))
@@ -136,9 +134,10 @@ class SmoothSurface(Member):
     def predict(self, rows: LagFeatures, recent: Recent) -> Floats:
         assert self.fitted
         assert self.support
-        (transformer, covariance), (support, weights), x = self.fitted, self.support, self.fitted[0].x(rows)
+        (transformer, covariance), (support, weights) = self.fitted, self.support
+        x, anchors = transformer.apply(rows)
         changes = covariance.between(_no_times(x), x, _no_times(support), support) @ weights
-        return transformer.restore(changes, transformer.anchors(rows))
+        return transformer.restore(changes, anchors)
 
 
 def _spread_out(count: int, most: int) -> Ints:
@@ -153,7 +152,7 @@ def _no_times(rows: Floats) -> Ints:
 def _scale(transformer: FeatureTransformer, results: Floats, points: _Points) -> Floats:
     """A very large change is cut. A level is not, since it may have shifted for good."""
     y = transformer.scale_results(results, points.anchors)
-    return y.clip(-_MAX_CHANGE, _MAX_CHANGE) if transformer.is_anchored else y
+    return y.clip(-_MAX_CHANGE, _MAX_CHANGE) if transformer.maker.is_anchored else y
 
 
 def _triangle(size: int) -> int:

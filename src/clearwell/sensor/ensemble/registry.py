@@ -11,7 +11,7 @@ from clearwell.sensor.ensemble.base import LastValue, Member, is_blend
 from clearwell.sensor.ensemble.blends import make_blend, make_stand_in, make_untimed_blend
 from clearwell.sensor.ensemble.estimator import BIAS_CORRECTION, EstimatorMember, OnlineCorrection
 from clearwell.sensor.ensemble.spelling import parse_model
-from clearwell.sensor.features.spec import FeatureSpec
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.task import Task
 
 if TYPE_CHECKING:  # scikit-learn is slow to load, and the default model does without it

@@ -1,46 +1,46 @@
-"""The named features that are made from the lags."""
+"""Which features a member gets. Each is a named quantity of its row, or the difference of two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from clearwell.arrays import Floats, Ints
 from clearwell.kernels.binning import LATE, NEWEST
-from clearwell.sensor.features.lags import (
-    A_STEP_BEFORE,
-    AT_LAST_RESULT,
-    INPUT_SPANS,
-    LEVEL_SPANS,
-    NOW,
-    InputLags,
-    LagFeatures,
-)
-from clearwell.sensor.features.spec import FeatureSpec
-from clearwell.timeutils import DAY, WEEK
+from clearwell.sensor.features.lags import A_STEP_BEFORE, AT_LAST_RESULT, INPUT_SPANS, LEVEL_SPANS, NOW
+from clearwell.timeutils import WEEK
+
+# From few features to many. Those of `wide` read no result, and `window` is for recurrent networks.
+FeatureSet = Literal["inputs", "bare", "compact", "rich", "full", "wide", "window"]
+Anchor = Literal["none", "mean", "best"]
 
 # With fewer results than these, a model gets fewer features.
 FEW_RESULTS, MANY_RESULTS = 60, 400
 _FEWEST_FOR_LAGS = 40
 
-_MONDAY, _FRIDAY, _SATURDAY, _SUNDAY = 0, 4, 5, 6
-_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+# What the sources hold, in order.
+MEAN_DAYS, MEAN_WEEKS = np.array([1, 4, 14]), np.array([1, 4])  # DAILY, WEEKLY: means, of two moments each
+MARKED_DAYS = {"weekend": (5, 6), "Monday": (0,), "Friday": (4,), "Sunday": (6,)}  # DAYS
+PERIODS = ("week", "day/1", "day/2", "day/3")  # WAVES: the sine of each, and then the cosines
+MEDIANS = (3, 7)  # STEADINESS, before the volatility and the results missed
 
 
-class Feature(NamedTuple):
-    """One column, or one for each input, or for each detailed input."""
+@dataclass(frozen=True)
+class FeatureSpec:
+    """A member predicts the change from an `anchor`.
 
-    label: str
-    values: Floats  # (rows,) or (rows, inputs)
+    That is nothing, a moving mean, or whichever of the last result, the newest reading and the moving means
+    fits best. A log offset s > 0 takes log(value + s × mean) of a column that is never negative.
+    """
 
-    def names(self, inputs: Sequence[str], setting: "Setting") -> list[str]:
-        if self.values.ndim == 1:
-            return [self.label]
-        if self.values.shape[1] < len(inputs):
-            inputs = [inputs[i] for i in setting.detailed]
-        return [f"{name}: {self.label}" for name in inputs]
+    columns: FeatureSet = "compact"
+    anchor: Anchor = "best"
+    target_log_offset: float = 0.0
+    input_log_offset: float = 0.0
+    margin: float = 1.0  # how far a feature may leave its training range, as a share of that range
+    steps: int = 1  # of a window
+    unit_length: bool = False  # whether a row's length, rather than each feature, is about 1
 
 
 @dataclass(frozen=True)
@@ -49,165 +49,203 @@ class Setting:
 
     spacing: int  # of the results
     continuous: bool  # results come all day
+    inputs: int
     detailed: tuple[int, ...]  # the inputs that get more features than their present value
     recent_changes: tuple[bool, ...]  # of each of those: it is forecast from, not known at the predicted time
     count: int  # of the results that are learned from
 
 
-def make_features(
-    rows: LagFeatures, now: Floats, anchor: Floats, spec: FeatureSpec, setting: Setting
-) -> list[Feature]:
-    """The features of `rows`, which hold only the detailed inputs. `now` has the present value of all.
+class Source(Enum):
+    """Quantities that are worked out together."""
 
-    Those of the target are less `anchor`.
-    """
-    inputs = rows.inputs
-    present = [Feature("now", now), Feature("response", inputs.responses[:, :, NOW])]
+    ZERO = auto()
+    ANCHOR = auto()
+    RESULTS = auto()
+    LEVELS = auto()
+    READINGS = auto()  # of the newest result's step
+    DAILY = auto()
+    WEEKLY = auto()
+    STEADINESS = auto()
+    DAYS = auto()
+    WAVES = auto()
+    PRESENT = auto()  # the value of every input
+    # Of the detailed inputs, as `InputLags` has them.
+    VALUES = "values"
+    MEANS = "means"
+    THEN = "then"
+    ENDS = "ends"
+    SPREADS = "spreads"
+    RESPONSES = "responses"
+
+
+class Term(NamedTuple):
+    source: Source
+    place: int = 0
+
+
+_ZERO, _ANCHOR, _NOW = Term(Source.ZERO), Term(Source.ANCHOR), Term(Source.VALUES)
+_RESPONSE = Term(Source.RESPONSES, NOW)
+
+
+class Feature(NamedTuple):
+    label: str
+    term: Term
+    less: Term = _ZERO
+    input: int | None = None  # that it is of
+
+    def name(self, inputs: Sequence[str]) -> str:
+        return self.label if self.input is None else f"{inputs[self.input]}: {self.label}"
+
+
+# An estimator needs a column even where no feature varies.
+CONSTANT = Feature("constant", _ZERO)
+
+
+def list_features(spec: FeatureSpec, setting: Setting) -> list[Feature]:
+    """Those of the target are less its anchor."""
     if spec.columns == "window":
-        return _window(rows, spec.steps)
+        return _window(spec.steps, setting)
+    present = [Feature("now", Term(Source.PRESENT, i), input=i) for i in range(setting.inputs)]
+    present += _of_inputs(setting, "response", _RESPONSE)
     if spec.columns == "inputs":
-        return [*present, *_input_lags(inputs, range(1, spec.steps))]
+        return [*present, *_input_lags(range(1, spec.steps), setting)]
     if spec.columns == "wide":
-        return [*present, *_input_history(inputs, setting), *_rhythm(rows.calendar, setting)]
-    levels = _levels(rows, anchor)
+        return [*present, *_input_history(setting), *_rhythm(setting)]
+    levels = _levels()
     if spec.columns == "bare" or setting.count < FEW_RESULTS:
-        return [*present, Feature("anchor", anchor), levels[0], levels[2]]
+        return [*present, Feature("anchor", _ANCHOR), levels[0], levels[2]]
     rich = spec.columns != "compact"
-    results = rows.results - anchor[:, None]
     lags = range(1, 6 if rich and setting.continuous else 3)
     return [
         *present,
-        Feature("anchor", anchor),
+        Feature("anchor", _ANCHOR),
         *levels,
-        *(Feature(f"result {_lag_label(lag)}", results[:, lag]) for lag in lags),
-        Feature("newest reading", rows.shape[:, NEWEST] - anchor),
-        Feature("end of the last step", rows.shape[:, LATE] - anchor),
-        *_cycles(rows, anchor),
-        *_input_changes(inputs, setting, rich=rich),
-        *_calendar(rows.calendar, harmonics=(3 if rich else 2) if setting.continuous else 0),
-        *(_steadiness(results, rows.result_age / setting.spacing) if rich else []),
-        *(_input_history(inputs, setting) if spec.columns == "full" else []),
+        *(Feature(f"result {_lag_label(lag)}", Term(Source.RESULTS, lag), _ANCHOR) for lag in lags),
+        Feature("newest reading", Term(Source.READINGS, NEWEST), _ANCHOR),
+        Feature("end of the last step", Term(Source.READINGS, LATE), _ANCHOR),
+        *_cycles(setting),
+        *_input_changes(setting, rich=rich),
+        *_calendar(harmonics=(3 if rich else 2) if setting.continuous else 0),
+        *(_steadiness() if rich else []),
+        *(_input_history(setting) if spec.columns == "full" else []),
     ]
+
+
+def _of_inputs(
+    setting: Setting, label: str, term: Term, less: Term = _ZERO, *, of_late: tuple[Term, Term] | None = None
+) -> list[Feature]:
+    """A feature of each detailed input. One that is forecast from has any terms `of_late` instead."""
+    features = []
+    for number, (i, recent) in enumerate(zip(setting.detailed, setting.recent_changes, strict=True)):
+        first, second = (
+            each if each is _ZERO else Term(each.source, each.place * len(setting.detailed) + number)
+            for each in (of_late if of_late and recent else (term, less))
+        )
+        features.append(Feature(label, first, second, i))
+    return features
 
 
 def _lag_label(lag: int) -> str:
     return f"{lag} back" if lag else "now"
 
 
-def _window(rows: LagFeatures, steps: int) -> list[Feature]:
+def _window(steps: int, setting: Setting) -> list[Feature]:
     """The result and the inputs at each step, oldest first."""
     features = []
     for lag in reversed(range(steps)):
-        features += [
-            Feature(f"result {_lag_label(lag)}", rows.results[:, lag]),
-            *_input_lags(rows.inputs, [lag]),
-        ]
+        features.append(Feature(f"result {_lag_label(lag)}", Term(Source.RESULTS, lag)))
+        features += _input_lags([lag], setting)
     return features
 
 
-def _input_lags(inputs: InputLags, lags: Sequence[int]) -> list[Feature]:
-    return [Feature(_lag_label(lag), inputs.values[:, :, lag]) for lag in lags]
+def _input_lags(lags: Iterable[int], setting: Setting) -> list[Feature]:
+    return [each for lag in lags for each in _of_inputs(setting, _lag_label(lag), Term(Source.VALUES, lag))]
 
 
-def _input_history(inputs: InputLags, setting: Setting) -> list[Feature]:
+def _input_history(setting: Setting) -> list[Feature]:
     """The inputs' past at several time scales, in as much detail as the results can teach."""
-    means = [Feature(f"mean of {span} steps", inputs.means[:, :, k]) for k, span in enumerate(INPUT_SPANS)]
     if setting.count < _FEWEST_FOR_LAGS:
         return []
-    late = Feature("end of its step", inputs.ends[:, :, LATE] - inputs.now)
-    if setting.count < MANY_RESULTS:
-        return [*_input_lags(inputs, [1]), means[1], late]
-    spread = Feature("spread in its step", inputs.spreads[:, :, 0])
-    return [*_input_lags(inputs, [1, 2, 3, 5, 7]), *means[1:], late, spread]
+    many = setting.count >= MANY_RESULTS
+    features = _input_lags([1, 2, 3, 5, 7] if many else [1], setting)
+    for k in (1, 2, 3) if many else (1,):
+        features += _of_inputs(setting, f"mean of {INPUT_SPANS[k]} steps", Term(Source.MEANS, k))
+    features += _of_inputs(setting, "end of its step", Term(Source.ENDS, LATE), _NOW)
+    return features + (_of_inputs(setting, "spread in its step", Term(Source.SPREADS)) if many else [])
 
 
-def _levels(rows: LagFeatures, anchor: Floats) -> list[Feature]:
-    spans = zip(LEVEL_SPANS, rows.levels.T, strict=True)
-    means = [Feature(f"mean of {span} results", mean - anchor) for span, mean in spans]
-    return [Feature("last result", rows.results[:, 0] - anchor), *means]
+def _levels() -> list[Feature]:
+    means = [
+        Feature(f"mean of {span} results", Term(Source.LEVELS, 1 + k), _ANCHOR)
+        for k, span in enumerate(LEVEL_SPANS)
+    ]
+    return [Feature("last result", Term(Source.RESULTS), _ANCHOR), *means]
 
 
-def _cycles(rows: LagFeatures, anchor: Floats) -> list[Feature]:
+def _cycles(setting: Setting) -> list[Feature]:
     """Where the target stood at this time on earlier days and weeks, and how it had got there."""
-    if not rows.weekly.shape[2]:
+    if setting.spacing >= WEEK:
         return []
-    if not rows.daily.shape[2]:
-        return [Feature("same time, 4 weeks", rows.weekly[:, 0].mean(axis=1) - anchor)]
+    if not setting.continuous:
+        return [Feature("same time, 4 weeks", Term(Source.WEEKLY, 2), _ANCHOR)]
     cycles = {
-        "1 day": rows.daily[:, :, :1],
-        "4 days": rows.daily[:, :, :4],
-        "14 days": rows.daily,
-        "4 weeks": rows.weekly,
-        "1 week": rows.weekly[:, :, :1],
+        "1 day": (Source.DAILY, 0),
+        "4 days": (Source.DAILY, 1),
+        "14 days": (Source.DAILY, 2),
+        "4 weeks": (Source.WEEKLY, 1),
+        "1 week": (Source.WEEKLY, 0),
     }
     features = []
-    for stretch, cycle in cycles.items():
-        at_this_time, at_result_time = cycle.sum(axis=2).T / cycle.shape[2]
-        features.append(Feature(f"same time, {stretch}", at_this_time - anchor))
-        features.append(Feature(f"usual change, {stretch}", at_this_time - at_result_time))
+    for stretch, (source, k) in cycles.items():
+        at_this_time, at_result_time = Term(source, 2 * k), Term(source, 2 * k + 1)
+        features.append(Feature(f"same time, {stretch}", at_this_time, _ANCHOR))
+        features.append(Feature(f"usual change, {stretch}", at_this_time, at_result_time))
     return features
 
 
-def _input_changes(inputs: InputLags, setting: Setting, *, rich: bool) -> list[Feature]:
+def _input_changes(setting: Setting, *, rich: bool) -> list[Feature]:
     """How each input has moved: of late if it is forecast from, and else since the newest result."""
-    now, previous, before = inputs.values[:, :, :3].transpose(2, 0, 1)
-    value_then, mean_then = inputs.then.transpose(2, 0, 1)
-    response, recent = inputs.responses[:, :, NOW], np.array(setting.recent_changes, bool)
+    previous, before = Term(Source.VALUES, 1), Term(Source.VALUES, 2)
+    value_then, mean_then = Term(Source.THEN, 0), Term(Source.THEN, 1)
+    quick_mean, slow_mean = Term(Source.MEANS, 0), Term(Source.MEANS, 2)
     changes = [
-        Feature("change", now - np.where(recent, previous, mean_then)),
-        Feature("response since the last result", response - inputs.responses[:, :, AT_LAST_RESULT]),
+        *_of_inputs(setting, "change", _NOW, mean_then, of_late=(_NOW, previous)),
+        *_of_inputs(
+            setting, "response since the last result", _RESPONSE, Term(Source.RESPONSES, AT_LAST_RESULT)
+        ),
     ]
     if not rich:
         return changes
-    slow = np.where(recent, now - inputs.means[:, :, 2], inputs.means[:, :, 0] - mean_then)
     return [
         *changes,
-        Feature("other change", np.where(recent, previous - before, now - value_then)),
-        Feature("slow change", slow),
-        Feature("last change of its response", response - inputs.responses[:, :, A_STEP_BEFORE]),
-        Feature("newest reading", inputs.ends[:, :, NEWEST] - now),
+        *_of_inputs(setting, "other change", _NOW, value_then, of_late=(previous, before)),
+        *_of_inputs(setting, "slow change", quick_mean, mean_then, of_late=(_NOW, slow_mean)),
+        *_of_inputs(setting, "last change of its response", _RESPONSE, Term(Source.RESPONSES, A_STEP_BEFORE)),
+        *_of_inputs(setting, "newest reading", Term(Source.ENDS, NEWEST), _NOW),
     ]
 
 
-def _rhythm(times: Ints, setting: Setting) -> list[Feature]:
+def _rhythm(setting: Setting) -> list[Feature]:
     """The little of the calendar that a model of the inputs alone can trust."""
     if setting.count < FEW_RESULTS:
         return []
-    return _make_calendar(times.tobytes(), 2 * setting.continuous, whole=False)
+    return [Feature("weekend", Term(Source.DAYS)), *_waves((1, 2) if setting.continuous else ())]
 
 
-def _calendar(times: Ints, harmonics: int) -> list[Feature]:
-    return _make_calendar(times.tobytes(), harmonics, whole=True)
+def _calendar(harmonics: int) -> list[Feature]:
+    """Without `harmonics` of the day, single days of the week are marked instead."""
+    days = [Feature(name, Term(Source.DAYS, k)) for k, name in enumerate(MARKED_DAYS)]
+    return [*(days[:1] if harmonics else days), *_waves(range(harmonics + 1))]
 
 
-@lru_cache(maxsize=4)  # members ask for the same in turn
-def _make_calendar(packed_times: bytes, harmonics: int, *, whole: bool) -> list[Feature]:
-    """The `whole` has the week's wave too and, without `harmonics` of the day, marks single days."""
-    times = np.frombuffer(packed_times, np.int64)
-    weekday, of_day = (times // DAY + _EPOCH_WEEKDAY) % 7, times % DAY
-    days = {"weekend": weekday >= _SATURDAY}
-    if whole and not harmonics:
-        days |= {"Monday": weekday == _MONDAY, "Friday": weekday == _FRIDAY, "Sunday": weekday == _SUNDAY}
-    phases = {"week": times % WEEK / WEEK} if whole else {}
-    phases |= {f"day/{k}": k * of_day / DAY for k in range(1, harmonics + 1)}
-    return [*(Feature(name, marks.astype(float)) for name, marks in days.items()), *_waves(phases)]
-
-
-def _waves(phases: dict[str, Floats]) -> list[Feature]:
-    """Rounding makes a wave that is constant at these times exactly so."""
-    angles = 2 * np.pi * np.array(list(phases.values()))
+def _waves(periods: Sequence[int]) -> list[Feature]:
     return [
-        Feature(f"{kind} of {name}", values)
-        for kind, wave in (("sine", np.sin), ("cosine", np.cos))
-        for name, values in zip(phases, wave(angles).round(12), strict=True)
+        Feature(f"{kind} of {PERIODS[k]}", Term(Source.WAVES, first + k))
+        for kind, first in (("sine", 0), ("cosine", len(PERIODS)))
+        for k in periods
     ]
 
 
-def _steadiness(results: Floats, missed: Floats) -> list[Feature]:
-    volatility = np.abs(results[:, 1:8] - results[:, :7]).sum(axis=1) / 7
-    medians = {count: np.sort(results[:, :count], axis=1)[:, count // 2] for count in (3, 7)}
-    return [
-        *(Feature(f"median of {count} results", median) for count, median in medians.items()),
-        Feature("volatility", np.sqrt(volatility)),
-        Feature("results missed", np.log1p(np.maximum(missed, 0))),
-    ]
+def _steadiness() -> list[Feature]:
+    labels = [*(f"median of {count} results" for count in MEDIANS), "volatility", "results missed"]
+    return [Feature(label, Term(Source.STEADINESS, k)) for k, label in enumerate(labels)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.sensor.data.history import History
-from clearwell.sensor.features.lookup import look_up
+from clearwell.sensor.features.lags import look_up
 from clearwell.sensor.task import Task
 from clearwell.timeutils import DAY
 

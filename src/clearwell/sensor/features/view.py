@@ -7,6 +7,7 @@ import numpy as np
 from clearwell.arrays import Floats, Ints
 from clearwell.kernels import binning
 from clearwell.sensor.data.history import History
+from clearwell.sensor.features.columns import MEAN_DAYS, MEAN_WEEKS
 from clearwell.sensor.features.dynamics import (
     MAX_DEAD_TIME,
     MAX_SPAN,
@@ -14,14 +15,22 @@ from clearwell.sensor.features.dynamics import (
     InputDynamics,
     find_dynamics,
 )
-from clearwell.sensor.features.lags import INPUT_SPANS, LEVEL_SPANS, MIN_LAGS, NOW, InputLags, LagFeatures
-from clearwell.sensor.features.lookup import look_up, look_up_each
+from clearwell.sensor.features.lags import (
+    INPUT_SPANS,
+    LEVEL_SPANS,
+    MIN_LAGS,
+    NOW,
+    InputLags,
+    LagFeatures,
+    look_up,
+    look_up_each,
+)
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, WEEK
 
 MIN_COVERAGE = 0.7  # of a step, for its readings to stand for all of it
 
-_DAYS, _WEEKS = 14, 4  # earlier ones that a row reads
+_DAYS, _WEEKS = int(MEAN_DAYS[-1]), int(MEAN_WEEKS[-1])  # earlier ones that a row reads
 _FALLBACK_MEAN = 1  # of `INPUT_SPANS`: the one that stands in for an absent input
 _AT_ONCE = InputDynamics()
 

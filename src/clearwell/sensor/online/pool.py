@@ -17,9 +17,9 @@ from clearwell.learners.trees import ExtraTreesLearner, Forest
 from clearwell.sensor.data.arrays import TimedArrays, zero_blanks
 from clearwell.sensor.distribution import SHARES
 from clearwell.sensor.ensemble.notebook import Notebook
+from clearwell.sensor.features.columns import FeatureSpec
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.matrix import FeatureTransformer
-from clearwell.sensor.features.spec import FeatureSpec
 from clearwell.sensor.online.prediction_log import LOGGED_SHARES, MEMORY, SAMPLES, Precedents, PredictionLog
 from clearwell.sensor.task import Task
 
@@ -83,7 +83,7 @@ class Analogues:
         """`rows` are those of `known` that were predicted. `said` has columns of what was made of them."""
         transformer, x = FeatureTransformer.learn_and_apply(_SPEC, task, known[-_LATEST:])
         changes, ranks = transformer.y(known[-_LATEST:]), _rank(errors)
-        states = np.hstack([transformer.x(rows), said])
+        states = np.hstack([transformer.apply(rows)[0], said])
         return cls(
             transformer,
             tuple(_FOR_CHANGES.learn(x, y) for y in (changes, _rank(changes))),
@@ -91,12 +91,13 @@ class Analogues:
         )
 
     def locate(self, rows: LagFeatures, said: Floats) -> Located:
-        x = np.hstack([self.transformer.x(rows), said])
+        features, anchors = self.transformer.apply(rows)
+        x = np.hstack([features, said])
         by_change, by_error = (
             np.hstack([forest.find_leaves(x) for forest in forests])
             for forests in (self.by_change, self.by_error)
         )
-        return Located(rows.times, self.transformer.anchors(rows), by_change, by_error)
+        return Located(rows.times, anchors, by_change, by_error)
 
 
 @dataclass(frozen=True)
