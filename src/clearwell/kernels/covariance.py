@@ -8,7 +8,8 @@ from clearwell.arrays import Floats, Ints
 from clearwell.kernels.jit import fast_kernel
 from clearwell.kernels.simd import inlined
 
-_SERIES = tuple(1 / math.factorial(power) for power in reversed(range(13)))  # of exp, for half a doubling
+_DEGREE = 12  # of the series of exp, which need cover only half a doubling
+_SERIES = np.array([1 / math.factorial(power) for power in range(_DEGREE + 1)])
 _LEAST_EXPONENT = -200.0
 _LOG_2 = math.log(2)
 _EXPONENT_BIAS, _FRACTION_BITS = 1023, 52  # of a double
@@ -51,7 +52,7 @@ def _exp(exponent: float) -> float:
     exponent = max(exponent, _LEAST_EXPONENT)
     doublings = np.floor(exponent / _LOG_2 + 0.5)
     rest, total = exponent - doublings * _LOG_2, 0.0
-    for term in _SERIES:
-        total = total * rest + term
-    power = np.int64((np.int64(np.int32(doublings)) + _EXPONENT_BIAS) << _FRACTION_BITS)
-    return float(total * power.view(np.float64))
+    for power in range(_DEGREE, -1, -1):
+        total = total * rest + _SERIES[power]
+    scale = np.int64((np.int64(np.int32(doublings)) + _EXPONENT_BIAS) << _FRACTION_BITS)
+    return float(total * scale.view(np.float64))

@@ -1,19 +1,22 @@
 """From a table to a validated sensor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clearwell import __version__, progress
-from clearwell.kernels.threads import one_blas_thread
+from clearwell.kernels.threads import one_blas_thread, thread_count
 from clearwell.language import say
 from clearwell.records import Exclusions, Formulas, Renamings, Table, findings, read
 from clearwell.sensor.ensemble.base import Member, SearchSummary, is_blend
 from clearwell.sensor.ensemble.blends import make_line
 from clearwell.sensor.ensemble.registry import ModelChoice, make_estimator
-from clearwell.sensor.evaluation.backtest import Backtest
+from clearwell.sensor.evaluation.backtest import Backtest, BacktestRows
 from clearwell.sensor.evaluation.outages import score_outages
 from clearwell.sensor.evaluation.provenance import ColumnUsage, Provenance
 from clearwell.sensor.evaluation.results import Validation
@@ -73,8 +76,9 @@ def _validate(
     backtest: Backtest, members: tuple[Member, ...], horizon: int
 ) -> tuple[HorizonModel, Validation]:
     engine = backtest.engine
-    model, refits, scored = backtest.trace(members, horizon)
-    _, line = backtest.run(make_line(), horizon)
+    with one_blas_thread(), _testing_line(backtest, horizon) as test_line:
+        model, refits, scored = backtest.trace(members, horizon)
+        _, line = test_line()
     view = model.align(backtest.view(members, horizon))
     with one_blas_thread(), progress.stage(say("Learning from all rows"), 1) as advance:
         outages = score_outages(model, refits, view, scored.times, scored.measured)
@@ -96,6 +100,19 @@ def _validate(
         outages=outages,
         dynamics=model.ensemble.tuning.dynamics if engine.task.timed else (),
     )
+
+
+@contextmanager
+def _testing_line(
+    backtest: Backtest, horizon: int
+) -> Iterator[Callable[[], tuple[HorizonModel, BacktestRows]]]:
+    """Gives what to call for the straight line's test. Given a second core, that has begun already."""
+    test = partial(backtest.run, make_line(), horizon)
+    if thread_count() == 1:
+        yield test
+        return
+    with ThreadPoolExecutor(1) as background:
+        yield background.submit(test).result
 
 
 def _describe_sources(table: Table, backtest: Backtest) -> Provenance:

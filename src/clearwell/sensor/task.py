@@ -28,6 +28,9 @@ class Signal:
     daily: bool  # each value stood for a calendar day in training
     ahead: bool = False  # it is known up to the predicted time, as a plan or a weather forecast is
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def label(self) -> str:
         """The name without its unit, for a sentence."""

@@ -61,8 +61,8 @@ def _join(parts: Sequence[Any]) -> Any:
     first = parts[0]
     if isinstance(first, TimedArrays):
         return first.stack(parts)
-    if is_held_once(first) and all((part == first.flat[0]).all() for part in parts[1:]):
-        return hold_once(first.flat[0], (sum(map(len, parts)), *first.shape[1:]))
+    if len(parts) == 2 and is_held_once(first) and parts[1].tobytes() == first[: len(parts[1])].tobytes():
+        return hold_once(first.flat[0], (len(first) + len(parts[1]), *first.shape[1:]))
     return np.concatenate(parts)
 
 
@@ -72,7 +72,7 @@ def hold_once(value: np.generic, shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def is_held_once(values: NDArray[Any]) -> bool:
-    return values.size > 1 and not any(values.strides)
+    return not any(values.strides) and values.size > 1
 
 
 def unite(*times: Ints) -> Ints:

@@ -114,7 +114,7 @@ class Bins(TimedArrays):
 
 
 def _share(values: Floats, other: Floats) -> Floats:
-    return other if np.array_equal(values.view(np.int64), other.view(np.int64)) else values
+    return other if (values.view(np.int64) == other.view(np.int64)).all() else values
 
 
 def _shrink(values: NDArray[Any]) -> Any:

@@ -119,7 +119,7 @@ class Series:
         changed = _are_touched(bins, readings.times, task) | (bins.times > _oldest_whole(raw, task))
         changed &= ~self._are_partial(bins)
         bins = bins if changed.all() else bins[changed]
-        series = replace(self, raw=_keep_latest(raw, task), detection=detection)
+        series = type(self)(_keep_latest(raw, task), self.bins, detection, self.edits)
         if not len(bins):
             return series
         return series._revise(self.bins.override_with(bins), int(bins.times[0]), signal, task)
@@ -155,7 +155,7 @@ class Series:
         """This series with `bins`, which are its own before the time `since`."""
         if task.timed:  # without times no row comes before another, so none is a surprise
             bins = bins.mark_surprises(since, cautious=signal == task.target).compact()
-        return replace(self, bins=bins, edits=(*self.edits[-_REMEMBERED_EDITS:], Edit(since)))
+        return type(self)(self.raw, bins, self.detection, (*self.edits[-_REMEMBERED_EDITS:], Edit(since)))
 
     def _are_partial(self, bins: Bins) -> Bools:
         """Which of `bins` have fewer readings than the stored ones. The mean of a part replaces nothing."""

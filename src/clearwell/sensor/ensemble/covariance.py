@@ -67,7 +67,7 @@ class Covariance:
 
     def cost(self, times: Ints, x: Floats, y: Floats) -> tuple[float, Floats]:
         """The negative log marginal likelihood, less its constant, and its gradient."""
-        (linear, relevance), lags = self._weights, np.arange(min(np.ptp(times), _LONGEST_LAG) + 1.0)
+        (linear, relevance), lags = self._weights, np.arange(min(int(np.ptp(times)), _LONGEST_LAG) + 1.0)
         terms = list(self._in_time(lags))
         matrix, radial = self._add_up(times, x, times, x, _add_terms(terms))
         factor = self.factor(matrix)

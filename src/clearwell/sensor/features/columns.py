@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class Setting:
     count: int  # of the results that are learned from
 
 
-class Source(Enum):
+class Source(StrEnum):
     """Quantities that are worked out together."""
 
     ZERO = auto()
@@ -69,13 +69,16 @@ class Source(Enum):
     DAYS = auto()
     WAVES = auto()
     PRESENT = auto()  # the value of every input
-    # Of the detailed inputs, as `InputLags` has them.
-    VALUES = "values"
-    MEANS = "means"
-    THEN = "then"
-    ENDS = "ends"
-    SPREADS = "spreads"
-    RESPONSES = "responses"
+    VALUES = auto()
+    MEANS = auto()
+    THEN = auto()
+    ENDS = auto()
+    SPREADS = auto()
+    RESPONSES = auto()
+
+
+# Those of the detailed inputs. Each is the field of `InputLags` that has its name.
+OF_DETAILED = {Source.VALUES, Source.MEANS, Source.THEN, Source.ENDS, Source.SPREADS, Source.RESPONSES}
 
 
 class Term(NamedTuple):

@@ -14,6 +14,7 @@ from clearwell.sensor.features.columns import (
     MEAN_DAYS,
     MEAN_WEEKS,
     MEDIANS,
+    OF_DETAILED,
     PERIODS,
     Feature,
     FeatureSpec,
@@ -128,8 +129,8 @@ class FeatureMaker:
 
     def _measure(self, source: Source, rows: LagFeatures, levels: Floats, anchors: Floats) -> Floats:
         """The quantities of `source`, with the rows on the first axis."""
-        if isinstance(source.value, str):
-            return self._of_detailed(getattr(rows.inputs, source.value), logs=source is not Source.SPREADS)
+        if source in OF_DETAILED:
+            return self._of_detailed(getattr(rows.inputs, source), logs=source is not Source.SPREADS)
         match source:
             case Source.ZERO:
                 return np.zeros(len(anchors))

@@ -43,7 +43,8 @@ class FeatureTransformer:
         for column in np.flatnonzero(np.isnan(filling)):
             values, blank = x[:, column], np.isnan(x[:, column])
             filling[column] = values[blank] = 0 if blank.all() else np.median(values[~blank])
-        low, high, scale = x.min(axis=0), x.max(axis=0), Scale.standard(x).ignoring_constants(x)
+        low, high = x.min(axis=0), x.max(axis=0)
+        scale = Scale(x.mean(axis=0), x.std(axis=0)).ignoring_constants(np.array([low, high]))
         if spec.unit_length:
             scale = replace(scale, factor=scale.factor * np.sqrt(len(kept)))
         transformer = cls(

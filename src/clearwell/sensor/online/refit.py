@@ -1,6 +1,7 @@
 """A refit: what is learned at it, and when the next one is due."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -109,7 +110,7 @@ class FittedEnsemble:
         pool = Pool.learn(view.task, known, log[scored])
         return cls(members, training, tuning, check, stand_in, line, pool)
 
-    @property
+    @cached_property
     def is_blend(self) -> bool:
         return is_blend(self.members)
 
@@ -121,7 +122,7 @@ class FittedEnsemble:
     def influence(self) -> Floats:
         return self.tuning.influence
 
-    @property
+    @cached_property
     def reads_inputs_only(self) -> Bools:
         """A mark for each member."""
         return np.array([member.reads_inputs_only for member in self.members])
