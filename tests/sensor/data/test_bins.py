@@ -60,4 +60,4 @@ def test_compact_bins_hold_the_same_values_in_less_memory():
     for name, array in vars(bins).items():
         np.testing.assert_array_equal(getattr(compact, name), array, strict=True)
     assert compact.usable is compact.measured
-    assert compact.shape.base.nbytes < 100
+    assert compact.shape.strides == (0, 0)
