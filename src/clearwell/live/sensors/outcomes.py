@@ -2,7 +2,9 @@
 
 import math
 import sqlite3
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.live.sensors.following import News
 from clearwell.live.sensors.queries import MODEL_IN_USE, STORED_COLUMNS
 from clearwell.live.sensors.state import StepOutput
-from clearwell.timeutils import EPOCH, NEVER
+from clearwell.timeutils import NEVER
 
 _ROUNDING = 1e-9  # a smaller change is no revision
 _NAMES = ", ".join(f'"{name}"' for name in STORED_COLUMNS)
@@ -24,7 +26,7 @@ def store_outcome(db: sqlite3.Connection, sensor: int, outcome: StepOutput, news
     dropped = outcome.dropped.tolist() if news.revises else []
     query = "DELETE FROM predictions WHERE (sensor, model, step) = (?, ?, ?)"
     db.executemany(query, [(sensor, model, step) for step in dropped])
-    rows = [tuple(_to_sql(row.get(name)) for name in STORED_COLUMNS) for row in outcome.issued]
+    rows = sorted(chain.from_iterable(map(_list_rows, outcome.issued)), key=itemgetter(_STEP))
     revised = _store_predictions(db, sensor, model, rows, revises=news.revises) if rows else []
     # A result that comes with the correction, or goes with it, did not come before it.
     suspects = [*dropped, *revised] if news.corrected else []
@@ -88,9 +90,15 @@ def _is_same(new: object, old: object) -> bool:
     return isinstance(new, bytes) or new == old  # quantiles change only if the interval does
 
 
-def _to_sql(value: object) -> object:
-    if isinstance(value, list):  # quantiles
-        return np.array(value, "<f8").tobytes()
-    if isinstance(value, datetime):
-        return (value - EPOCH) // timedelta(microseconds=1)
-    return None if isinstance(value, float) and math.isnan(value) else value
+def _list_rows(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    return zip(*(_to_sql(columns.get(name, repeat(None))) for name in STORED_COLUMNS), strict=False)
+
+
+def _to_sql(column: Iterable[Any]) -> Iterable[Any]:
+    if not isinstance(column, np.ndarray):
+        return column
+    if column.ndim > 1:  # quantiles
+        return [row.tobytes() for row in column.astype("<f8")]
+    if column.dtype.kind == "f":
+        return [None if math.isnan(value) else value for value in column.tolist()]
+    return list(column.view(np.int64).tolist())

@@ -73,7 +73,7 @@ class SensorRunner:
         self, name: str, id: int, record: Record, state: RunnerState, shared: SharedSettings, *, rests: bool
     ) -> None:
         self.name, self.record, self.rests = name, record, rests
-        self.state, self._last_good = self._keep(state), _find_last_good(state.sensor, shared.clock())
+        self.state = self._keep(state)
         self.queries = SensorQueries(record.database, id)
         self.problem = ""  # why predictions have stopped, if they have
         self.stored = self.refused = self.refits = 0  # values, batches and refits since the start
@@ -84,6 +84,7 @@ class SensorRunner:
         # Steps that it issued after its checkpoint were closed, whether by their readings or by their grace.
         self._due = [_Due(record.version, closes=self.queries.last_step(state.model), catches_up=True)]
         self._deferred: list[_Due] = []
+        self._last_good = -1, NEVER  # as of a revision, so that asking for it wakes no resting sensor
         self._timer = GraceTimer()
         self._timer.note(state, shared.clock())
         self._working = self._stopped = False
@@ -125,9 +126,11 @@ class SensorRunner:
 
     def last_good(self) -> int | None:
         """The time of the newest sound reading of a signal that moves time on."""
-        time, now = self._last_good, self.now()
-        if time > now + CLOCK_SKEW:  # the clock has been set back
-            time = last_good_time(self.sensor.engine, now)
+        revision, now = self.revision, self.now()
+        found_at, time = self._last_good
+        if found_at != revision or time > now + CLOCK_SKEW:  # the clock may have been set back
+            time = last_good_time(self.sensor.engine, now + CLOCK_SKEW)
+            self._last_good = revision, time
         return None if time == NEVER else min(time, now)
 
     def silent(self) -> bool:
@@ -253,7 +256,6 @@ class SensorRunner:
             task, closes = self._find_task(), max(each.closes for each in due)
             state, outcome = before.apply(news, task, self.now(), closes, partial(self._begin_refit, trade))
             is_changed = state is not before
-            last_good = _find_last_good(state.sensor, self._shared.clock())
             state = replace(self._keep(state) if is_changed else self.state, cursor=news.version)
         with self._changed:
             self._refit_since = None
@@ -261,7 +263,7 @@ class SensorRunner:
                 return
             self._unsaved_work += time.perf_counter() - start
             self._writer.add_outcome(outcome, news)
-            self.state, self._last_good, self._applied_at = state, last_good, time.monotonic()
+            self.state, self._applied_at = state, time.monotonic()
             self.is_saved &= not is_changed
             self.revision += len(due)
             del self._due[: len(due)]
@@ -323,10 +325,6 @@ class SensorRunner:
 
         with progress.watched_by(lambda *_: nullcontext(check_stop)):
             yield end_block
-
-
-def _find_last_good(sensor: Sensor, clock: float) -> int:
-    return last_good_time(sensor.engine, plant_time(clock, sensor.conventions.timezone) + CLOCK_SKEW)
 
 
 def _unite(touched: list[Touched]) -> Touched:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from clearwell.sensor.evaluation.backtest import last_values
 from clearwell.sensor.online.advance import advance, drop_date_outliers, withdraw_steps
 from clearwell.sensor.online.batch import Batch, makes_steps
 from clearwell.sensor.online.engine import Engine
-from clearwell.sensor.online.output import tabulate_predictions
+from clearwell.sensor.online.output import list_predictions
 from clearwell.sensor.online.readiness import awaited_signals, driving_signals
 from clearwell.sensor.task import Signal, Task
 from clearwell.timeutils import DAY, FOREVER, NEVER, WEEK
@@ -27,7 +26,7 @@ _RECENT = WEEK  # a step this close to the present is believed, however long the
 class StepOutput:
     """What news leaves to be stored."""
 
-    issued: list[dict[str, Any]]  # new and revised rows of `predictions.csv`, with the columns stored beside
+    issued: list[Mapping[str, Any]]  # for each horizon, the columns of its new and revised predictions
     result_times: Ints
     results: Floats  # NaN where one is withdrawn
     dropped: Ints  # steps that were issued, and whose readings have all been withdrawn
@@ -173,13 +172,17 @@ def _forget_after(engine: Engine, time: int) -> Engine:
     return engine.rewind(time + 1) if engine.earliest_revisable_step() <= time else engine
 
 
-def _list_issued(engine: Engine, steps: Ints, trained_until: int) -> list[dict[str, Any]]:
-    task, model = engine.task, engine.horizon_models[0]
-    last = last_values(model.view(engine.history, task), steps + model.horizon)
-    frame = tabulate_predictions(engine, steps, trained_until, quantiles=True)
-    places = product(zip(steps.tolist(), last.tolist(), strict=True), task.horizons)
-    bounds = {"limit": task.limit, "floor": task.floor}
+def _list_issued(engine: Engine, steps: Ints, trained_until: int) -> list[Mapping[str, Any]]:
+    task, first = engine.task, engine.horizon_models[0]
+    shared = {
+        "step": steps,
+        "last_value": last_values(first.view(engine.history, task), steps + first.horizon),
+        "limit": [task.limit] * len(steps),
+        "floor": [task.floor] * len(steps),
+    }
     return [
-        row | bounds | {"step": step, "horizon": horizon, "last_value": value}
-        for row, ((step, value), horizon) in zip(frame.iter_rows(named=True), places, strict=True)
+        list_predictions(engine, model, steps, trained_until)
+        | shared
+        | {"horizon": [model.horizon] * len(steps)}
+        for model in engine.horizon_models
     ]
