@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from clearwell import __version__
 from clearwell.errors import ClearwellError
-from clearwell.language import join_sentences
+from clearwell.language import join_sentences, on_page, say
 from clearwell.live.alarms.monitor import AlarmMonitor
 from clearwell.live.config import Config
 from clearwell.live.sensors.service import Service
@@ -123,6 +123,9 @@ def _answer_error(request: Request, error: Exception) -> Response:
 def _describe_error(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
     status, detail, headers = 422, str(error), None
     match error:
+        case HTTPException(status_code=404 | 405):  # the router's own
+            status, headers = error.status_code, error.headers
+            detail = on_page(say("There is no such page."), elsewhere=error.detail)
         case HTTPException():
             status, detail, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():

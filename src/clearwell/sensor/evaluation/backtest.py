@@ -17,7 +17,7 @@ from clearwell.sensor.data.arrays import TimedArrays
 from clearwell.sensor.data.bins import Bins
 from clearwell.sensor.data.history import Series
 from clearwell.sensor.distribution import Distribution
-from clearwell.sensor.ensemble.base import Member, is_blend
+from clearwell.sensor.ensemble.base import Member
 from clearwell.sensor.features.dynamics import InputDynamics
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.infer_task import infer_task
@@ -114,8 +114,7 @@ class Backtest:
                 )
             )
         first = math.ceil(learned / 2)
-        name = say("the blend") if is_blend(members) else members[0].name
-        description = say("Testing {model} on later rows", model=name)
+        description = say("Testing the model on later rows")
         with one_blas_thread(), progress.stage(description, int(np.sum(known >= first))) as advance:
             model = HorizonModel.start(members, view, first)
             model = model.predict_times(view, times[(known >= first) & (known < learned)], advance)

@@ -237,7 +237,8 @@ FORMS = {
             Field(
                 "quality",
                 say("Quality marks"),
-                choices={"": say("As the marks show")} | {name: name for name in FLAG_CONVENTIONS},
+                choices={"": say("As the marks show")}
+                | {name: each.title for name, each in FLAG_CONVENTIONS.items()},
             ),
         ),
         RowsOfFields(

@@ -21,6 +21,7 @@ from clearwell.live.web.forms import parse_number
 from clearwell.live.web.responses import redirect
 from clearwell.live.web.roles import Person
 from clearwell.live.web.tags.pages import ThisTag, name_rows
+from clearwell.permits.starting_points import show_name
 from clearwell.records.calculation.templates import TEMPLATES
 from clearwell.timeutils import FOREVER, parse_duration
 
@@ -144,7 +145,8 @@ def delete(app: ThisApp, person: Engineer, tag: ThisTag, form: ThisForm) -> Resp
     if limits := app.permit.list_limits().get(tag.id):
         raise ClearwellError(
             say(
-                'The permit\'s limit "{limit}" reads this tag, so it cannot be deleted.', limit=limits[0].name
+                'The permit\'s limit "{limit}" reads this tag, so it cannot be deleted.',
+                limit=show_name(limits[0].name),
             )
         )
     return _preview_or_make(

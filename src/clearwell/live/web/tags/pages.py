@@ -25,6 +25,7 @@ from clearwell.live.web.context import ThisApp
 from clearwell.live.web.series import results_to_points
 from clearwell.live.web.watch.view import PERIODS
 from clearwell.messages import add_unit
+from clearwell.permits.starting_points import show_name
 from clearwell.records import Reported
 from clearwell.records.calculation.templates import TEMPLATES
 from clearwell.sensor.alarm_rule import Side
@@ -117,6 +118,7 @@ def show_tag(app: ThisApp, tag: ThisTag, until: str = "", period: str = "", save
         namesakes=[other for other, _ in record.tags.list_namesakes(tag.name) if other.id != tag.id],
         sources=[source for connector in app.connectors for source in connector.list_feeding(tag)],
         limits=app.permit.list_limits().get(tag.id, []),
+        show_name=show_name,
         kinds=[kind for kind in Kind if kind is not Kind.CALCULATED],
         sides=list(Side),
     )
