@@ -8,7 +8,7 @@ import pandas as pd
 import clearwell
 from benchmarks.accuracy import read_rows
 from benchmarks.tasks import DAY, Task, load_tasks
-from clearwell.sensor.online.status import RESULT_DISAGREES
+from clearwell.sensor.online.status import StatusFlag, parse_status
 
 # What each fault makes of the results, given their standard deviation.
 FAULTS = {
@@ -22,7 +22,8 @@ _HOURLY, _DAILY = (3 * DAY, 12 * DAY), (20 * DAY, 45 * DAY)  # the stretch of a 
 
 def find_flagged(sensor: clearwell.Sensor, frame: pd.DataFrame) -> pd.Series:
     rows = sensor.predict(clearwell.read(frame, timezone="UTC"))
-    return pd.Series(rows["status"].str.contains(RESULT_DISAGREES).to_numpy(), rows["time"].to_numpy())
+    disagrees = [StatusFlag.DISAGREES in parse_status(status).flags for status in rows["status"]]
+    return pd.Series(disagrees, rows["time"].to_numpy())
 
 
 def measure_shares(task: Task, model: str) -> dict[str, float]:

@@ -4,7 +4,6 @@ import clearwell
 from clearwell.errors import ClearwellError
 from clearwell.records import Exclusion, Source, read
 from clearwell.sensor import Sensor
-from clearwell.sensor.data.match_columns import find_signal
 
 LOG = ("Time,COD,TP", "2024-03-01 08:00,1,5", "2024-03-02 23:00,2,6", "2024-03-03 00:00,3,7")
 
@@ -64,7 +63,6 @@ def test_a_sensor_keeps_its_amendments_and_converts_units(file, plant):
     amended = read(table, exclude="2024-01-05..2024-01-06: flood", same="Flow=Inflow (m3/d)")
     sensor = Sensor.from_bytes(clearwell.fit(amended, "COD", "Flow", model="linear").to_bytes())
     assert sensor.conventions == amended.conventions
-    assert find_signal("flow", sensor.task, sensor.conventions) == "Inflow (m3/d)"
     rows = [("Inflow (m3/d)", 120), ("Flow", 120), ("Inflow (m3/h)", 5)]
     predictions = {
         sensor.predict(file("n.csv", f"Date,{n}", f"2024-03-21,{v}"))["prediction"][0] for n, v in rows

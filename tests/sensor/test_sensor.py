@@ -270,3 +270,12 @@ def test_a_sensor_remembers_the_columns_that_an_update_points_out(tmp_path):
     sensor.update(clearwell.read(tmp_path / "first", test="Was", result="Zahl"))
     sensor.save(tmp_path / "s.cwm")
     assert len(clearwell.load(tmp_path / "s.cwm").predict(tmp_path / "next")) == 10
+
+
+def test_no_part_of_a_sensor_prints_more_than_a_screen():
+    wide = plant(60).with_columns(pl.col("a").shift(lag).alias(f"a{lag}") for lag in range(1, 20))
+    sensor = clearwell.fit(wide, "y", horizon="1d", model="linear")
+    test = sensor.validations[0]
+    parts = [sensor, sensor.task, *vars(sensor).values(), test.scored, test.scored.distribution, test.scores]
+    assert max(len(repr(part)) for part in parts) < 1000
+    assert repr(test).startswith(f"<Validation on 18 results, 1d ahead: RMSE {test.scores.rmse:.4g}, against")

@@ -13,7 +13,7 @@ from clearwell.language import say
 from clearwell.sensor import Sensor
 from clearwell.sensor.evaluation.backtest import BacktestRows, find_scorable, last_values
 from clearwell.sensor.evaluation.metrics import Comparison, Scores, is_near_zero, overlap
-from clearwell.sensor.evaluation.outages import OutageScore
+from clearwell.sensor.evaluation.results import OutageScore
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.task import Task
 from clearwell.timeutils import WEEK

@@ -19,10 +19,6 @@ class Side(StrEnum):
     LIMIT = "limit"
     FLOOR = "floor"
 
-    @property
-    def beyond(self) -> str:
-        return "over" if self is Side.LIMIT else "under"
-
     def bound(self, task: Task) -> float | None:
         return task.limit if self is Side.LIMIT else task.floor
 

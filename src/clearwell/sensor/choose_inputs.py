@@ -29,7 +29,7 @@ _NO_NUMBERS = say("it holds no numbers")
 
 
 def choose_inputs(table: Table, target: Column, request: Request) -> tuple[list[Column], Delays, list[str]]:
-    """The inputs, when each column is known, and a sentence for each that is left out or in doubt."""
+    """The inputs, when each column is known, and a sentence for each that is left out or of little use."""
     named = {} if request.inputs is None else _parse_named(table, target, request)
     stated = {column: delay for column, delay in named.items() if delay is not None}
     wanted = [table.column(name) for name in split_list(request.ahead or (), table.find)]

@@ -45,6 +45,9 @@ class Distribution:
         reach = np.where(_LOG_ODDS < 0, middle - lower[:, None], upper[:, None] - middle)
         return cls(_keep_interval(middle + reach * _LOG_ODDS / _LOG_ODDS[_UPPER], lower, upper))
 
+    def __repr__(self) -> str:
+        return f"<Distribution of each of {len(self):,} predictions>"
+
     def __len__(self) -> int:
         return len(self.quantiles)
 

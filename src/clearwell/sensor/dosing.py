@@ -12,11 +12,10 @@ from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.messages import format_number, format_quantity
 from clearwell.records import Column, Table, find_name, match_name
-from clearwell.sensor.data.match_columns import match_columns
 from clearwell.sensor.ensemble.training import training_rows
 from clearwell.sensor.evaluation.metrics import long_run_variance
 from clearwell.sensor.features.lags import LagFeatures
-from clearwell.sensor.online.batch import Batch
+from clearwell.sensor.online.batch import Batch, match_columns
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.output import tabulate_predictions
 from clearwell.sensor.task import Signal

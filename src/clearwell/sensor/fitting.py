@@ -17,12 +17,11 @@ from clearwell.sensor.ensemble.base import Member, SearchSummary, is_blend
 from clearwell.sensor.ensemble.blends import make_line
 from clearwell.sensor.ensemble.registry import ModelChoice, make_estimator
 from clearwell.sensor.evaluation.backtest import Backtest, BacktestRows
-from clearwell.sensor.evaluation.outages import score_outages
-from clearwell.sensor.evaluation.provenance import ColumnUsage, Provenance
-from clearwell.sensor.evaluation.results import Validation
+from clearwell.sensor.evaluation.results import Validation, score_outages
 from clearwell.sensor.online.horizon import HorizonModel
 from clearwell.sensor.request import Request
 from clearwell.sensor.sensor import Sensor
+from clearwell.sensor.state import ColumnUsage, Provenance
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator

@@ -15,11 +15,10 @@ from clearwell.language import say
 from clearwell.records import Table, amend, read
 from clearwell.sensor import dosing
 from clearwell.sensor.data.pandas_frames import convert_like
-from clearwell.sensor.online import untimed
 from clearwell.sensor.online.batch import Batch
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.online.output import tabulate_predictions
-from clearwell.sensor.online.tables import apply_table, check_corrections
+from clearwell.sensor.online.tables import apply_table, check_corrections, learn_rows, predict_rows
 from clearwell.sensor.state import SensorState
 from clearwell.sensor.storage import model_file
 from clearwell.timeutils import format_time, parse_time
@@ -48,7 +47,7 @@ class Sensor(SensorState):
         others = [signal for signal in self.task.sources if signal != self.task.target]
         if others and not self.task.forecasts and set(batch.readings) == {self.task.target.name}:
             table.column(others[0].name)  # raises, with a suggestion
-        frame = self._apply(batch)[1] if self.task.timed else untimed.predict_rows(self.engine, batch)
+        frame = self._apply(batch)[1] if self.task.timed else predict_rows(self.engine, batch)
         return convert_like(data, frame, table.conventions.timezone)
 
     def update(self, data: Any) -> Any:
@@ -62,7 +61,7 @@ class Sensor(SensorState):
             latest = max(self.conventions, table.conventions, key=lambda c: (c.year or 0, c.month or 0))
             self.conventions = replace(self.conventions, year=latest.year, month=latest.month)
         else:
-            engine, frame = untimed.learn_rows(self.engine, batch), untimed.predict_rows(self.engine, batch)
+            engine, frame = learn_rows(self.engine, batch), predict_rows(self.engine, batch)
         self.conventions = self.conventions.adding(
             exclude=table.conventions.exclude, same=table.conventions.same, calc=table.conventions.calc
         ).remembering(table.conventions.layouts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from clearwell.arrays import Ints
 from clearwell.language import join_items, say
+from clearwell.messages import list_names
 from clearwell.records import Formula, Pace
 from clearwell.records.column_names import shorten_name
 from clearwell.timegrid import TimeGrid
@@ -76,6 +77,10 @@ class Task:
     watched_from: int = FOREVER
     mended_at: int = NEVER  # when a person last said that the analyser is mended, or the process changed
     changed_at: int = NEVER  # when they last said the second
+
+    def __repr__(self) -> str:
+        inputs = list_names([signal.name for signal in self.inputs]) or "no inputs"
+        return f'<Task of "{self.target.name}" from {inputs}: {self.describe()}>'
 
     @cached_property
     def signals(self) -> tuple[Signal, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clearwell.sensor.ensemble.base import LastValue
-from clearwell.sensor.evaluation.outages import score_outages
+from clearwell.sensor.evaluation.results import score_outages
 from clearwell.sensor.online.horizon import HorizonModel
 from tests.sensor.views import view_of
 

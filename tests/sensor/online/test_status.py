@@ -24,7 +24,6 @@ def test_the_fixed_format():
         "input missing (b, d); input outside the training range (a); result unconfirmed; drifting"
     )
     assert parse_status(str(status)) == status
-    assert status.list_inputs(InputState.MISSING) == ["b", "d"]
     assert translate(status.describe(), find_language("zh")).startswith("输入缺失（b、d）；")
 
 

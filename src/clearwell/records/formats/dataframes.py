@@ -1,6 +1,7 @@
 """A pandas or polars frame, or a Parquet file, as a raw table."""
 
 import io
+import math
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,10 @@ def _plain(series: pl.Series) -> pl.Series:
     if series.dtype == pl.Duration:
         return series.dt.total_microseconds() / 3.6e9  # hours
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
-        return series if series.dtype.is_integer() else series.cast(pl.Float64).fill_nan(None)
+        if series.dtype.is_integer():
+            return series
+        numbers = series.cast(pl.Float64)  # filling is a query, which costs more than a small frame's reading
+        return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
         return pl.repeat(str(series.dtype), len(series), eager=True)  # as text, it is left out and listed
     return series if series.dtype in (pl.Datetime, pl.Date) else series.cast(pl.String)

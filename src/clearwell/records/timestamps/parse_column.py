@@ -108,9 +108,9 @@ def read_stamps(cells: pl.Series, period: Day, context: Context, *, dense: bool 
 
 def _from_datetimes(cells: pl.Series) -> Stamps:
     zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
-    days, times_of_day = (
-        part.astype(float) for part in np.divmod(cells.dt.epoch("us").fill_null(0).to_numpy(), DAY)
-    )
+    instants = cells.to_physical() if cells.dtype == pl.Datetime("us") else cells.dt.epoch("us")
+    instants = instants.fill_null(0) if cells.has_nulls() else instants
+    days, times_of_day = (part.astype(float) for part in np.divmod(instants.to_numpy(), DAY))
     if cells.has_nulls():
         days[cells.is_null().to_numpy()] = np.nan
     return Stamps(days, times_of_day, np.full(len(days), 0.0 if zoned else np.nan))

@@ -18,6 +18,13 @@ class TimedArrays:
 
     times: Ints
 
+    def __init_subclass__(cls) -> None:
+        """Keeps `dataclass` from writing a `repr` that prints every array."""
+        cls.__repr__ = TimedArrays.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} rows: {', '.join(vars(self))}>"
+
     def __len__(self) -> int:
         return len(self.times)
 

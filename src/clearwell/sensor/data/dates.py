@@ -15,7 +15,7 @@ _FIRST_INSTANT = 1  # of a day's bin, whose start itself ends the day before
 
 
 class Instants(Column):
-    """Readings whose sender has told dates from times, so that nothing is guessed from a midnight."""
+    """Readings whose sender has said which are dates, so that nothing is guessed from a midnight."""
 
     @classmethod
     def of(cls, column: Column) -> Self:

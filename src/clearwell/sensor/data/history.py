@@ -32,7 +32,7 @@ Readings = Mapping[str, Column]  # by the name of the signal
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Edit:
+class HistoryEdit:
     """One change to a series, which left the steps before `since` as they were."""
 
     since: int = NEVER
@@ -45,7 +45,9 @@ class Series:
     raw: Column
     bins: Bins
     detection: DetectionLimit = field(default_factory=DetectionLimit)
-    edits: tuple[Edit, ...] = field(default_factory=lambda: (Edit(),), compare=False)  # the latest
+    edits: tuple[HistoryEdit, ...] = field(
+        default_factory=lambda: (HistoryEdit(),), compare=False
+    )  # the latest
 
     @classmethod
     def empty(cls, signal: Signal) -> Self:
@@ -74,7 +76,7 @@ class Series:
         absurd = np.abs(bins.usable) > _MAX_UPSET * np.fmax.accumulate(np.abs(bins.screened))
         return _drop_blanks(bins.times, np.where(absurd, np.nan, bins.usable)) if absurd.any() else self.valid
 
-    def find_change(self, edit: Edit) -> int:
+    def find_change(self, edit: HistoryEdit) -> int:
         """The first step that may have changed after `edit`."""
         since = FOREVER
         for later in reversed(self.edits):
@@ -155,7 +157,9 @@ class Series:
         """This series with `bins`, which are its own before the time `since`."""
         if task.timed:  # without times no row comes before another, so none is a surprise
             bins = bins.mark_surprises(since, cautious=signal == task.target).compact()
-        return type(self)(self.raw, bins, self.detection, (*self.edits[-_REMEMBERED_EDITS:], Edit(since)))
+        return type(self)(
+            self.raw, bins, self.detection, (*self.edits[-_REMEMBERED_EDITS:], HistoryEdit(since))
+        )
 
     def _are_partial(self, bins: Bins) -> Bools:
         """Which of `bins` have fewer readings than the stored ones. The mean of a part replaces nothing."""

@@ -20,7 +20,7 @@ _FIRST_TOLERANCE = 12.0  # times the median disagreement, to set the plainly wro
 # A disagreement lasts until it is down to this share of the tolerance, but only so long without passing it.
 _RELEASE, _MAX_HELD_WINDOWS = 0.4, 14
 _OFFSET = 0.25  # of the mean result: errors near zero count as if it were this much
-_LEAST_FACTOR = 1.3  # a smaller one is often the slow drift of a sound plant
+_LEAST_FACTOR = 1.3  # a smaller one is often the slow drift of a healthy plant
 _PLAIN = 1.5  # tolerances
 _FAULT_CHANCES = (0.1, 0.5)  # that the analyser is wrong, from a narrow disagreement to a plain one
 _TINY = 1e-12

@@ -79,7 +79,7 @@ def _find_clear_slopes(responses: Floats, target: Floats) -> Floats:
     inverse = np.linalg.inv(x.T @ x + _RIDGE * np.eye(x.shape[1]))
     slopes = inverse @ (x.T @ y)
     errors = y - x @ slopes
-    # Errors that persist from row to row carry less evidence than their number suggests.
+    # Errors that persist from row to row tell less than their number suggests.
     persistence = np.clip(errors[1:] @ errors[:-1] / (errors @ errors or 1.0), 0, _MAX_PERSISTENCE)
     variances = inverse.diagonal() * (errors @ errors) / freedom * (1 + persistence) / (1 - persistence)
     clarity = slopes**4 / np.maximum(slopes**4 + (_CLEAR_T**2 * variances) ** 2, np.finfo(float).tiny)

@@ -12,7 +12,7 @@ import numpy as np
 
 from clearwell.arrays import Floats, Ints
 from clearwell.sensor.data.arrays import TimedArrays
-from clearwell.sensor.data.history import Edit
+from clearwell.sensor.data.history import HistoryEdit
 from clearwell.sensor.features.lags import LagFeatures
 from clearwell.sensor.features.view import AsOfView
 from clearwell.timeutils import NEVER
@@ -32,7 +32,7 @@ class Notes:
     """A closed notebook."""
 
     outlook: tuple[object, ...] = ()  # that of the view which they were made from
-    edits: tuple[Edit, ...] = ()  # the last of each series in that view
+    edits: tuple[HistoryEdit, ...] = ()  # the last of each series in that view
     entries: tuple[_Entry, ...] = ()
     workings: Mapping[str, Any] = field(default_factory=dict)
 

@@ -1,1 +1,1 @@
-"""The test on later rows, and its evidence."""
+"""The test on later rows."""

@@ -18,6 +18,7 @@ from clearwell.sensor.evaluation.backtest import BacktestRows
 from clearwell.sensor.evaluation.results import Validation
 from clearwell.sensor.online.engine import Engine
 from clearwell.sensor.task import Task
+from clearwell.timegrid import find_runs
 from clearwell.timeutils import DAY, HOUR, WEEK
 
 CHANCES = (0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # to choose from
@@ -178,7 +179,7 @@ class AlarmReplay:
         A breach lasts for as long as the alarm on its results would stand.
         """
         broken = self.side.breaks(self.bound, self.results)
-        first, stop = _find_runs(self._rule.follow(self.result_times, broken)).T
+        first, stop = find_runs(self._rule.follow(self.result_times, broken)).T
         starts = self.result_times[first]
         ends = self._broken_times[
             np.searchsorted(self._broken_times, self.result_times[stop - 1], "right") - 1
@@ -198,7 +199,7 @@ class AlarmReplay:
         place = np.searchsorted(stood, starts - self.task.horizons[-1])
         first = stood[place.clip(max=len(stood) - 1)]
         foreseen = (place < len(stood)) & (first < known) & (first <= ends)
-        raisings = self.steps[_find_runs(standing)[:, 0]]
+        raisings = self.steps[find_runs(standing)[:, 0]]
         raised = raisings[np.searchsorted(raisings, first, "right") - 1]
         # An alarm left over from one breach gives no earlier warning of the next.
         return np.compress(foreseen, known - np.maximum(raised, np.minimum(before, first)))
@@ -208,8 +209,8 @@ class AlarmReplay:
         times, furthest = self._broken_times, self.task.horizons[-1]
         in_sight = np.searchsorted(times, self.steps + furthest, "right") > np.searchsorted(times, self.steps)
         sighted, passed = np.append(0, np.cumsum(in_sight)), np.append(0, np.cumsum(self._lengths))
-        raised, cleared = _find_runs(standing).T
-        idle_from, idle_until = _find_runs(standing & ~in_sight).T
+        raised, cleared = find_runs(standing).T
+        idle_from, idle_until = find_runs(standing & ~in_sight).T
         renewals = (passed[idle_until] - passed[idle_from] - 1) // self._renewal
         return int(np.sum(sighted[cleared] == sighted[raised]) + renewals.sum())
 
@@ -254,8 +255,3 @@ def _merge_steps(steps: Ints, chances: Floats) -> tuple[Ints, Floats]:
     highest = np.zeros(len(merged))
     np.fmax.at(highest, places, chances)
     return merged, highest
-
-
-def _find_runs(states: Bools) -> Ints:
-    """The first row of each run of true values, and the row after its last."""
-    return np.flatnonzero(np.diff(states, prepend=False, append=False)).reshape(-1, 2)

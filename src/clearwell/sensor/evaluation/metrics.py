@@ -88,17 +88,17 @@ def paired_p_value(
     """Diebold and Mariano's (1995) two-sided test of equal mean loss, on rows in time order.
 
     `overlap` is the number of rows that one delay or horizon spans. Where the losses are means over seeds,
-    each of `repeats` holds one mean loss for each seed. Their scatter adds to the doubt, as in Welch's test.
+    each of `repeats` holds one mean loss for each seed. Their scatter counts too, as in Welch's test.
     """
     from scipy.special import stdtr  # slow to load, and a prediction does not need it
 
     differences = losses - other_losses
-    # Each source of doubt: its share of the mean difference's variance, and its degrees of freedom.
+    # Each source of scatter: its share of the mean difference's variance, and its degrees of freedom.
     over_rows = max(long_run_variance(differences, overlap), 0) / len(differences)
-    doubts = [(over_rows, max(len(differences) / overlap - 1, 1))]
-    doubts += [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in repeats if len(each) > 1]
-    variance = sum(part for part, _ in doubts)
+    sources = [(over_rows, max(len(differences) / overlap - 1, 1))]
+    sources += [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in repeats if len(each) > 1]
+    variance = sum(part for part, _ in sources)
     if variance <= 0:
         return 1.0 if len(differences) < 2 or not differences.any() else 0.0
-    freedom = 1 / sum((part / variance) ** 2 / count for part, count in doubts)
+    freedom = 1 / sum((part / variance) ** 2 / count for part, count in sources)
     return float(2 * stdtr(freedom, -abs(differences.mean()) / math.sqrt(variance)))

@@ -19,7 +19,7 @@ Anchor = Literal["none", "mean", "best"]
 FEW_RESULTS, MANY_RESULTS = 60, 400
 _FEWEST_FOR_LAGS = 40
 
-# What the sources hold, in order.
+# What the blocks hold, in order.
 MEAN_DAYS, MEAN_WEEKS = np.array([1, 4, 14]), np.array([1, 4])  # DAILY, WEEKLY: means, of two moments each
 MARKED_DAYS = {"weekend": (5, 6), "Monday": (0,), "Friday": (4,), "Sunday": (6,)}  # DAYS
 PERIODS = ("week", "day/1", "day/2", "day/3")  # WAVES: the sine of each, and then the cosines
@@ -55,7 +55,7 @@ class Setting:
     count: int  # of the results that are learned from
 
 
-class Source(StrEnum):
+class Block(StrEnum):
     """Quantities that are worked out together."""
 
     ZERO = auto()
@@ -78,16 +78,16 @@ class Source(StrEnum):
 
 
 # Those of the detailed inputs. Each is the field of `InputLags` that has its name.
-OF_DETAILED = {Source.VALUES, Source.MEANS, Source.THEN, Source.ENDS, Source.SPREADS, Source.RESPONSES}
+OF_DETAILED = {Block.VALUES, Block.MEANS, Block.THEN, Block.ENDS, Block.SPREADS, Block.RESPONSES}
 
 
 class Term(NamedTuple):
-    source: Source
+    block: Block
     place: int = 0
 
 
-_ZERO, _ANCHOR, _NOW = Term(Source.ZERO), Term(Source.ANCHOR), Term(Source.VALUES)
-_RESPONSE = Term(Source.RESPONSES, NOW)
+_ZERO, _ANCHOR, _NOW = Term(Block.ZERO), Term(Block.ANCHOR), Term(Block.VALUES)
+_RESPONSE = Term(Block.RESPONSES, NOW)
 
 
 class Feature(NamedTuple):
@@ -108,7 +108,7 @@ def list_features(spec: FeatureSpec, setting: Setting) -> list[Feature]:
     """Those of the target are less its anchor."""
     if spec.columns == "window":
         return _window(spec.steps, setting)
-    present = [Feature("now", Term(Source.PRESENT, i), input=i) for i in range(setting.inputs)]
+    present = [Feature("now", Term(Block.PRESENT, i), input=i) for i in range(setting.inputs)]
     present += _of_inputs(setting, "response", _RESPONSE)
     if spec.columns == "inputs":
         return [*present, *_input_lags(range(1, spec.steps), setting)]
@@ -123,9 +123,9 @@ def list_features(spec: FeatureSpec, setting: Setting) -> list[Feature]:
         *present,
         Feature("anchor", _ANCHOR),
         *levels,
-        *(Feature(f"result {_lag_label(lag)}", Term(Source.RESULTS, lag), _ANCHOR) for lag in lags),
-        Feature("newest reading", Term(Source.READINGS, NEWEST), _ANCHOR),
-        Feature("end of the last step", Term(Source.READINGS, LATE), _ANCHOR),
+        *(Feature(f"result {_lag_label(lag)}", Term(Block.RESULTS, lag), _ANCHOR) for lag in lags),
+        Feature("newest reading", Term(Block.READINGS, NEWEST), _ANCHOR),
+        Feature("end of the last step", Term(Block.READINGS, LATE), _ANCHOR),
         *_cycles(setting),
         *_input_changes(setting, rich=rich),
         *_calendar(harmonics=(3 if rich else 2) if setting.continuous else 0),
@@ -141,7 +141,7 @@ def _of_inputs(
     features = []
     for number, (i, recent) in enumerate(zip(setting.detailed, setting.recent_changes, strict=True)):
         first, second = (
-            each if each is _ZERO else Term(each.source, each.place * len(setting.detailed) + number)
+            each if each is _ZERO else Term(each.block, each.place * len(setting.detailed) + number)
             for each in (of_late if of_late and recent else (term, less))
         )
         features.append(Feature(label, first, second, i))
@@ -156,13 +156,13 @@ def _window(steps: int, setting: Setting) -> list[Feature]:
     """The result and the inputs at each step, oldest first."""
     features = []
     for lag in reversed(range(steps)):
-        features.append(Feature(f"result {_lag_label(lag)}", Term(Source.RESULTS, lag)))
+        features.append(Feature(f"result {_lag_label(lag)}", Term(Block.RESULTS, lag)))
         features += _input_lags([lag], setting)
     return features
 
 
 def _input_lags(lags: Iterable[int], setting: Setting) -> list[Feature]:
-    return [each for lag in lags for each in _of_inputs(setting, _lag_label(lag), Term(Source.VALUES, lag))]
+    return [each for lag in lags for each in _of_inputs(setting, _lag_label(lag), Term(Block.VALUES, lag))]
 
 
 def _input_history(setting: Setting) -> list[Feature]:
@@ -172,17 +172,17 @@ def _input_history(setting: Setting) -> list[Feature]:
     many = setting.count >= MANY_RESULTS
     features = _input_lags([1, 2, 3, 5, 7] if many else [1], setting)
     for k in (1, 2, 3) if many else (1,):
-        features += _of_inputs(setting, f"mean of {INPUT_SPANS[k]} steps", Term(Source.MEANS, k))
-    features += _of_inputs(setting, "end of its step", Term(Source.ENDS, LATE), _NOW)
-    return features + (_of_inputs(setting, "spread in its step", Term(Source.SPREADS)) if many else [])
+        features += _of_inputs(setting, f"mean of {INPUT_SPANS[k]} steps", Term(Block.MEANS, k))
+    features += _of_inputs(setting, "end of its step", Term(Block.ENDS, LATE), _NOW)
+    return features + (_of_inputs(setting, "spread in its step", Term(Block.SPREADS)) if many else [])
 
 
 def _levels() -> list[Feature]:
     means = [
-        Feature(f"mean of {span} results", Term(Source.LEVELS, 1 + k), _ANCHOR)
+        Feature(f"mean of {span} results", Term(Block.LEVELS, 1 + k), _ANCHOR)
         for k, span in enumerate(LEVEL_SPANS)
     ]
-    return [Feature("last result", Term(Source.RESULTS), _ANCHOR), *means]
+    return [Feature("last result", Term(Block.RESULTS), _ANCHOR), *means]
 
 
 def _cycles(setting: Setting) -> list[Feature]:
@@ -190,17 +190,17 @@ def _cycles(setting: Setting) -> list[Feature]:
     if setting.spacing >= WEEK:
         return []
     if not setting.continuous:
-        return [Feature("same time, 4 weeks", Term(Source.WEEKLY, 2), _ANCHOR)]
+        return [Feature("same time, 4 weeks", Term(Block.WEEKLY, 2), _ANCHOR)]
     cycles = {
-        "1 day": (Source.DAILY, 0),
-        "4 days": (Source.DAILY, 1),
-        "14 days": (Source.DAILY, 2),
-        "4 weeks": (Source.WEEKLY, 1),
-        "1 week": (Source.WEEKLY, 0),
+        "1 day": (Block.DAILY, 0),
+        "4 days": (Block.DAILY, 1),
+        "14 days": (Block.DAILY, 2),
+        "4 weeks": (Block.WEEKLY, 1),
+        "1 week": (Block.WEEKLY, 0),
     }
     features = []
-    for stretch, (source, k) in cycles.items():
-        at_this_time, at_result_time = Term(source, 2 * k), Term(source, 2 * k + 1)
+    for stretch, (block, k) in cycles.items():
+        at_this_time, at_result_time = Term(block, 2 * k), Term(block, 2 * k + 1)
         features.append(Feature(f"same time, {stretch}", at_this_time, _ANCHOR))
         features.append(Feature(f"usual change, {stretch}", at_this_time, at_result_time))
     return features
@@ -208,13 +208,13 @@ def _cycles(setting: Setting) -> list[Feature]:
 
 def _input_changes(setting: Setting, *, rich: bool) -> list[Feature]:
     """How each input has moved: of late if it is forecast from, and else since the newest result."""
-    previous, before = Term(Source.VALUES, 1), Term(Source.VALUES, 2)
-    value_then, mean_then = Term(Source.THEN, 0), Term(Source.THEN, 1)
-    quick_mean, slow_mean = Term(Source.MEANS, 0), Term(Source.MEANS, 2)
+    previous, before = Term(Block.VALUES, 1), Term(Block.VALUES, 2)
+    value_then, mean_then = Term(Block.THEN, 0), Term(Block.THEN, 1)
+    quick_mean, slow_mean = Term(Block.MEANS, 0), Term(Block.MEANS, 2)
     changes = [
         *_of_inputs(setting, "change", _NOW, mean_then, of_late=(_NOW, previous)),
         *_of_inputs(
-            setting, "response since the last result", _RESPONSE, Term(Source.RESPONSES, AT_LAST_RESULT)
+            setting, "response since the last result", _RESPONSE, Term(Block.RESPONSES, AT_LAST_RESULT)
         ),
     ]
     if not rich:
@@ -223,8 +223,8 @@ def _input_changes(setting: Setting, *, rich: bool) -> list[Feature]:
         *changes,
         *_of_inputs(setting, "other change", _NOW, value_then, of_late=(previous, before)),
         *_of_inputs(setting, "slow change", quick_mean, mean_then, of_late=(_NOW, slow_mean)),
-        *_of_inputs(setting, "last change of its response", _RESPONSE, Term(Source.RESPONSES, A_STEP_BEFORE)),
-        *_of_inputs(setting, "newest reading", Term(Source.ENDS, NEWEST), _NOW),
+        *_of_inputs(setting, "last change of its response", _RESPONSE, Term(Block.RESPONSES, A_STEP_BEFORE)),
+        *_of_inputs(setting, "newest reading", Term(Block.ENDS, NEWEST), _NOW),
     ]
 
 
@@ -232,18 +232,18 @@ def _rhythm(setting: Setting) -> list[Feature]:
     """The little of the calendar that a model of the inputs alone can trust."""
     if setting.count < FEW_RESULTS:
         return []
-    return [Feature("weekend", Term(Source.DAYS)), *_waves((1, 2) if setting.continuous else ())]
+    return [Feature("weekend", Term(Block.DAYS)), *_waves((1, 2) if setting.continuous else ())]
 
 
 def _calendar(harmonics: int) -> list[Feature]:
     """Without `harmonics` of the day, single days of the week are marked instead."""
-    days = [Feature(name, Term(Source.DAYS, k)) for k, name in enumerate(MARKED_DAYS)]
+    days = [Feature(name, Term(Block.DAYS, k)) for k, name in enumerate(MARKED_DAYS)]
     return [*(days[:1] if harmonics else days), *_waves(range(harmonics + 1))]
 
 
 def _waves(periods: Sequence[int]) -> list[Feature]:
     return [
-        Feature(f"{kind} of {PERIODS[k]}", Term(Source.WAVES, first + k))
+        Feature(f"{kind} of {PERIODS[k]}", Term(Block.WAVES, first + k))
         for kind, first in (("sine", 0), ("cosine", len(PERIODS)))
         for k in periods
     ]
@@ -251,4 +251,4 @@ def _waves(periods: Sequence[int]) -> list[Feature]:
 
 def _steadiness() -> list[Feature]:
     labels = [*(f"median of {count} results" for count in MEDIANS), "volatility", "results missed"]
-    return [Feature(label, Term(Source.STEADINESS, k)) for k, label in enumerate(labels)]
+    return [Feature(label, Term(Block.STEADINESS, k)) for k, label in enumerate(labels)]

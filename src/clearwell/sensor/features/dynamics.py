@@ -95,10 +95,10 @@ class _Test:
     def is_steady(self, response: Floats) -> bool:
         """Whether an effect shows all through the record, and is not the work of a few wild rows.
 
-        The mean of its evidence in each of several stretches must stand clear of their scatter.
+        The mean of its support in each of several stretches must stand clear of their scatter.
         """
-        evidence = _remove(self.basis, response[1:] - self.persistence * response[:-1]) * self.unexplained
-        stretches = np.array([part.mean() for part in np.array_split(evidence, _STRETCHES)])
+        support = _remove(self.basis, response[1:] - self.persistence * response[:-1]) * self.unexplained
+        stretches = np.array([part.mean() for part in np.array_split(support, _STRETCHES)])
         return bool(abs(stretches.mean()) > _STEADY_T * stretches.std(ddof=1) / np.sqrt(_STRETCHES))
 
 

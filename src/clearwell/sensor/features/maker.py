@@ -16,10 +16,10 @@ from clearwell.sensor.features.columns import (
     MEDIANS,
     OF_DETAILED,
     PERIODS,
+    Block,
     Feature,
     FeatureSpec,
     Setting,
-    Source,
 )
 from clearwell.sensor.features.dynamics import measure_explained
 from clearwell.sensor.features.lags import MIN_LAGS, NOW, LagFeatures
@@ -36,21 +36,21 @@ _MARKS = np.array([[day in days for days in MARKED_DAYS.values()] for day in ran
 
 @dataclass(frozen=True)
 class Recipe:
-    """Some features, as places among the quantities of their sources, laid end to end."""
+    """Some features, as places among the quantities of their blocks, laid end to end."""
 
-    counts: dict[Source, int]  # how many of each one's quantities are laid out
+    counts: dict[Block, int]  # how many of each one's quantities are laid out
     terms: Ints
     less: Ints
 
     @classmethod
     def of(cls, features: Sequence[Feature]) -> Self:
         terms, less = [each.term for each in features], [each.less for each in features]
-        counts: dict[Source, int] = {}
-        for source, place in (*terms, *less):
-            counts[source] = max(counts.get(source, 0), place + 1)
+        counts: dict[Block, int] = {}
+        for block, place in (*terms, *less):
+            counts[block] = max(counts.get(block, 0), place + 1)
         starts = dict(zip(counts, np.cumsum([0, *counts.values()]), strict=False))
         return cls(
-            counts, *(np.array([starts[source] + place for source, place in each]) for each in (terms, less))
+            counts, *(np.array([starts[block] + place for block, place in each]) for each in (terms, less))
         )
 
 
@@ -88,11 +88,11 @@ class FeatureMaker:
 
     def make(self, recipe: Recipe, rows: LagFeatures) -> tuple[Floats, Floats]:
         """The features (features, rows), which are NaN where they are not known; and the anchors."""
-        levels = self._levels(rows) if self.is_anchored or Source.LEVELS in recipe.counts else rows.levels
+        levels = self._levels(rows) if self.is_anchored or Block.LEVELS in recipe.counts else rows.levels
         anchors = levels[:, self.anchor] if self.is_anchored else np.zeros(len(rows))
         quantities, end = np.empty((sum(recipe.counts.values()), len(rows))), 0
-        for source, count in recipe.counts.items():
-            measured = self._measure(source, rows, levels, anchors).T
+        for block, count in recipe.counts.items():
+            measured = self._measure(block, rows, levels, anchors).T
             quantities[end : (end := end + count)] = measured.reshape(-1, len(anchors))[:count]
         features = quantities.take(recipe.terms, axis=0)
         features -= quantities.take(recipe.less, axis=0)
@@ -127,33 +127,33 @@ class FeatureMaker:
         )
         return self.log_target(np.where(np.isnan(values), self.median, values))
 
-    def _measure(self, source: Source, rows: LagFeatures, levels: Floats, anchors: Floats) -> Floats:
-        """The quantities of `source`, with the rows on the first axis."""
-        if source in OF_DETAILED:
-            return self._of_detailed(getattr(rows.inputs, source), logs=source is not Source.SPREADS)
-        match source:
-            case Source.ZERO:
+    def _measure(self, block: Block, rows: LagFeatures, levels: Floats, anchors: Floats) -> Floats:
+        """The quantities of `block`, with the rows on the first axis."""
+        if block in OF_DETAILED:
+            return self._of_detailed(getattr(rows.inputs, block), logs=block is not Block.SPREADS)
+        match block:
+            case Block.ZERO:
                 return np.zeros(len(anchors))
-            case Source.ANCHOR:
+            case Block.ANCHOR:
                 return anchors
-            case Source.LEVELS:
+            case Block.LEVELS:
                 return levels
-            case Source.PRESENT:
+            case Block.PRESENT:
                 now = rows.inputs.now
                 return _take_some_logs(now, self.log_offsets[1:]) if self._is_logged[1] else now
-            case Source.RESULTS:
+            case Block.RESULTS:
                 return self.log_target(rows.results)
-            case Source.READINGS:
+            case Block.READINGS:
                 return self.log_target(self._readings(rows))
-            case Source.DAILY:
+            case Block.DAILY:
                 return _average(self.log_target(rows.daily), MEAN_DAYS)
-            case Source.WEEKLY:
+            case Block.WEEKLY:
                 return _average(self.log_target(rows.weekly), MEAN_WEEKS)
-            case Source.STEADINESS:
+            case Block.STEADINESS:
                 results = self.log_target(rows.results[:, :MIN_LAGS]) - anchors[:, None]
                 return _measure_steadiness(results, rows.result_age / self.setting.spacing)
         days, waves = _make_calendar(rows.calendar.tobytes())
-        return days if source is Source.DAYS else waves
+        return days if block is Block.DAYS else waves
 
     def _of_detailed(self, values: Floats, *, logs: bool) -> Floats:
         detailed = self.setting.detailed

@@ -31,6 +31,9 @@ class Engine:
     last_issued: int = NEVER
     parts: Parts = field(default_factory=Parts)
 
+    def __repr__(self) -> str:
+        return f"<Engine for {self.task!r}>"
+
     @classmethod
     def empty(cls, task: Task) -> Self:
         return cls(task, tuple(Series.empty(signal) for signal in task.signals), parts=Parts.empty(task))

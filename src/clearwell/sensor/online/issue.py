@@ -1,6 +1,6 @@
 """New entries for the log: each prediction with its distribution and its status.
 
-The distribution is a mixture. Most of the time all its weight is on the pool of `spread`. Where a reading is
+The distribution is a mixture. Most of the time all its weight is on the `Pool`. Where a reading is
 in doubt, the result that would follow from the other view of it gets the chance that this view is right.
 """
 

@@ -11,7 +11,7 @@ from clearwell.sensor.distribution import SHARES, Distribution
 from clearwell.sensor.features.view import AsOfView
 from clearwell.sensor.online.status import StatusFlag
 
-SAMPLES = 4  # that `spread` pools
+SAMPLES = 4  # in the pool
 LOGGED_SHARES = np.searchsorted(SHARES, np.arange(5, 100, 10) / 100)  # each stands for a tenth
 
 MEMORY = 1500  # results: the most that any stage of a prediction reads

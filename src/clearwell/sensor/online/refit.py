@@ -8,9 +8,8 @@ import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.sensor.ensemble.analyser_check import AnalyserCheck
-from clearwell.sensor.ensemble.base import Member, is_blend, refit_members
+from clearwell.sensor.ensemble.base import Member, is_blend, measure_influence, refit_members
 from clearwell.sensor.ensemble.extrapolation import Extrapolation
-from clearwell.sensor.ensemble.influence import measure_influence
 from clearwell.sensor.ensemble.stand_in import StandIn
 from clearwell.sensor.ensemble.training import (
     TrainingSet,

@@ -56,10 +56,6 @@ class RowKind(Enum):
 # Whole statuses, for testing a column of them.
 OK, TRAINING, NOT_PREDICTED = (kind.value for kind in RowKind)
 
-RESULT_UNCONFIRMED = "result unconfirmed"
-RESULT_DISAGREES = "result disagrees with inputs"
-RESULT_FAULTY = "last result stuck or impossible"
-
 # The fixed format, in its order.
 _INPUT_WORDS = {
     InputState.MISSING: "input missing",
@@ -70,10 +66,10 @@ _INPUT_WORDS = {
     InputState.OUTSIDE: "input outside the training range",
 }
 _FLAG_WORDS = {
-    StatusFlag.UNCONFIRMED: RESULT_UNCONFIRMED,
-    StatusFlag.DISAGREES: RESULT_DISAGREES,
+    StatusFlag.UNCONFIRMED: "result unconfirmed",
+    StatusFlag.DISAGREES: "result disagrees with inputs",
     StatusFlag.NO_RECENT_RESULT: "no recent result",
-    StatusFlag.RESULT_FAULTY: RESULT_FAULTY,
+    StatusFlag.RESULT_FAULTY: "last result stuck or impossible",
     StatusFlag.DRIFTING: "drifting",
 }
 _WRITTEN_FLAGS = StatusFlag(sum(_FLAG_WORDS))
@@ -118,10 +114,6 @@ class Status:
     @property
     def is_ok(self) -> bool:
         return self.kind is RowKind.PREDICTED and not self.flags and not self.inputs
-
-    def list_inputs(self, *states: InputState) -> list[str]:
-        """The inputs that are in any of `states`."""
-        return [name for state, names in self.inputs if state in states for name in names]
 
     def describe(self) -> str:
         """For a reader, in their language."""

@@ -55,7 +55,7 @@ def unpack(content: bytes, source: str) -> SensorState:
 
 
 class _NewerFormatError(ClearwellError):
-    """The file is sound, but this Clearwell cannot know what it holds."""
+    """The file is undamaged, but this Clearwell cannot know what it holds."""
 
 
 def _migrate(document: Document, source: str) -> Document:

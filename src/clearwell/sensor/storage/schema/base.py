@@ -42,7 +42,7 @@ Marks = Annotated[NDArray[np.bool_], array_of(np.bool_)]
 Codes = Annotated[NDArray[np.uint8], array_of(np.uint8)]
 
 
-class Record(BaseModel):
+class StoredRecord(BaseModel):
     """Reads its fields from a stored document, or from the attributes of the object that it `stores`."""
 
     model_config = ConfigDict(
@@ -55,7 +55,7 @@ class Record(BaseModel):
         return type(self).stores(**{name: _restore(value) for name, value in self})
 
 
-class RowsRecord(Record):
+class RowsRecord(StoredRecord):
     """Its arrays have one entry for each of its times."""
 
     times: Times
@@ -76,4 +76,4 @@ def require(condition: object, otherwise: str) -> None:
 def _restore(value: object) -> object:
     if isinstance(value, list):
         return tuple(_restore(item) for item in value)
-    return value.restore() if isinstance(value, Record) else value
+    return value.restore() if isinstance(value, StoredRecord) else value

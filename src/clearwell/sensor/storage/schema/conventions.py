@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from clearwell.records import DateOrder, Exclusion, FileConventions, Formula, Layout, Renaming
-from clearwell.sensor.storage.schema.base import Duration, Record, Time
+from clearwell.sensor.storage.schema.base import Duration, StoredRecord, Time
 from clearwell.timeutils import YEARS, zone
 
 
-class ExclusionRecord(Record):
+class ExclusionRecord(StoredRecord):
     stores = Exclusion
 
     first: Time
@@ -18,27 +18,27 @@ class ExclusionRecord(Record):
     reason: str
 
 
-class RenamingRecord(Record):
+class RenamingRecord(StoredRecord):
     stores = Renaming
 
     old: str
     new: str
 
 
-class FormulaRecord(Record):
+class FormulaRecord(StoredRecord):
     stores = Formula.parse
 
     text: str
 
 
-class DateOrderRecord(Record):
+class DateOrderRecord(StoredRecord):
     stores = DateOrder
 
     names: list[str]
     day_first: bool
 
 
-class LayoutRecord(Record):
+class LayoutRecord(StoredRecord):
     stores = Layout
 
     header: str | None
@@ -50,7 +50,7 @@ class LayoutRecord(Record):
     names: list[str]
 
 
-class ConventionsRecord(Record):
+class ConventionsRecord(StoredRecord):
     stores = FileConventions
 
     timezone: Annotated[str, AfterValidator(lambda name: zone(name).key)]

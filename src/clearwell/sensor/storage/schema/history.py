@@ -15,8 +15,8 @@ from clearwell.sensor.storage.schema.base import (
     Codes,
     Marks,
     Numbers,
-    Record,
     RowsRecord,
+    StoredRecord,
     Time,
     array_of,
     require,
@@ -56,14 +56,14 @@ class BinsRecord(RowsRecord):
         return bins.compact()
 
 
-class DetectionRecord(Record):
+class DetectionRecord(StoredRecord):
     stores = DetectionLimit
 
     limit: float
     smallest: float
 
 
-class SeriesRecord(Record):
+class SeriesRecord(StoredRecord):
     stores = Series
 
     raw: ReadingsRecord
@@ -71,14 +71,14 @@ class SeriesRecord(Record):
     detection: DetectionRecord
 
 
-class KeptPartRecord(Record):
+class KeptPartRecord(StoredRecord):
     stores = KeptPart
 
     readings: ReadingsRecord
     whole_since: Time
 
 
-class PartsRecord(Record):
+class PartsRecord(StoredRecord):
     stores = Parts
 
     kept: list[KeptPartRecord]

@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clearwell.sensor.state import SensorState
-from clearwell.sensor.storage.schema.base import Record, Time, require
+from clearwell.sensor.storage.schema.base import StoredRecord, Time, require
 from clearwell.sensor.storage.schema.conventions import ConventionsRecord
-from clearwell.sensor.storage.schema.evidence import ProvenanceRecord, ValidationRecord
 from clearwell.sensor.storage.schema.history import PartsRecord, SeriesRecord
 from clearwell.sensor.storage.schema.issued import IssuedRecord
 from clearwell.sensor.storage.schema.task import ModelRecord, TaskRecord
+from clearwell.sensor.storage.schema.validation import ProvenanceRecord, ValidationRecord
 from clearwell.timeutils import NEVER
 
 
-class SensorRecord(Record):
+class SensorRecord(StoredRecord):
     task: TaskRecord
     model: ModelRecord
     conventions: ConventionsRecord

@@ -7,14 +7,14 @@ from pydantic import Field, FiniteFloat, model_validator
 from clearwell.records import Pace
 from clearwell.sensor.ensemble.registry import ModelChoice
 from clearwell.sensor.storage.objects import decode_object, encode_object
-from clearwell.sensor.storage.schema.base import Duration, Record, Time, require
+from clearwell.sensor.storage.schema.base import Duration, StoredRecord, Time, require
 from clearwell.sensor.storage.schema.conventions import FormulaRecord
 from clearwell.sensor.task import Calculation, Signal, Task
 from clearwell.timegrid import TimeGrid
 from clearwell.timeutils import DAY
 
 
-class SignalRecord(Record):
+class SignalRecord(StoredRecord):
     stores = Signal
 
     name: str
@@ -25,7 +25,7 @@ class SignalRecord(Record):
     ahead: bool
 
 
-class GridRecord(Record):
+class GridRecord(StoredRecord):
     stores = TimeGrid
 
     every: Annotated[Duration, Field(gt=0)]
@@ -41,7 +41,7 @@ class GridRecord(Record):
         return self
 
 
-class PaceRecord(Record):
+class PaceRecord(StoredRecord):
     stores = Pace
 
     spacing: Annotated[Duration, Field(gt=0)]
@@ -49,14 +49,14 @@ class PaceRecord(Record):
     period: Duration
 
 
-class CalculationRecord(Record):
+class CalculationRecord(StoredRecord):
     stores = Calculation
 
     formula: FormulaRecord
     paces: list[PaceRecord]
 
 
-class TaskRecord(Record):
+class TaskRecord(StoredRecord):
     stores = Task
 
     target: SignalRecord
@@ -92,7 +92,7 @@ class TaskRecord(Record):
         return self
 
 
-class ModelRecord(Record):
+class ModelRecord(StoredRecord):
     estimator: Any  # a name that `--model` takes, or an estimator's class and settings
     settings: dict[str, Any]
     seed: int

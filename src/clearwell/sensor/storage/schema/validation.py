@@ -7,18 +7,17 @@ from pydantic import Field, model_validator
 from clearwell.language.stored import StoredText
 from clearwell.records import Finding
 from clearwell.sensor.evaluation.backtest import BacktestRows
-from clearwell.sensor.evaluation.outages import OutageScore
-from clearwell.sensor.evaluation.provenance import ColumnUsage, Provenance
-from clearwell.sensor.evaluation.results import Validation
+from clearwell.sensor.evaluation.results import OutageScore, Validation
 from clearwell.sensor.features.dynamics import InputDynamics
+from clearwell.sensor.state import ColumnUsage, Provenance
 from clearwell.sensor.storage.schema.base import (
     Duration,
     Marks,
     Numbers,
     Quantiles,
-    Record,
     RowsRecord,
     Shares,
+    StoredRecord,
     Time,
     require,
 )
@@ -35,7 +34,7 @@ class BacktestRecord(RowsRecord):
     last_value: Numbers
 
 
-class OutageRecord(Record):
+class OutageRecord(StoredRecord):
     stores = OutageScore
 
     days: int
@@ -44,7 +43,7 @@ class OutageRecord(Record):
     mae: float
 
 
-class DynamicsRecord(Record):
+class DynamicsRecord(StoredRecord):
     stores = InputDynamics
 
     dead_time: Duration
@@ -52,7 +51,7 @@ class DynamicsRecord(Record):
     found: bool
 
 
-class ValidationRecord(Record):
+class ValidationRecord(StoredRecord):
     stores = Validation
 
     horizon: Duration
@@ -73,7 +72,7 @@ class ValidationRecord(Record):
         return self
 
 
-class UsageRecord(Record):
+class UsageRecord(StoredRecord):
     stores = ColumnUsage
 
     name: str
@@ -84,7 +83,7 @@ class UsageRecord(Record):
     highest: float
 
 
-class FindingRecord(Record):
+class FindingRecord(StoredRecord):
     stores = Finding
 
     kind: str
@@ -92,7 +91,7 @@ class FindingRecord(Record):
     message: StoredText
 
 
-class ProvenanceRecord(Record):
+class ProvenanceRecord(StoredRecord):
     stores = Provenance
 
     source: StoredText
