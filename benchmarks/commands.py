@@ -19,8 +19,10 @@ COMMANDS = (
     "update sensor.cwm new.csv --out later.cwm",
     "explain sensor.cwm new.csv",
     "what-if sensor.cwm new.csv --change Dose=3 --for 3d",
-    "advise sensor.cwm new.csv --dose Dose --want Result=15",
+    "advise sensor.cwm new.csv --dose Dose --want Result<=15 --effect -2..-0.5",
+    "savings sensor.cwm old.csv --dose Dose --want Result<=15 --effect -2..-0.5",
     "report sensor.cwm",
+    "report sensor.cwm --language zh",
 )
 
 
@@ -47,7 +49,7 @@ def time_commands(folder, size) -> Iterator[Result]:
     for line in COMMANDS:
         refusals = []
         seconds = best_time(lambda line=line, said=refusals: said.append(run_command(line, folder)), 2)
-        yield Result(f"`{line.split()[0]}`, {size}", seconds, note=refusals[0][:60])
+        yield Result(f"`{line}`, {size}", seconds, note=refusals[0][:60])
 
 
 def time_calls(folder, size, new) -> Iterator[Result]:
@@ -57,7 +59,7 @@ def time_calls(folder, size, new) -> Iterator[Result]:
         "predict": partial(sensor.predict, new),
         "explain": partial(sensor.explain, new),
         "what_if": partial(sensor.what_if, new, "Dose", 3.0, "3d"),
-        "least_dose": partial(sensor.least_dose, new, "Dose", 15.0),
+        "least_dose": partial(sensor.least_dose, new, "Dose", "<=15", effect=(-2, -0.5)),
         "write_report": partial(clearwell.write_report, sensor, folder / "sensor.html"),
     }
     for name, call in calls.items():

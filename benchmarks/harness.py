@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+_REFUSED = 2  # the exit status
+
 
 @dataclass(frozen=True)
 class Result:
@@ -31,9 +33,9 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def run_command(line: str, folder: Path) -> str:
-    """Run `clearwell` in a new process. Says so if the records cannot answer, and raises for a fault."""
+    """Run `clearwell` in a new process. Gives its refusal, if any, and raises for a fault."""
     words = [sys.executable, "-m", "clearwell", *line.split()]
     done = subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8")
-    if done.returncode and "A trial would tell" not in done.stderr:
+    if done.returncode not in (0, _REFUSED):
         raise RuntimeError(done.stderr)
-    return "refused, with a trial" if done.returncode else ""
+    return done.stderr.strip() if done.returncode else ""

@@ -49,7 +49,17 @@ _PAGES = {
     "Permit's CSV": "/permit/permit.csv",
     "Permit's form": "/permit/limit",
     "Alarms": "/alarms",
+    "Daily summary": "/alarms/summary",
+    "Receivers": "/alarms/receivers",
+    "Tags": "/tags",
+    "A tag": "/tags/1",
+    "A tag's year": "/tags/1/trend.json?period=year",
+    "Changes": "/changes",
+    "Sources": "/sources",
+    "Return": "/permit/return",
     "Enter": "/enter",
+    "API: tags": "/api/tags",
+    "API: the plant's readings.csv": "/api/readings.csv",
     "API: sensors": "/api/sensors",
     "API: newest prediction": "/api/sensors/s/predictions?last=1",
     "API: all predictions": "/api/sensors/s/predictions",
@@ -66,6 +76,7 @@ _PAGES = {
 _LEVER_PAGES = {
     "What if": "/sensors/s/what-if?lever=Carbon&change=%2B10%25&hold=3d",
     "Dose": "/sensors/s/advice?dose=Carbon&want=13&confidence=90%25",
+    "Savings": "/sensors/s/savings",
     "API: what-if": "/api/sensors/s/what-if?lever=Carbon&by=10%25&hold=3d",
     "API: advice": "/api/sensors/s/advice?dose=Carbon&want=13&confidence=0.9",
 }
@@ -104,6 +115,7 @@ def run() -> Iterator[Result]:
         rows = simulate.outfall(SEED, hours=TRAINED + count)
         with running(rows, "COD", horizon="1h", limit=30) as plant:
             hourly[size] = dict(plant.time_pages(_PAGES)) | dict(time_building(plant))
+            hourly[size] |= dict(time_chinese(plant))
             if size == "usual":
                 yield from time_browser(str(plant.client.base_url))
             hourly[size] |= dict(time_entering(plant))
@@ -111,6 +123,7 @@ def run() -> Iterator[Result]:
     for size, count in zip(SIZES, (24, 1095, 10_950), strict=True):
         rows = simulate.basin(SEED, days=TRAINED + count).drop("Effluent ammonia (mg/L)")
         with running(rows, "Effluent TN", limit=14) as plant:
+            plant.ask("POST", "/sensors/s/advice", data={"lever": "Carbon", "effect": "-0.08..-0.03"})
             daily[size] = dict(plant.time_pages(_DAILY_PAGES | _LEVER_PAGES)) | dict(time_entering(plant))
     yield from report_sizes(daily, "three years of days")
 
@@ -146,6 +159,12 @@ def running(rows: pl.DataFrame, target: str, **task: Any) -> Iterator[Plant]:
         finally:
             server.should_exit = True
             thread.join()
+
+
+def time_chinese(plant: Plant) -> Times:
+    for name in "Overview", "Report", "Permit":
+        ask = partial(plant.ask, "GET", _PAGES[name], headers={"accept-language": "zh"})
+        yield f"{name}, in Chinese", best_time(ask, repeats=2)
 
 
 def time_building(plant: Plant) -> Times:
@@ -184,6 +203,9 @@ def time_entering(plant: Plant) -> Times:
         "Enter: looking over all results",
         plant.time_post("/enter/files", files={"files": ("s.csv", sheet)})[1],
     )
+    yield "Making the return", plant.time_post("/permit/return", data={"month": f"{last:%Y-%m}"})[1]
+    formula = f'Mean = mean([{target.name}], "7d")'
+    yield "Adding a calculated tag", plant.time_post("/tags/calculated", data={"formula": formula})[1]
     yield "Permit: uploading all results", plant.time_post("/api/permit/results", content=sheet)[1]
 
 
@@ -206,7 +228,7 @@ def _read_field(page: httpx.Response, name: str) -> str:
 
 def _open(page: Page, url: str) -> None:
     page.goto(url)
-    page.wait_for_function("() => document.querySelector('#chart .dots, #chart .point')")
+    page.wait_for_function("() => document.querySelector('#chart .dots')")
 
 
 def _choose_year(page: Page) -> None:

@@ -68,6 +68,7 @@ def time_permit(permit: Permit, rows: pl.DataFrame, target: str = "") -> Iterato
         )
         yield "`permit --json`", time_command("--json")
         yield "`permit --out`", time_command("--out", "report")
+        yield "`permit --month`", time_command("--month", f"{rows[-1, 0]:%Y-%m}", "--out", "return")
         if target and len(rows) > 2 * _PENDING:
             clearwell.fit(rows[-1095:-_PENDING], target, model="linear").save(Path(name, "s.cwm"))
             yield "`permit --sensors`, with a linear one", time_command("--sensors", "s.cwm")
