@@ -102,9 +102,9 @@ def test_a_request_that_comes_while_a_sensor_catches_up_is_taken_whole(tmp_path,
         return rows
 
     monkeypatch.setattr(blocks, "read_written_since", read_and_let_it_in)
-    sent, wanted = readings(later("cod", 6)), expected("cod", 6)
+    sent, wanted = readings(later("bod", 12)), expected("bod", 12)
     with ThreadPoolExecutor(1) as pool, Service(tmp_path) as service:
-        runner = service.install("s", sensor("cod"))
+        runner = service.install("s", sensor("bod"))
         eventually(lambda: sending)[0].result()
         assert_same(rig.predictions(runner, as_issued=True), wanted)
 
