@@ -14,7 +14,7 @@ _RESTING = 0.5  # a lever that is set by hand keeps its value at this share of r
 _INCOMING = re.compile(
     r"\b(?:inf|influent|incoming|inlet|inflow|raw|zulauf|entrada|entrée|rain\w*|precip\w*)\b"
     r"|\bin(?: \d+)?$|^(?:(?:water|air) )?temp\w*$|^(?:flow(?: ?rate)?|q|load)$"
-    r"|进水|原水|进口|水温|气温|雨|^流量$|^水量$"
+    r"|进水|原水|进口|水温|气温|雨|^流量$|^(?:处理)?水量$"
 )
 _AIR = r"\b(?:air(?! temp)|airflow|aeration|blowers?)\d*\b|曝气|风量|风机"
 _OXYGEN = r"\b(?:do|dissolved oxygen)\d*\b|溶解氧"
