@@ -108,7 +108,7 @@ def read_stamps(cells: pl.Series, period: Day, context: Context, *, dense: bool 
 
 def _from_datetimes(cells: pl.Series) -> Stamps:
     zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
-    instants = cells.to_physical() if cells.dtype == pl.Datetime("us") else cells.dt.epoch("us")
+    instants = cells.cast(pl.Int64) if cells.dtype == pl.Datetime("us") else cells.dt.epoch("us")
     instants = instants.fill_null(0) if cells.has_nulls() else instants
     days, times_of_day = (part.astype(float) for part in np.divmod(instants.to_numpy(), DAY))
     if cells.has_nulls():
