@@ -73,13 +73,17 @@ def watch_the_simulated_plant(address):
         browser.visiting(chromium, client, browser.DESKTOP) as page,
     ):
         page.goto("/")
-        expect(page.get_by_text("Drop your files here")).to_be_visible()
         page.get_by_role("button", name="Try the simulated plant").click()
         demo = page.get_by_role("link", name="Open it").get_attribute("href", timeout=1000 * PATIENCE)
         with rig.Client(demo) as other, browser.visiting(chromium, other, browser.DESKTOP) as tab:
             tab.goto("/")
             tab.get_by_role("link", name="simulated-bod5", exact=True).click()
             expect(tab.locator("#chart .predicted").first).to_be_attached()
+            tab.goto("/language/zh")
+            tab.goto("/sensors/simulated-bod5/report")
+            report = tab.frame_locator("iframe")
+            expect(report.locator("html")).to_have_attribute("lang", re.compile("^zh"))
+            expect(report.locator("svg .predicted").first).to_be_attached()
         page.get_by_role("button", name="Stop it").click()
         expect(page.get_by_role("heading", name="Welcome to Clearwell")).to_be_visible()
 

@@ -22,6 +22,7 @@ from clearwell.permits.strays import find_stray_times
 from clearwell.timeutils import DAY, FOREVER, format_time
 
 LABORATORY_TIME = 10 * DAY  # for which a period that has ended waits for the results that it still expects
+RISK_CHANCE, WATCH_CHANCE = 0.5, 0.1  # of a breach: from these a limit is at risk, and to be watched
 
 OUTLOOK_COLUMNS = ("projected", "lower", "upper", "chance", "room", "to_come")
 _COLUMNS = {
@@ -51,6 +52,7 @@ class LimitAssessment:
     periods: pl.DataFrame = field(repr=False)
     estimates: Estimates | None = field(default=None, repr=False)  # those that the projection used
     notes: Mapping[int, str] = field(default_factory=dict, repr=False)  # by a period's start
+    is_sampled: bool = True  # its results are a laboratory's, and no instrument's readings
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,17 @@ def assess_periods(
     for start in rows.filter("open")["start"] if obstacle else ():
         notes[start] = join_sentences(notes.get(start, ""), obstacle)
     undecided = pl.col("breached").is_null() & (pl.col("results") > 0)  # it can no longer end as kept
+    # A small chance says nothing of the results that are missing.
+    least_shown = (
+        pl.when(undecided)
+        .then(RISK_CHANCE)
+        .when(pl.col("partial") & ~pl.col("breached").fill_null(False))
+        .then(WATCH_CHANCE)
+    )
     rows = rows.with_columns(
         chance=pl.when(pl.col("open") & is_settled_breach(limit))
         .then(1.0)
-        .when(~undecided | (pl.col("chance") >= 0.5))
+        .when(pl.col("chance") >= least_shown.otherwise(0))
         .then("chance"),
     )
     if limit.period == SAMPLE:
@@ -135,8 +144,9 @@ def assess_periods(
             (pl.col("results") > 0) | pl.col("chance").is_not_null() | pl.col("start").is_in(list(notes))
         )
     used = estimates if estimates and len(estimates.rows) and rows["projected"].count() else None
+    rows = rows.select(list(_COLUMNS))
     return LimitAssessment(
-        limit, evidence.unit, evidence.daily_unit, rows.select(list(_COLUMNS)), used, notes
+        limit, evidence.unit, evidence.daily_unit, rows, used, notes, _is_sampled(evidence)
     )
 
 
@@ -204,9 +214,13 @@ def _find_outlooks(
     return outlooks.with_columns(open=is_open), obstacle
 
 
+def _is_sampled(evidence: Evidence) -> bool:
+    return usual_gap(evidence.columns.results.times) > DAY // 2
+
+
 def _find_awaited(evidence: Evidence, now: int) -> int:
     """The time from which results may yet come. An instrument's readings come at once or never."""
     times = evidence.columns.results.times
-    if not len(times) or usual_gap(times) <= DAY // 2:
+    if not len(times) or not _is_sampled(evidence):
         return now
     return max(int(times[-1] - times[-1] % DAY + DAY), now - LABORATORY_TIME)

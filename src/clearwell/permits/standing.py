@@ -11,14 +11,20 @@ import polars as pl
 
 from clearwell.language import join_items, join_sentences, say, say_as, say_count
 from clearwell.messages import format_fixed, format_number, format_quantity, format_whole
-from clearwell.permits.assessment import LABORATORY_TIME, Assessment, LimitAssessment, is_settled_breach
+from clearwell.permits.assessment import (
+    LABORATORY_TIME,
+    RISK_CHANCE,
+    WATCH_CHANCE,
+    Assessment,
+    LimitAssessment,
+    is_settled_breach,
+)
 from clearwell.permits.periods import list_periods
 from clearwell.permits.permit import GEOMETRIC, Limit
 from clearwell.permits.starting_points import show_name
 from clearwell.permits.wording import attach_unit, describe_bounds, describe_limit, describe_span, name_period
 from clearwell.report.page import chance
 
-RISK_CHANCE, WATCH_CHANCE = 0.5, 0.1  # of a breach: from these a limit is at risk, and to be watched
 _DIGITS = range(3, 10)
 
 

@@ -86,7 +86,7 @@ def test_a_limits_analyser_is_watched_without_a_sensor_however_long_it_is_dead(t
 
 
 @pytest.mark.parametrize(("batch", "borne"), [(1, 4), (24, 27)])
-def test_the_silence_of_an_analyser_without_a_sensor_is_borne_as_long_as_its_deliveries_take(
+def test_an_analyser_without_a_sensor_may_be_silent_as_long_as_its_deliveries_took_before_a_restart(
     tmp_path, batch, borne
 ):
     values = wander(6 * batch, 0.5, 0.1, mean=2).tolist()
@@ -96,6 +96,7 @@ def test_the_silence_of_an_analyser_without_a_sensor_is_borne_as_long_as_its_del
             plant.clock.set(rows[-1]["time"])
             plant.post({row["time"]: row["values"] for row in rows})
             plant.set_limit("NH4", 5)
+    with watching(tmp_path, plant.clock, sensor=False) as plant:
         for seconds, told in (3600 * borne, []), (3600, ["raised"]):
             plant.wait(seconds)
             plant.wait(TAG_WAIT)

@@ -152,6 +152,38 @@ def test_a_closed_mean_is_told_again_for_a_worse_correction_only(plant):
     assert list_leads(plant) == ["Alarm"]
 
 
+@pytest.mark.parametrize("plant", ["permit"], indirect=True)
+def test_a_worse_correction_is_told_although_a_new_result_comes_with_it(plant):
+    plant.set_permit(PEAK | {"period": "month"})
+    report(plant, 4, 31)
+    report(plant, 4, 310, 20)
+    assert list_leads(plant) == ["Alarm"] * 2
+
+
+@pytest.mark.parametrize("plant", ["permit"], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [(AlarmKind.PERMIT_AT_RISK, [20, 21, 60, 62, 61, 63]), (AlarmKind.UNJUDGED, [20, 21, 20, 21, 20, ">25"])],
+)
+def test_a_clock_that_is_set_back_ends_no_risk_and_no_doubt(plant, kind, values):
+    plant.set_permit(PEAK | {"period": "month", "statistic": "mean"})
+    report(plant, 4, *values)
+    for seconds in TAG_WAIT, -4 * 86400, TAG_WAIT, 4 * 86400, TAG_WAIT:
+        plant.wait(seconds)
+    assert plant.told(kind) == ["raised"]
+
+
+@pytest.mark.parametrize("plant", ["permit"], indirect=True)
+def test_the_alarm_of_a_clock_that_was_fast_ends_with_the_next_result(plant):
+    plant.wait(365 * 86400)
+    plant.set_permit(PEAK, PEAK | {"name": "Solids", "column": "SS"})
+    plant.wait(TAG_WAIT)
+    plant.wait(-365 * 86400)
+    assert "Alarm: Cannot tell whether the limit is kept: Solids" in plant.subjects()
+    plant.post({f"2025-06-0{day}": {"SS (mg/L)": 10 + day} for day in (1, 2, 3)})
+    assert not [each for each in plant.monitor.store.list_standing() if each.subject == "Solids"]
+
+
 def test_an_analysers_rising_peak_is_one_alarm(tmp_path):
     with watching(tmp_path) as plant:
         plant.set_permit(PEAK | {"column": "NH4", "at_most": 3})

@@ -162,6 +162,13 @@ def test_a_permit_period_is_first_at_risk_and_then_breached(plant):
     )
 
 
+def test_an_analyser_that_dies_ends_no_risk(plant):
+    plant.set_permit({"name": "Daily", "column": "NH4", "period": "day", "statistic": "mean", "at_most": 3})
+    plant.measure(*wander(240, 0.5, 0.1, mean=2).tolist(), *wander(12, 0.5, 0.1, mean=5).tolist())
+    plant.measure(*[0] * 30)
+    assert plant.told(AlarmKind.PERMIT_AT_RISK) == ["raised"]
+
+
 def test_an_analyser_that_reads_half_disagrees(plant):
     load = wander(400, 0.8, 1, mean=10)
     ammonia = 0.4 * load + wander(400, 0, 0.05, mean=0, seed=1)

@@ -8,6 +8,7 @@ from clearwell.live.alarms.monitor import SUMMARY_WAIT
 from clearwell.live.alarms.outbox import BURST, BURST_TIME, LONGEST_PAUSE
 from clearwell.live.config.alarms import Group, Routing
 from clearwell.live.storage.database import StorageError
+from clearwell.permits.returns.month import read_month
 from tests.live.alarms.rig import Inbox, hourly, watching
 
 CALM = [2.0, 2.1, 1.9]
@@ -105,3 +106,13 @@ def test_the_summary_comes_once_a_day_at_its_hour_with_all_that_a_shift_needs(pl
     ):
         assert words in first.body
     assert "Overdue\n• NH4: readings have stopped" in second.body
+
+
+def test_the_summary_names_a_surprising_result_and_a_return_that_is_out_of_date(plant):
+    plant.set_permit({"name": "Peak", "column": "NH4", "period": "day", "statistic": "max", "at_most": 9})
+    plant.measure(*CALM)
+    plant.monitor.permit.returns.make(read_month("2025-06"), "Ana")
+    doubts = "That result is surprising", "The return for 2025-06 is out of date."
+    assert not any(each in plant.monitor.summarize().write() for each in doubts)
+    plant.measure(0.21)
+    assert all(each in plant.monitor.summarize().write() for each in doubts)

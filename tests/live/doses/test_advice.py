@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
 from clearwell import simulate
+from clearwell.live.alarms.monitor import make_monitor
+from clearwell.live.config import Config
 from clearwell.live.doses.next_dose import estimate_plan_savings, find_next_dose
 from clearwell.live.permit.store import PermitStore
 from clearwell.live.sensors.intake import Intake
@@ -105,3 +108,12 @@ def test_no_dose_is_lowered_while_a_sensor_that_it_affects_is_not_running(servic
     advice = ask(service, plan=replace(relaxed, other_effects={"gone": "-1..-0.5"})).advice
     assert (advice.saving, advice.keeps) == (0, False)
     assert "That sensor is not running" in advice.notes[0]
+
+
+def test_the_daily_summary_gives_the_doubt_with_the_dose(service):
+    ask(service)
+    monitor, last = make_monitor(Config.load(None), service, []), BASIN[-1:].select("time", "^Flow.*$")
+    for flow, is_doubted in (-1, True), (1, False):
+        Intake(service, "tn").accept(rig.readings(last.with_columns(pl.exclude("time") * flow)))
+        rig.eventually(service.wait_until_applied)
+        assert ("The prediction has the status: input" in monitor.summarize().write()) == is_doubted

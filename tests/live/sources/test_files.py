@@ -1,6 +1,7 @@
 """Watched files, as exports and people really write them."""
 
 import os
+import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ import pytest
 from clearwell.live.config import Files
 from clearwell.live.sensors.runner import SharedSettings
 from clearwell.live.sensors.service import Service
+from clearwell.live.sources import files
 from clearwell.live.sources.files import FilesConnector
 from clearwell.sensor.online.output import as_records
 from tests.live import rig
@@ -49,7 +51,7 @@ def watching(folder, model, path):
             eventually(runner.wait_until_applied)
             return " ".join(connector.problems())
 
-        look.runner = runner
+        look.runner, look.connector = runner, connector
         yield look
 
 
@@ -158,3 +160,18 @@ def test_without_a_sensor_files_feed_the_plant_and_a_renamed_tag_keeps_its_unit(
         connector = FilesConnector(Files(path=tmp_path / "export.csv"), service)
         connector.look(), connector.look()
         assert list_values(service) == {"SS (mg/L)": ["250", "308", "310"], "pH": ["7.1", "7.2"]}
+
+
+@pytest.mark.parametrize("step", ["_list_versions", "_load"])
+def test_a_drive_that_hangs_is_not_connected_until_it_answers(tmp_path, model, monkeypatch, step):
+    save(FRAME, path := tmp_path / "export.csv")
+    with watching(tmp_path, model, path) as look:
+        connector, answers, real = look.connector, threading.Event(), getattr(files, step)
+        connector.look()
+        monkeypatch.setattr(files, "_PATIENCE", 0.05)
+        monkeypatch.setattr(files, step, lambda *given, **options: answers.wait() and real(*given, **options))
+        (looking := threading.Thread(target=connector.look, daemon=True)).start()
+        eventually(lambda: "The drive does not answer" in connector.failure)
+        answers.set()
+        looking.join()
+        assert connector.connected

@@ -79,6 +79,15 @@ def test_an_analysers_day_is_projected_with_its_daily_cycle():
     assert (period["to_come"], period["chance"] > 0.9) == (12, True)
 
 
+def test_a_dead_analyser_neither_lowers_the_projection_nor_gives_a_small_chance():
+    values = wander(24 * 15 + 18, 0.5, 0.3, mean=5)
+    values[-12:] = 0
+    data = sheet(values, step=HOUR)
+    sensor = clearwell.fit(data[:300], target="TN", horizon="1h", model="linear")
+    period = outlook(data, period="day", sensors=[sensor])
+    assert (period["lower"] > 4, period["chance"]) == (True, None)
+
+
 @pytest.mark.parametrize(("statistic", "value"), [("mean", 10), ("95%", 10 + 1.645 / 24**0.5), ("max", None)])
 def test_many_readings_are_projected_as_a_whole(statistic, value):
     values = wander(24 * 88 + 7, keep=0)

@@ -1,6 +1,5 @@
 """What Clearwell cannot see: a source that fails, a silent sensor, a lost tag, a limit without a verdict."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from zlib import crc32
@@ -26,6 +25,7 @@ from clearwell.live.alarms.tag_health import (
     Health,
     Need,
     find_inputs_that_matter,
+    list_limited_tags,
     list_needs,
     trace_parts,
 )
@@ -36,7 +36,7 @@ from clearwell.live.sensors.service import Service
 from clearwell.live.sources.base import Connector
 from clearwell.live.sources.source import SourceHealth
 from clearwell.messages import list_names
-from clearwell.permits import Assessment, Limit
+from clearwell.permits import Assessment
 from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.starting_points import show_name
 from clearwell.sensor.online.readiness import driving_signals
@@ -62,7 +62,7 @@ class BlindSpots:
         self._needs: tuple[object, dict[int, Need]] = None, {}
         self._limits: tuple[Assessment | None, list[Finding]] = None, []
         self._health: dict[int, tuple[object, Health | None]] = {}  # by tag, with what it was told from
-        self._deliveries = defaultdict[int, Deliveries](Deliveries)  # by tag
+        self._deliveries: dict[int, Deliveries] = {}  # by tag
         self._mattering: dict[str, tuple[object, frozenset[str]]] = {}  # by sensor, with its model
 
     def check(self, standing: Mapping[Key, Alarm], assessment: Assessment | None) -> list[Condition]:
@@ -217,7 +217,11 @@ class BlindSpots:
 
     def _find_lateness(self, tag: Tag, need: Need, now: int) -> int | None:
         """None where it does not matter, or is not yet known."""
-        return None if need.has_sensor else self._deliveries[tag.id].follow(self._record, tag, now)
+        if need.has_sensor:
+            return None
+        if tag.id not in self._deliveries:
+            self._deliveries[tag.id] = Deliveries(self._record, tag.id)
+        return self._deliveries[tag.id].follow(tag, now)
 
     def _find_mattering(self, runner: SensorRunner) -> frozenset[str]:
         model = runner.queries.id, runner.state.model
@@ -248,14 +252,9 @@ class BlindSpots:
                 condition,
                 Level.LIMIT,
                 TAG_WAIT,
-                self._list_tags(limit),
+                list_limited_tags(self._record.tags, limit),
                 silent_since=max(starts, default=None),
             )
-
-    def _list_tags(self, limit: Limit) -> frozenset[int]:
-        tags = self._record.tags
-        matches = (match for name in limit.columns for match in tags.list_namesakes(name))
-        return frozenset(part for match in matches for part in trace_parts(tags, match.tag))
 
 
 def _describe_last_sound(time: str) -> str:

@@ -109,7 +109,7 @@ def _judge(alarm: Alarm, condition: Condition, breach: Breach | None) -> Alarm:
 
 
 def _is_corrected_for_worse(alarm: Alarm, breach: Breach, basis: str) -> bool:
-    """A figure that grows with further results, as an analyser's highest does, has not been corrected."""
+    """A figure that grows with an analyser's further readings has not been corrected."""
     is_comparable = alarm.basis == basis and breach.results <= alarm.results
     return is_comparable and 0 < alarm.excess * _WORSE < breach.excess
 

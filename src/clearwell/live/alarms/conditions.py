@@ -84,7 +84,7 @@ class Breach(NamedTuple):
     causes: frozenset[int]  # a number for each of its results
     is_recent: bool
     excess: float = 0.0  # how far its figure lies beyond the limit; 0 while that may grow by itself
-    results: int = 0  # that the figure is of
+    results: int = 0  # that the figure is of; 0 where a further one that makes it worse is news
     covered: bool = False  # the permit's alarm has just told people of it
 
 

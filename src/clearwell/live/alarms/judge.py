@@ -16,6 +16,7 @@ from clearwell.live.alarms.permit_conditions import (
     trace_renames,
 )
 from clearwell.live.alarms.sensor_conditions import check_sensor
+from clearwell.live.alarms.setbacks import Setbacks
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.store import AlarmStore
 from clearwell.live.alarms.tag_conditions import check_tag, has_bounds
@@ -55,6 +56,7 @@ class Judge:
         self.budgets = Budgets(service.database, settings)
         self.blind_spots = BlindSpots(service, permit, connectors)
         self._service, self._permit, self._settings, self._store = service, permit, settings, store
+        self._setbacks = Setbacks(service.record)
         self._judged: dict[str, object] = {}  # by scope: what its alarms were last judged on
         self._backfills: dict[str, _Backfill] = {}
         self._assessment: Assessment | None = None
@@ -171,10 +173,11 @@ class Judge:
         self._assessment = assessment = self._permit.assess()  # whose limits have those names
         if assessment:
             rule = AlarmRule(self._settings.chance, self._settings.clear_after)
-            standing = {alarm.key for alarm in self._store.list_standing()}
+            standing = {alarm.key: alarm for alarm in self._store.list_standing()}
+            conditions = check_permit(assessment, rule, standing.keys())
             self._just_told = self._store.follow(
                 replace(each, is_new_limit=PERMIT in self._judged and each.basis not in known)
-                for each in check_permit(assessment, rule, standing)
+                for each in self._setbacks.hold_alarms(conditions, standing, assessment)
             )
         self._judged[PERMIT] = assessment
 
@@ -187,7 +190,8 @@ class Judge:
     def _judge_blind_spots(self) -> None:
         """While the disk refuses readings, everything falls silent for that one reason."""
         standing = {alarm.key: alarm for alarm in self._store.list_standing()}
-        conditions = self.blind_spots.check(standing, self._assessment)
+        found = self.blind_spots.check(standing, self._assessment)
+        conditions = self._setbacks.hold_alarms(found, standing, self._assessment)
         if conditions != self._blind and not self._service.database.failure:
             self._store.follow(conditions)
             self._blind = conditions

@@ -136,7 +136,8 @@ def _check_closed_periods(assessed: LimitAssessment, rule: AlarmRule, now: int) 
         _, rows, starts, ends, excesses, results = zip(*group, strict=True)
         message, still = _describe_last(assessed, decided[: rows[-1] + 1]), bool(stands[rows[-1] :].all())
         is_recent = ends[-1] >= now - SAMPLE_NEWS
-        breaches[day] = Breach(day, still, message, frozenset(starts), is_recent, max(excesses), sum(results))
+        readings = 0 if assessed.is_sampled else sum(results)
+        breaches[day] = Breach(day, still, message, frozenset(starts), is_recent, max(excesses), readings)
     # A breach whose results no longer give a verdict has been neither corrected nor got over.
     for day in periods.filter(pl.col("breached").is_null(), pl.col("results") > 0)["day"].unique():
         breaches.setdefault(day, Breach(day, None, "", frozenset(), is_recent=False))
@@ -162,7 +163,10 @@ def _express_excess(limit: Limit) -> pl.Expr:
 def _check_open_periods(
     assessed: LimitAssessment, rule: AlarmRule, *, stands: bool, breached: bool
 ) -> Condition:
-    """Without a projection, a value that is beyond the limit so far is a risk. A breach ends no risk."""
+    """Without a projection, a value that is beyond the limit so far is a risk.
+
+    Neither a breach nor missing results end a risk.
+    """
     limit = assessed.limit
     key = Key(PERMIT, AlarmKind.PERMIT_AT_RISK, limit.name)
     title = say("Permit at risk: {limit}", limit=show_name(limit.name))
@@ -170,7 +174,12 @@ def _check_open_periods(
     undecided = assessed.periods.filter("open", ~is_settled_breach(limit)).with_columns(risk=risk)
     rows = undecided.drop_nulls("risk").sort("risk")
     active = bool((rows["risk"] >= rule.threshold(stands)).any())
-    if not active and (breached or (rows.is_empty() and undecided["to_come"].has_nulls())):
+    is_in_doubt = pl.col("partial") | (pl.col("breached").is_null() & (pl.col("results") > 0))
+    if not active and (
+        breached
+        or len(undecided.filter(is_in_doubt))
+        or (rows.is_empty() and undecided["to_come"].has_nulls())
+    ):
         return Condition(key, None)
     message = _describe_last(assessed, rows) if len(rows) else say("No period is at risk.")
     causes = frozenset(rows.filter(pl.col("risk") >= rule.chance)["start"])

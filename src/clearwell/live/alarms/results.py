@@ -65,17 +65,20 @@ class TagResults:
         """The `permit_results.Kind` of each, which tells those that are dead, frozen or impossible."""
         return permit_results.Results.of(self.known, self.tag.name, self.unit).kinds[self.first :]
 
+    def find_surprises(self) -> Bools:
+        """Those that a sensor found far from what it expected."""
+        found = np.zeros(len(self.times), bool)
+        for runner in self.runners:
+            task, bins = runner.sensor.task, runner.sensor.engine.history[0].bins
+            found |= bins.lookup(find_steps(self.times, task.target, task), bins.surprises, 0) >= UNCONFIRMED
+        return found
+
     def judge(self, side: Side, bound: float) -> Verdicts:
         bounds = (bound, None) if side is Side.LIMIT else (None, bound)
         plain = permit_results.judge_samples(self.known, *bounds)[self.first :]
         screened = permit_results.judge_samples(self.known, *bounds, name=self.tag.name, unit=self.unit)
         open_ended = np.isin(self.flags, _OPEN_ENDED[side]) & (plain != Verdict.KEPT)
-        reassuring = screened[self.first :] == Verdict.KEPT
-        for runner in self.runners:
-            task, bins = runner.sensor.task, runner.sensor.engine.history[0].bins
-            reassuring &= (
-                bins.lookup(find_steps(self.times, task.target, task), bins.surprises, 0) < UNCONFIRMED
-            )
+        reassuring = (screened[self.first :] == Verdict.KEPT) & ~self.find_surprises()
         return Verdicts(plain, (plain == Verdict.BREACHED) | open_ended, reassuring)
 
     def spell(self, row: int) -> str:

@@ -120,13 +120,16 @@ class DailySummary:
 
     def _describe_tag(self, tag: Tag) -> str:
         record = self.service.record
-        results, name = read_results(record, Match(tag, tag.unit), (), DAY), name_tag(record, tag)
+        runners = [each for each in self.service.runners.values() if each.target.tag.id == tag.id]
+        results, name = read_results(record, Match(tag, tag.unit), runners, DAY), name_tag(record, tag)
         if not len(results.times):
             return describe_no_results(name)
         value, time, kinds = results.spell(-1), results.spell_time(-1), results.find_kinds()
         sentences = [say("{tag}: {value} at {time}.", tag=name, value=value, time=time)]
         if kinds[-1] >= Reading.DEAD:
             sentences.append(say("That reading looks dead, stuck or impossible."))
+        elif results.find_surprises()[-1]:
+            sentences.append(say("That result is surprising, so check it."))
         rows = np.flatnonzero(
             (results.times > record.now() - DAY) & (kinds < Reading.DEAD) & ~np.isnan(results.numbers)
         )
@@ -145,6 +148,8 @@ class DailySummary:
         if assessment := self.permit.assess():
             yield self.permit.headline[0]
             yield from assessment.mistakes
+            for made in self.permit.returns.find_recent_changes():
+                yield say("The return for {month} is out of date. Make it again.", month=made.month)
             for standing in rank_limits(assessment):
                 if not standing.limit.is_reported_only:
                     state = say(
@@ -159,7 +164,9 @@ class DailySummary:
                     )
 
     def _describe_doses(self) -> Iterator[str]:
-        return (locate(dose.sensor, dose.sentence) for dose in list_next_doses(self.service))
+        for dose in list_next_doses(self.service):
+            doubt = say("The prediction has the status: {status}.", status=dose.status.describe())
+            yield locate(dose.sensor, join_sentences(dose.sentence, "" if dose.status.is_ok else doubt))
 
 
 def _put_under(title: str, message: str) -> str:

@@ -1,7 +1,9 @@
 """Whether a tag still gives sound readings, and who would miss them."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -15,6 +17,8 @@ from clearwell.live.record.tags import Match, Tag, Tags
 from clearwell.live.sensors.runner import OVERDUE, SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.source import DAILY_DELIVERY
+from clearwell.live.storage.database import StorageError
+from clearwell.permits import Limit
 from clearwell.permits.assessment import LABORATORY_TIME
 from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.results import Results as Screened
@@ -86,22 +90,32 @@ class Health:
 
 
 class Deliveries:
-    """How promptly one tag's readings have come since the service started: one by one, or in batches."""
+    """How promptly one tag's readings have lately come: one by one, or in batches."""
 
-    def __init__(self) -> None:
+    def __init__(self, record: Record, tag: int) -> None:
+        self._record, self._tag = record, tag
         self._written: int | None = None
         self._newest, self._noted_at = NEVER, NEVER
-        self._ages = deque[int](maxlen=_DELIVERIES)  # that its newest reading had when the next ones came
+        # The age that its newest reading had, each time that the next ones came.
+        self._ages = deque[int](maxlen=_DELIVERIES)
+        for (ages,) in record.database.query("SELECT ages FROM lateness WHERE tag = ?", tag):
+            self._ages.extend(json.loads(ages))
 
-    def follow(self, record: Record, tag: Tag, now: int) -> int | None:
+    def follow(self, tag: Tag, now: int) -> int | None:
         """The greatest age that its newest reading has lately reached; None until enough have come."""
-        if (written := record.find_written(tag)) != self._written:
-            newest = int(record.read_newest(tag, last=now).times.max(initial=NEVER))
+        if (written := self._record.find_written(tag)) != self._written:
+            newest = int(self._record.read_newest(tag, last=now).times.max(initial=NEVER))
             if NEVER < self._newest < newest and abs(now - self._noted_at) >= _ONE_DELIVERY:
-                self._ages.append(now - self._newest)
+                if self._noted_at != NEVER:  # the first may have waited for the service to start
+                    self._note(now - self._newest)
                 self._noted_at = now
             self._written, self._newest = written, newest
         return max(self._ages) if len(self._ages) == _DELIVERIES else None
+
+    def _note(self, age: int) -> None:
+        self._ages.append(age)
+        with suppress(StorageError), self._record.database.writing() as db:  # the service reports it
+            db.execute("REPLACE INTO lateness VALUES (?, ?)", [self._tag, json.dumps(list(self._ages))])
 
 
 def list_needs(service: Service, permit: PermitWatch) -> dict[int, Need]:
@@ -126,6 +140,12 @@ def list_needs(service: Service, permit: PermitWatch) -> dict[int, Need]:
                     else:
                         need.inputs.append((runner, signal.name))
     return dict(needs)
+
+
+def list_limited_tags(tags: Tags, limit: Limit) -> frozenset[int]:
+    """The measured tags that a limit of the permit reads."""
+    matches = (match for name in limit.columns for match in tags.list_namesakes(name))
+    return frozenset(part for match in matches for part in trace_parts(tags, match.tag))
 
 
 def trace_parts(tags: Tags, tag: Tag) -> Iterator[int]:

@@ -23,6 +23,8 @@ from clearwell.timeutils import DAY
 
 Checksums = dict[int, int]  # by the start of a day
 
+_WATCHED = 12  # the latest returns, of which people are told if one is out of date
+
 
 class MadeReturn(NamedTuple):
     number: int
@@ -85,6 +87,9 @@ class Returns:
         for month, page, workbook in self.service.database.query(query, number):
             return month, page, workbook
         raise NotFoundError(say("There is no such return."))
+
+    def find_recent_changes(self) -> dict[MadeReturn, Changes]:
+        return self.find_changes(self.list_made()[:_WATCHED])
 
     def find_changes(self, made: list[MadeReturn]) -> dict[MadeReturn, Changes]:
         """For those that are the latest of their months, and are out of date."""

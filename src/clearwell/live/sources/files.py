@@ -1,6 +1,9 @@
 """Readings from watched files: a scheduled export, or a laboratory's workbook on a shared drive."""
 
+import threading
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,8 +31,10 @@ from clearwell.records.context import MAX_BYTES
 _TEXT = {".csv", ".tsv", ".txt", ".dat"}
 _TABLES = _TEXT | {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".htm", ".html"}
 _ABSENT = say("No such file is there, or the drive is away.")
+_HUNG = say("The drive does not answer. Check the network, and the computer that holds the files.")
 _SETTLED = 60  # seconds without a change, after which a file that seems unfinished is taken as it is
 _RETRY = 300  # seconds, for a file that could not be taken whole
+_PATIENCE = 120  # seconds for the drive to list a folder, or to give a file
 
 
 @dataclass
@@ -77,7 +82,9 @@ class FilesConnector(PollingConnector):
             self._source.refuse(next(iter(self._store(file, sender, intake)[1]), ""))
 
     def _look(self) -> None:
-        now, found = self.service.shared.clock(), _list_versions(self._settings.path)
+        with self._waiting_for_drive():
+            found = _list_versions(self._settings.path)
+        now = self.service.shared.clock()
         if not found:
             # A file that is being replaced is away for a moment.
             if self._last_found is None or now - self._last_found >= _SETTLED:
@@ -100,6 +107,17 @@ class FilesConnector(PollingConnector):
                 self._take(path, watched, known.get(str(path)), version + reading, now)
         self._report()
 
+    @contextmanager
+    def _waiting_for_drive(self) -> Iterator[None]:
+        """A drive that hangs gives no error, and cannot be interrupted."""
+        timer = threading.Timer(_PATIENCE, self._mark_disconnected, [_HUNG])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def _describe_reading(self) -> str:
         """What a file's version is joined with, since it is read again for a new setting, name or layout."""
         tags = self.service.record.tags
@@ -119,8 +137,10 @@ class FilesConnector(PollingConnector):
             return
         settled = now - watched.changed >= _SETTLED
         try:
-            content, whole = _load(path, settled=settled)
-            if _find_version(path) != watched.version and path.suffix.lower() not in _TEXT:
+            with self._waiting_for_drive():
+                content, whole = _load(path, settled=settled)
+                has_changed = _find_version(path) != watched.version
+            if has_changed and path.suffix.lower() not in _TEXT:
                 return
             sender = replace(name_file(path), watched=whole, repeats=known is not None)
             outcomes = [

@@ -31,15 +31,21 @@ class Estimates:
 
     @classmethod
     def of(cls, sensor: "Sensor", predictions: pl.DataFrame) -> Self:
-        """From rows in the order of their issue. Those that the sensor was trained on are no estimates."""
+        """From rows in the order of their issue. Those that the sensor was trained on are no estimates.
+
+        Nor are those after a dead or frozen reading, whose range allows for its being true.
+        """
         from clearwell.sensor.distribution import Distribution
-        from clearwell.sensor.online.status import TRAINING
+        from clearwell.sensor.online.status import TRAINING, StatusFlag, parse_status
 
         predictions = predictions.with_columns(Distribution.of(predictions).to_series()).select(cls.COLUMNS)
+        statuses = predictions["status"].drop_nulls().unique()
+        faulty = [each for each in statuses if StatusFlag.RESULT_FAULTY in parse_status(each).flags]
         rows = (
             predictions.filter(pl.col("prediction").is_not_null(), pl.col("status") != TRAINING)
             .cast({"time": pl.Int64})
             .unique("time", keep="last")
+            .filter(~pl.col("status").is_in(faulty))
             .sort("time")
         )
         target, scored = sensor.task.target, sensor.validations[0].scored

@@ -114,3 +114,14 @@ def test_a_card_gives_no_comfort_from_an_unconfirmed_result_or_a_fair_chance(tmp
         client.send_to("cod", {"time": rows[-1]["time"], "values": {COD: 250}})
         doubted = words(client.get("/sensors/cod"))
         assert re.search("Only if the result is a slip .* Assume the worse", doubted)
+
+
+def test_a_laboratorys_slip_that_comes_after_its_prediction_is_not_called_normal(tmp_path):
+    (row,) = readings(later("bod", 1))
+    result = row["values"].pop(rig.BOD)
+    with running(tmp_path, {"bod": sensor("bod")}, clock=rig.Clock(row["time"])) as client:
+        client.post("/sensors/bod/limits", data={"limit": 900})
+        client.send_to("bod", row)
+        for value, is_doubted in (result, False), (result / 10, True):
+            client.send_to("bod", {"time": row["time"], "values": {rig.BOD: value}})
+            assert ("The last result is surprising" in words(client.get("/"))) == is_doubted

@@ -22,8 +22,6 @@ router = APIRouter(prefix="/permit", include_in_schema=False)
 api = APIRouter(prefix="/api/permit")
 ROUTERS = router, limit_routes.router, return_routes.router, api
 
-_WATCHED_RETURNS = 12  # the latest: the outlook says if one is out of date
-
 
 async def _read_body(request: Request) -> bytes:
     return await request.body()
@@ -32,7 +30,7 @@ async def _read_body(request: Request) -> bytes:
 @router.get("")
 def permit_page(app: ThisApp) -> Response:
     assessment = app.permit.assess()
-    changed = app.permit.returns.find_changes(app.permit.returns.list_made()[:_WATCHED_RETURNS])
+    changed = app.permit.returns.find_recent_changes()
     body = render_body(assessment) if assessment else ""
     return app.page("permit/outlook.html", assessment=assessment, body=body, changed=changed)
 

@@ -115,6 +115,9 @@ def _find_doubts(
             and result.judge(side, bound) is Verdict.CANNOT_TELL
         ):
             yield _word_breach(side, bound).unclear
+    # A laboratory's result comes after the prediction of its day, whose status thus knows nothing of it.
+    if result and result.results.find_surprises()[-1] and all(latest.status == OK for latest in newest):
+        yield say("The last result is surprising, so check it")
     bounds = sum(bound is not None for bound in (task.limit, task.floor))
     for latest in newest:
         for chance in latest.chances:

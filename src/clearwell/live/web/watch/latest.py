@@ -11,8 +11,8 @@ from clearwell.live.record.rows import spell_value
 from clearwell.live.sensors.runner import OVERDUE, SensorRunner
 from clearwell.live.web.wording import minute
 from clearwell.messages import format_number
+from clearwell.permits.assessment import RISK_CHANCE, WATCH_CHANCE
 from clearwell.permits.ranges import Verdict
-from clearwell.permits.standing import RISK_CHANCE, WATCH_CHANCE
 from clearwell.sensor.alarm_rule import Side
 from clearwell.sensor.online.status import OK
 from clearwell.timeutils import format_duration, format_time

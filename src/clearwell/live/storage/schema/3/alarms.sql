@@ -45,3 +45,7 @@ CREATE TABLE instructions (  -- what the plant wants done about a limit's alarms
     text TEXT NOT NULL,
     PRIMARY KEY (scope, subject)
 );
+CREATE TABLE lateness (  -- of the latest deliveries of a tag that no sensor reads
+    tag INTEGER PRIMARY KEY,
+    ages TEXT NOT NULL  -- JSON: as `Deliveries` of alarms/tag_health.py has them
+);
