@@ -83,7 +83,7 @@ def watch_the_simulated_plant(address):
             tab.goto("/sensors/simulated-bod5/report")
             report = tab.frame_locator("iframe")
             expect(report.locator("html")).to_have_attribute("lang", re.compile("^zh"))
-            expect(report.locator("svg .predicted").first).to_be_attached()
+            expect(report.locator("svg text", has_text=re.compile("[一-龥]")).first).to_be_visible()
         page.get_by_role("button", name="Stop it").click()
         expect(page.get_by_role("heading", name="Welcome to Clearwell")).to_be_visible()
 

@@ -155,6 +155,11 @@ def is_settled_breach(limit: Limit) -> pl.Expr:
     return pl.col("breached").fill_null(False) & (~pl.col("open") | limit.is_broken_for_good)
 
 
+def is_silent() -> pl.Expr:
+    """Which periods have closed without the results that were due, and have had none after them."""
+    return ~pl.col("open") & pl.col("due") & (pl.col("results").cum_sum(reverse=True) == 0)
+
+
 def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int) -> LimitAssessment:
     evidence = gather_evidence(limit, records, permit, now)
     estimates = records.estimates and _select_pending(records.estimates, evidence, now)

@@ -18,6 +18,7 @@ from clearwell.permits.assessment import (
     Assessment,
     LimitAssessment,
     is_settled_breach,
+    is_silent,
 )
 from clearwell.permits.periods import list_periods
 from clearwell.permits.permit import GEOMETRIC, Limit
@@ -109,7 +110,8 @@ class Standing:
     def of(cls, assessed: LimitAssessment, now: int) -> Self:
         """The latest breach of this month or the last few days, and the open period that is most at risk.
 
-        Without such a breach, the latest period whose results leave one in doubt takes its place.
+        Without such a breach, the latest period whose results leave one in doubt, or have stopped,
+        takes its place.
         """
         month = int(list_periods("month", "monday", now - 1, now).starts[0])
         lately = pl.col("open") | (pl.col("end") > min(month, now - LABORATORY_TIME))
@@ -121,7 +123,7 @@ class Standing:
         )
         breaches = periods.filter(lately, is_settled_breach(limit))
         unproved = (pl.col("breached").is_null() | pl.col("partial")) & (not limit.is_reported_only)
-        in_doubt = periods.filter(lately, ~pl.col("open"), unproved, pl.col("results") > 0)
+        in_doubt = periods.filter(lately, ~pl.col("open"), unproved, (pl.col("results") > 0) | is_silent())
         undecided = periods.filter("open", ~no_sample_due, ~is_settled_breach(limit))
         riskiest = undecided.sort(pl.col("chance").fill_null(WATCH_CHANCE), "end")[-1:]
         if limit.when and undecided.is_empty() and periods.filter(lately, pl.col("results") > 0).is_empty():

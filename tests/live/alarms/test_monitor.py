@@ -10,7 +10,7 @@ from clearwell.live.alarms.states import AlarmState
 from clearwell.permits import read_permit
 from tests.live import rig
 from tests.live.alarms.rig import NH4, hourly, watching
-from tests.live.rig import eventually, fitted, readings
+from tests.live.rig import Clock, eventually, fitted, readings
 from tests.permits.rig import HOUR, sheet, wander
 
 CALM = [2.0, 2.1, 1.9]
@@ -162,11 +162,21 @@ def test_a_permit_period_is_first_at_risk_and_then_breached(plant):
     )
 
 
-def test_an_analyser_that_dies_ends_no_risk(plant):
-    plant.set_permit({"name": "Daily", "column": "NH4", "period": "day", "statistic": "mean", "at_most": 3})
-    plant.measure(*wander(240, 0.5, 0.1, mean=2).tolist(), *wander(12, 0.5, 0.1, mean=5).tolist())
-    plant.measure(*[0] * 30)
-    assert plant.told(AlarmKind.PERMIT_AT_RISK) == ["raised"]
+@pytest.mark.parametrize(
+    ("last_day", "told"), [([2.0, 2.1] * 11, []), ([2.0, 2.1] * 6 + [5.5, 5.6, 5.4], ["raised"])]
+)
+def test_a_dead_analyser_never_makes_the_permit_look_well(tmp_path, last_day, told):
+    rows = hourly([*wander(480, 0.5, 0.1, mean=2).tolist(), *last_day])
+    with watching(tmp_path, Clock(rows[-1]["time"]), sensor=False) as plant:
+        plant.post({row["time"]: row["values"] for row in rows})
+        plant.set_permit(
+            {"name": "Daily", "column": "NH4", "period": "day", "statistic": "mean", "at_most": 3}
+        )
+        for time in "23T01:00", "23T03:00", "23T13:00":
+            plant.clock.set(f"2025-06-{time}")
+            plant.wait(0)
+            assert plant.monitor.permit.headline[1] != "good"
+        assert plant.told(AlarmKind.PERMIT_AT_RISK) == told
 
 
 def test_an_analyser_that_reads_half_disagrees(plant):

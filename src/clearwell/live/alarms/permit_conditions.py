@@ -11,7 +11,7 @@ from clearwell.live.alarms.conditions import PERMIT, SAMPLE_NEWS, AlarmKind, Bre
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.record.tags import Tag, Tags
 from clearwell.permits import Assessment, Limit, LimitAssessment, Permit
-from clearwell.permits.assessment import LABORATORY_TIME, is_settled_breach
+from clearwell.permits.assessment import LABORATORY_TIME, is_settled_breach, is_silent
 from clearwell.permits.periods import LONG_PERIODS
 from clearwell.permits.standing import Standing, read_periods
 from clearwell.permits.starting_points import show_name
@@ -174,12 +174,9 @@ def _check_open_periods(
     undecided = assessed.periods.filter("open", ~is_settled_breach(limit)).with_columns(risk=risk)
     rows = undecided.drop_nulls("risk").sort("risk")
     active = bool((rows["risk"] >= rule.threshold(stands)).any())
-    is_in_doubt = pl.col("partial") | (pl.col("breached").is_null() & (pl.col("results") > 0))
-    if not active and (
-        breached
-        or len(undecided.filter(is_in_doubt))
-        or (rows.is_empty() and undecided["to_come"].has_nulls())
-    ):
+    is_unproved = pl.col("partial") | (pl.col("breached").is_null() & (pl.col("results") > 0))
+    is_in_doubt = len(assessed.periods.filter((pl.col("open") & is_unproved) | is_silent())) > 0
+    if not active and (breached or is_in_doubt or (rows.is_empty() and undecided["to_come"].has_nulls())):
         return Condition(key, None)
     message = _describe_last(assessed, rows) if len(rows) else say("No period is at risk.")
     causes = frozenset(rows.filter(pl.col("risk") >= rule.chance)["start"])
