@@ -51,7 +51,7 @@ def build_sensor(page):
     page.get_by_text("更多选项").click()
     page.get_by_label("方法").select_option(label="线性回归")
     click(page, "button", "建模并检验")
-    expect(page.frame_locator("#report").locator(".verdict")).to_contain_text("平均误差为")
+    expect(page.frame_locator("#report").locator(".verdict")).to_contain_text("平均绝对误差为")
     click(page, "button", "上线")
     expect(page.get_by_text("尚无预测值")).to_be_visible()
 
