@@ -184,6 +184,14 @@ def test_the_alarm_of_a_clock_that_was_fast_ends_with_the_next_result(plant):
     assert not [each for each in plant.monitor.store.list_standing() if each.subject == "Solids"]
 
 
+def test_a_breach_is_listed_before_a_later_blind_spot(plant):
+    report(plant, 4, 40)
+    for seconds in 30 * 86400, TAG_WAIT:
+        plant.wait(seconds)
+    first, *others = plant.monitor.list_alarms()
+    assert (first.title, len(others) > 0) == (TITLES[plant.whose], True)
+
+
 def test_an_analysers_rising_peak_is_one_alarm(tmp_path):
     with watching(tmp_path) as plant:
         plant.set_permit(PEAK | {"column": "NH4", "at_most": 3})

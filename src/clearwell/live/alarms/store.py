@@ -65,8 +65,9 @@ class AlarmStore:
     def list_shown(self) -> list[Alarm]:
         """All but those in the normal state, most urgent first."""
         alarms = map(_read_alarm, self.database.query(f"SELECT * FROM alarms WHERE {_SHOWN}"))
+        by_state, by_group = list(AlarmState), list(Group)
         return sorted(
-            alarms, key=lambda alarm: (list(AlarmState).index(alarm.state), -alarm.raised, -alarm.day)
+            alarms, key=lambda x: (by_state.index(x.state), by_group.index(x.kind.group), -x.raised, -x.day)
         )
 
     def list_standing(self) -> list[Alarm]:
