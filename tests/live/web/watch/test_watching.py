@@ -125,3 +125,12 @@ def test_a_laboratorys_slip_that_comes_after_its_prediction_is_not_called_normal
         for value, is_doubted in (result, False), (result / 10, True):
             client.send_to("bod", {"time": row["time"], "values": {rig.BOD: value}})
             assert ("The last result is surprising" in words(client.get("/"))) == is_doubted
+
+
+def test_no_small_chance_stands_beside_the_result_that_broke_the_limit(tmp_path):
+    (row,) = readings(later("bod", 1))
+    with running(tmp_path, {"bod": sensor("bod")}, clock=rig.Clock(row["time"])) as client:
+        client.post("/sensors/bod/limits", data={"limit": 900})
+        for value, is_shown in (row["values"][rig.BOD], True), (950, False):
+            client.send_to("bod", {"time": row["time"], "values": row["values"] | {rig.BOD: value}})
+            assert ("Chance of being over the limit" in words(client.get("/"))) == is_shown

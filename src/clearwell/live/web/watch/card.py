@@ -10,7 +10,7 @@ from clearwell.language import say, say_count
 from clearwell.live.alarms.conditions import AlarmKind
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.web.context import AppState
-from clearwell.live.web.watch.latest import LatestPrediction, LatestResult
+from clearwell.live.web.watch.latest import Chance, LatestPrediction, LatestResult
 from clearwell.live.web.watch.sparkline import Sparkline
 from clearwell.live.web.wording import roughly
 from clearwell.permits.ranges import Verdict
@@ -51,6 +51,19 @@ class Card:
     @property
     def tone(self) -> Tone:
         return self.remarks[0].tone
+
+    def list_chances(self, latest: LatestPrediction) -> list[Chance]:
+        """A prediction that is old, or that its result has proved wrong, may warn but reassures nobody."""
+
+        def is_disproved(chance: Chance) -> bool:
+            result = self.result
+            if not result or result.time < latest.time:
+                return False
+            return result.judge(chance.side, chance.bound) is Verdict.BREACHED
+
+        return [
+            each for each in latest.chances if each.is_warning or not (latest.overdue or is_disproved(each))
+        ]
 
     @property
     def trend(self) -> Sparkline | None:
