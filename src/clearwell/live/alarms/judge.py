@@ -101,6 +101,8 @@ class Judge:
         """Its sensors have their say first, since a result that they doubt clears nothing."""
         record, scope = self._service.record, name_tag_scope(tag.id)
         for runner in runners:
+            if runner.has_deferred_results and self._is_measured_beyond(scope):
+                runner.follow_deferred()
             runner.wait_until_applied()
         basis = tag, record.find_written(tag), [(runner, runner.revision) for runner in runners], breached
         if basis != self._judged.get(scope):
@@ -111,6 +113,11 @@ class Judge:
             self._store.follow(replace(each, is_new_limit=is_new) for each in covered)
             self._judged_until[tag.id] = newest
             self._judged[scope] = basis
+
+    def _is_measured_beyond(self, scope: str) -> bool:
+        return any(
+            (each.scope, each.kind) == (scope, AlarmKind.MEASURED) for each in self._store.list_standing()
+        )
 
     def _cover_breaches(self, tag: Tag, condition: Condition, breached: set[str]) -> Condition:
         """One result is one alarm, the permit's. But a limit with an instruction of its own is told too."""

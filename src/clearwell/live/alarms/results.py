@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
-from clearwell.kernels.surprises import UNCONFIRMED
 from clearwell.language import as_number, join_with, say
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import spell_value
@@ -69,8 +68,7 @@ class TagResults:
         """Those that a sensor found far from what it expected."""
         found = np.zeros(len(self.times), bool)
         for runner in self.runners:
-            task, bins = runner.sensor.task, runner.sensor.engine.history[0].bins
-            found |= bins.lookup(find_steps(self.times, task.target, task), bins.surprises, 0) >= UNCONFIRMED
+            found |= np.isin(self._find_steps(runner), runner.state.surprising_steps)
         return found
 
     def judge(self, side: Side, bound: float) -> Verdicts:
@@ -79,6 +77,9 @@ class TagResults:
         screened = permit_results.judge_samples(self.known, *bounds, name=self.tag.name, unit=self.unit)
         open_ended = np.isin(self.flags, _OPEN_ENDED[side]) & (plain != Verdict.KEPT)
         reassuring = (screened[self.first :] == Verdict.KEPT) & ~self.find_surprises()
+        for runner in self.runners:
+            if runner.has_deferred_results:  # it may yet doubt them
+                reassuring &= self._find_steps(runner) < runner.state.begun
         return Verdicts(plain, (plain == Verdict.BREACHED) | open_ended, reassuring)
 
     def spell(self, row: int) -> str:
@@ -92,6 +93,9 @@ class TagResults:
 
     def spell_time(self, row: int) -> str:
         return spell_time(int(self.times[row]), dated=bool(self.known.dated[self.first :][row]))
+
+    def _find_steps(self, runner: SensorRunner) -> Ints:
+        return find_steps(self.times, runner.sensor.task.target, runner.sensor.task)
 
 
 def spell_exactly(value: float, unit: str, digits: int = _BOUND_DIGITS) -> str:

@@ -5,6 +5,7 @@ import pickle
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -37,13 +38,14 @@ def wake(sensor: Sensor) -> Sensor:
 
 
 class _BulkFile:
-    """It has no name and ends with the process, so nothing is unpickled but what this process wrote."""
+    """It is never reopened and ends with the process, so only what this process wrote is unpickled."""
 
     def __init__(self, bulk: _Bulk, folder: Path) -> None:
-        self._file, self._reading = TemporaryFile(dir=folder), threading.Lock()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        pickle.dump(bulk, self._file, pickle.HIGHEST_PROTOCOL)
-        self._file.flush()
+        with ExitStack() as opened:  # on a full disk, closing fails too
+            self._file, self._reading = opened.enter_context(TemporaryFile(dir=folder)), threading.Lock()
+            pickle.dump(bulk, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+            weakref.finalize(self, opened.pop_all().close)
 
     def read(self) -> _Bulk:
         with self._reading:

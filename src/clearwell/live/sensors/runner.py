@@ -84,7 +84,7 @@ class SensorRunner:
         # Steps that it issued after its checkpoint were closed, whether by their readings or by their grace.
         self._due = [_Due(record.version, closes=self.queries.last_step(state.model), catches_up=True)]
         self._deferred: list[_Due] = []
-        self._last_good = -1, NEVER  # as of a revision, so that asking for it wakes no resting sensor
+        self._last_good = (-1, NEVER), NEVER  # kept, so that asking for it seldom wakes a resting sensor
         self._timer = GraceTimer()
         self._timer.note(state, shared.clock())
         self._working = self._stopped = False
@@ -108,6 +108,11 @@ class SensorRunner:
         return len(self._due)
 
     @property
+    def has_deferred_results(self) -> bool:
+        """Whether the step that has begun holds results which it has not yet looked at."""
+        return any(self.target.tag.id in each.touched for each in self._deferred)
+
+    @property
     def refitting(self) -> bool:
         return self._refit_since is not None
 
@@ -126,11 +131,10 @@ class SensorRunner:
 
     def last_good(self) -> int | None:
         """The time of the newest sound reading of a signal that moves time on."""
-        revision, now = self.revision, self.now()
-        found_at, time = self._last_good
-        if found_at != revision or time > now + CLOCK_SKEW:  # the clock may have been set back
+        now, (found_at, time) = self.now(), self._last_good
+        if found_at != (basis := (self.revision, now // CLOCK_SKEW)):  # the clock may be set either way
             time = last_good_time(self.sensor.engine, now + CLOCK_SKEW)
-            self._last_good = revision, time
+            self._last_good = basis, time
         return None if time == NEVER else min(time, now)
 
     def silent(self) -> bool:
@@ -155,6 +159,11 @@ class SensorRunner:
                 self._add(due)
             elif own:
                 self._deferred.append(due)
+
+    def follow_deferred(self) -> None:
+        """Take the readings of the step that has begun, although it is not over."""
+        with self._changed:
+            self._add(_Due(self.state.cursor))
 
     def stop_waiting(self) -> None:
         """Predict the steps that have begun with the inputs that they have."""
@@ -222,6 +231,9 @@ class SensorRunner:
         state = self.state
         if not self.rests or self.backlog or state.open != (state.begun,):
             return False
+        target, grid = state.sensor.task.target, state.sensor.task.grid
+        if (target.sampled or target.spacing > grid.every) and self.target.tag.id in touched:
+            return False  # such results are few, and pages say at once if one is doubted
         return len(self._deferred) < MAX_DEFERRED and are_within_step(touched, state.begun, state.sensor)
 
     def _keep(self, state: RunnerState) -> RunnerState:

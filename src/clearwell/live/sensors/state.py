@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from clearwell.arrays import Floats, Ints
+from clearwell.kernels.surprises import UNCONFIRMED
 from clearwell.live.sensors.following import News
 from clearwell.sensor import Sensor
 from clearwell.sensor.data.history import Readings
@@ -64,6 +66,12 @@ class RunnerState:
             name: last for each in awaited_signals(task) for name in (each.name, *task.trace_parts(each.name))
         }
         return cls(sensor, model, links, 0, tuple(steps.tolist()), last, reached)
+
+    @cached_property
+    def surprising_steps(self) -> Ints:
+        """Those whose result nothing has confirmed. They are kept, so that no page wakes a resting sensor."""
+        bins = self.sensor.engine.history[0].bins
+        return bins.times[bins.surprises >= UNCONFIRMED]
 
     def apply(
         self,
