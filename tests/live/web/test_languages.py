@@ -29,8 +29,8 @@ def test_a_persons_choice_comes_first_and_leads_back_to_this_site_only(client):
 
     assert choose(f"{client.base_url}/tags?sort=name") == "/tags?sort=name"
     assert '<html lang="zh">' in client.get("/", headers={"accept-language": "en"}).text
-    assert choose(f"{client.base_url}//example.invalid") == "/example.invalid"
-    assert choose(f"{client.base_url}/\\example.invalid") == "/"
+    for elsewhere in "//example.invalid", "/\\example.invalid", "/enter/pasted":
+        assert choose(f"{client.base_url}{elsewhere}") == "/"
     client.cookies.clear()
 
 

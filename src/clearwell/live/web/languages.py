@@ -1,9 +1,11 @@
 """The language of a page: the person's choice, or else the browser's."""
 
 import re
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
+from starlette.routing import Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clearwell.language import ENGLISH, Language, find_language, list_languages, speaking
@@ -30,8 +32,7 @@ class LanguageMiddleware:
 def remember_language(code: str, request: Request) -> Response:
     """And go back to the page that the link was on."""
     page = re.sub(r"^\w+://[^/]*/*", "/", request.headers.get("referer", "/"))
-    is_here = re.match(r"/(?![/\\]|language/)", page)
-    response = Response(status_code=303, headers={"location": page if is_here else "/"})
+    response = Response(status_code=303, headers={"location": page if _can_open(request, page) else "/"})
     if language := find_language(code):
         response.set_cookie(_COOKIE, language.code, _REMEMBERED, httponly=True)
     return response
@@ -39,6 +40,14 @@ def remember_language(code: str, request: Request) -> Response:
 
 def name_languages() -> dict[str, str]:
     return {code: name_language(code) for code in list_languages()}
+
+
+def _can_open(request: Request, page: str) -> bool:
+    """Not one that only answers a form, nor an address that is not ours."""
+    path = unquote(page.partition("?")[0])
+    scope = {"type": "http", "method": "GET", "path": path}
+    is_page = any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
+    return is_page and not path.startswith("/language/")
 
 
 def _choose_language(request: Request) -> Language:
