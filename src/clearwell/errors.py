@@ -7,3 +7,7 @@ class ClearwellError(ValueError):
 
 class ClearwellWarning(UserWarning):
     """Something that the user should know, although the work went on."""
+
+    def __init__(self, message: str) -> None:
+        # As a plain string: some tools that pass warnings between processes refuse a subclass of `str`.
+        super().__init__(str.__str__(message))

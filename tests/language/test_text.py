@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 from markupsafe import escape
 
-from clearwell.errors import ClearwellError
+from clearwell.errors import ClearwellError, ClearwellWarning
 from clearwell.language import Language, find_language, join_sentences, say, speaking, translate
 from clearwell.language.stored import decode_text, pack_text, unpack_text
 from clearwell.messages import format_date, format_quantity, list_names, locate
@@ -78,3 +78,7 @@ def test_a_message_that_this_release_does_not_know_is_shown_in_english():
 def test_damaged_text_is_refused(damaged):
     with pytest.raises(ValueError, match="no stored text"):
         decode_text(damaged)
+
+
+def test_a_warning_is_a_plain_string():
+    assert type(str(ClearwellWarning(say("Overview")))) is str
