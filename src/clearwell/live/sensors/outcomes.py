@@ -101,4 +101,4 @@ def _to_sql(column: Iterable[Any]) -> Iterable[Any]:
         return [row.tobytes() for row in column.astype("<f8")]
     if column.dtype.kind == "f":
         return [None if math.isnan(value) else value for value in column.tolist()]
-    return list(column.view(np.int64).tolist())
+    return list(column.tolist())

@@ -135,8 +135,9 @@ def _read_labels(column: RawColumn, times: Ints) -> RawColumn:
 
 
 def _rank_readability(column: RawColumn) -> tuple[bool, ...]:
-    linked = any("://" in cell for cell in column.sample[:1])
-    return column.kind is not CellType.TEXT, linked, name_matches(column.name, keywords.CODED)
+    is_text = column.kind is CellType.TEXT
+    linked = is_text and any("://" in cell for cell in column.sample[:1])
+    return not is_text, linked, name_matches(column.name, keywords.CODED)
 
 
 def _holds_places(column: RawColumn) -> bool:
@@ -192,9 +193,11 @@ def _may_be_key(column: RawColumn) -> bool:
         return _is_free_text(column)
     if _is_place(column) or name_matches(column.name, keywords.DEPTH):
         return not name_matches(column.name, keywords.UNIT_HINT)
+    if column.unit or name_matches(column.name, keywords.ASIDE):
+        return False
     few = len(set(column.sample)) <= min(_MAX_NUMBERED_PLACES, len(column.sample) / _MIN_DAYS)
     whole = all(cell.isdecimal() and cell.strip("0") for cell in column.sample)  # places are numbered from 1
-    return few and whole and not column.unit and not name_matches(column.name, keywords.ASIDE)
+    return few and whole
 
 
 def _list_entries(column: RawColumn, keys: list[RawColumn], **others: Ints) -> pl.LazyFrame:

@@ -61,7 +61,10 @@ def as_records(frame: pl.DataFrame) -> list[dict[str, object]]:
 
 
 def list_predictions(engine: Engine, model: HorizonModel, steps: Ints, trained_until: int) -> dict[str, Any]:
-    """The sensor's `output_columns` for one horizon, and the `QUANTILES`, as arrays or lists of text."""
+    """The sensor's `output_columns` for one horizon, and the `QUANTILES`, as arrays or lists of text.
+
+    Times are whole microseconds.
+    """
     task, log, times = engine.task, model.log, steps + model.horizon
     prediction = log.lookup(times, log.prediction, np.nan)
     written = describe_status(task, log.lookup(times, log.input_states, 0), log.lookup(times, log.flags, 0))
@@ -69,12 +72,12 @@ def list_predictions(engine: Engine, model: HorizonModel, steps: Ints, trained_u
     distribution = log.distribution_at(times)
     issued = steps + task.grid.lead if _waits_for_day_end(task) else steps
     values = {
-        "time": times.view("datetime64[us]"),
+        "time": times,
         "prediction": prediction,
         "lower": distribution.lower,
         "upper": distribution.upper,
         "status": np.where(times <= trained_until, TRAINING, status).tolist(),
-        "issued": issued.view("datetime64[us]"),
+        "issued": issued,
         "horizon": [format_duration(model.horizon)] * len(steps),
         "measured": engine.history[0].measured_at(times),
         "chance_over_limit": None if task.limit is None else distribution.chance_over(task.limit),

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from clearwell.arrays import Bools, Floats, Ints
+from clearwell.sensor.data.arrays import are_among
 from clearwell.sensor.ensemble.analyser_check import AnalyserCheck
 from clearwell.sensor.ensemble.base import Member, is_blend, measure_influence, refit_members
 from clearwell.sensor.ensemble.extrapolation import Extrapolation
@@ -156,11 +157,11 @@ def find_held(view: AsOfView, log: PredictionLog, count: int) -> Ints:
 
     They teach the inputs' side nothing, so no disagreement becomes usual by lasting.
     """
-    times, task = view.result_times[:count], view.task
     if not len(disputed := find_disputed(view, log)):
         return disputed
-    held = np.isin(times, disputed) & (times > max(task.watched_from, task.changed_at))
-    first = np.flatnonzero(~held)[-JUDGED_RESULTS:].min(initial=count)
+    times, task = view.result_times[:count][-JUDGED_RESULTS - len(disputed) :], view.task
+    held = are_among(times, disputed) & (times > max(task.watched_from, task.changed_at))
+    first = np.flatnonzero(~held)[-JUDGED_RESULTS:].min(initial=len(times))
     return times[first:][held[first:]]
 
 
