@@ -196,7 +196,7 @@ def test_an_operators_day(browser, tmp_path):
         drag_across(page, 0.495, 0.77)
         expect(page.locator("#export")).to_contain_text(re.compile("2025-01-08 23:.. to 2025-01-09 12:.."))
         expect(page.locator("#chart .measured .dots")).to_have_attribute("d", re.compile("^(M[^M]+){13}$"))
-        page.locator("#chart > svg > g > svg").first.hover()
+        page.locator("#chart > svg > g > svg").first.hover(force=True)
         morning = rows.filter(pl.col("time").dt.to_string("%F %R") == "2025-01-09 06:00")
         expect(page.locator("#chart .readout")).to_contain_text("9 Jan 2025 06:00")
         expect(page.locator("#chart .readout")).to_contain_text(f"Measured: {morning[COD].item():.4g}")

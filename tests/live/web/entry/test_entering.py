@@ -111,7 +111,7 @@ def test_a_day_that_lacks_an_input_can_be_predicted_without_it(client):
     )
     assert client.predictions("bod") == []
     page = words(client.post("/enter/predict", data={"name": "bod"}))
-    assert re.search(r"Input \w+ \(SS .* for 2025-06-10", page)
+    assert re.search(r"Status: input \w+ \(SS .* for 2025-06-10", page)
 
 
 def test_pasted_rows_are_shown_first_and_unclear_dates_are_asked_about(client):
