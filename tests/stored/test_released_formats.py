@@ -3,6 +3,7 @@
 Every format's samples were made from the rows that lie with the first.
 """
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -106,10 +107,10 @@ def test_a_database_keeps_a_withdrawal_and_the_events_after_its_checkpoint(folde
     assert all(row["prediction"] for row in found)
 
 
-def test_every_format_before_the_coming_release_has_samples():
+def test_every_format_has_samples():
     schemas = Path(clearwell.__file__).parent / "live" / "storage" / "schema"
-    coming = max(FORMAT, *(int(folder.name) for folder in schemas.iterdir()))
-    assert [folder.name for folder in FORMATS] == [str(number) for number in range(1, coming)]
+    newest = max(FORMAT, *(int(folder.name) for folder in schemas.iterdir()))
+    assert [folder.name for folder in FORMATS] == [str(number) for number in range(1, newest + 1)]
 
 
 PLANT_CLOCK = "2025-06-01T04:05"
@@ -131,8 +132,8 @@ def describe_plant(client):
     }
 
 
-@pytest.mark.parametrize("folder", FORMATS[1:], ids=lambda folder: folder.name)
-def test_a_database_keeps_its_people_permit_alarms_changes_and_revisions(folder, tmp_path):
+def test_schema_2_keeps_its_people_permit_alarms_changes_and_revisions(tmp_path):
+    folder = FORMATS[1]
     expected = json.loads((folder / "plant.json").read_text())
     (tmp_path / "data").mkdir()
     shutil.copy(folder / "plant.db", tmp_path / "data" / "clearwell.db")
@@ -152,3 +153,48 @@ def test_a_database_keeps_its_people_permit_alarms_changes_and_revisions(folder,
     uploaded = ["2025-04-03T00:00:00,3.5", "2025-04-10T00:00:00,<0.1"]
     assert found["readings"].splitlines() == [header, *uploaded, *readings]
     assert found["periods"] == expected["periods"]
+
+
+RECORD_CLOCK = "2025-12-29T08:00"
+
+
+def describe_record(client):
+    """What people have stored since schema 3, as programs see it."""
+    periods = client.get("/api/permit").json()["periods"]
+    return {
+        "readings": client.get("/api/readings.csv").text,
+        "return": hashlib.sha256(
+            client.get("/permit/return/1/return.xlsx").raise_for_status().content
+        ).hexdigest(),
+        "tags": client.get("/api/tags").json(),
+        "newest": client.predictions("tn"),
+        "first": client.get("/api/sensors/tn/predictions?revision=first").json(),
+        "events": client.get("/api/alarms/history").json()[::-1],
+        "periods": [
+            {name: row[name] for name in ("limit", "start", "results", "breached")} for row in periods
+        ],
+    }
+
+
+@pytest.mark.parametrize("folder", FORMATS[2:], ids=lambda folder: folder.name)
+def test_a_database_keeps_its_record_return_receivers_and_codes(folder, tmp_path):
+    expected = json.loads((folder / "record.json").read_text("utf-8"))
+    (tmp_path / "data").mkdir()
+    shutil.copy(folder / "record.db", tmp_path / "data" / "clearwell.db")
+    with rig.running(tmp_path, toml='data = "data"', clock=rig.Clock(RECORD_CLOCK)) as stranger:
+        client = signed_in(stranger, "Engineer")
+        found = describe_record(client)
+        assert stranger.service.stopped() == ["spare"]
+        assert client.get("/api/sensors/tn/dose").status_code == 200
+        for page, stored in {
+            "/people": "Viewer",
+            "/changes": "14.2",
+            "/alarms": "Sampled again",
+            "/alarms/instructions": "Raise the carbon dose",
+            "/alarms/receivers": "duty@example.org",
+        }.items():
+            assert stored in client.get(page).text
+        assert "measured over" not in words(client.get("/alarms", headers={"accept-language": "zh"}))
+        assert "measured over" in words(client.get("/alarms"))
+    for name, was in expected.items():
+        assert (found[name] if isinstance(was, str) else as_released(found[name], was)) == was
