@@ -67,5 +67,5 @@ def time_calls(folder, size, new) -> Iterator[Result]:
 
 
 def answer_or_refuse(call):
-    with contextlib.suppress(clearwell.sensor.NoAnswerError):
+    with contextlib.suppress(clearwell.ClearwellError):
         call()

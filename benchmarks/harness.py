@@ -38,4 +38,4 @@ def run_command(line: str, folder: Path) -> str:
     done = subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8")
     if done.returncode not in (0, _REFUSED):
         raise RuntimeError(done.stderr)
-    return done.stderr.strip() if done.returncode else ""
+    return done.stderr.splitlines()[-1] if done.returncode else ""

@@ -189,8 +189,8 @@ def time_building(plant: Plant) -> Times:
 def time_entering(plant: Plant) -> Times:
     """A typed result and its undoing, and a sheet of all rows, of which the last is corrected."""
     target, last = plant.runner.sensor.task.target, plant.rows[-1, 0]
-    kind, value = "day" if target.daily else "time", plant.rows[target.name].median()
-    typed = {kind: last.isoformat(), f"{kind} {target.name}": value}
+    typed = {"day": f"{last:%Y-%m-%d}", "time": "" if target.daily else f"{last:%H:%M}"}
+    typed[f"tag {plant.runner.target.tag.id}"] = plant.rows[target.name].median()
     review, seconds = plant.time_post("/enter", data=typed)
     yield "Enter: querying a typed result", seconds
     form = {name: _read_field(review, name) for name in ("entries", "confirmed")}
