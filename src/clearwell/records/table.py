@@ -258,6 +258,9 @@ def resolve_non_detects(column: Column, earlier: DetectionLimit) -> tuple[Column
     With neither it is NaN. Also returns what to pass as `earlier` with the column's next readings.
     """
     values, flags = column.values, column.flags
+    if not flags.any():
+        least = np.fmin.reduce(values, where=values > 0, initial=earlier.smallest)
+        return column, DetectionLimit(earlier.limit, float(least))
     stated = np.flatnonzero((flags == Flag.BELOW) & ~np.isnan(values))
     limits = np.append(earlier.limit, 2 * values[stated])
     measured = np.where((flags == Flag.MEASURED) & (values > 0), values, np.nan)

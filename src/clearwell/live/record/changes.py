@@ -17,7 +17,6 @@ from clearwell.live.record.rows import (
     ROW,
     Mark,
     Rows,
-    are_among,
     are_marked,
     convert_rows,
     find_local_times,
@@ -31,6 +30,7 @@ from clearwell.live.record.rows import (
 from clearwell.live.record.tags import Tag, Tags, read_tag
 from clearwell.live.storage.database import Database, NotFoundError
 from clearwell.records import Conversion, find_conversion
+from clearwell.sensor.data.arrays import are_among
 from clearwell.timeutils import FOREVER, format_time
 
 LISTED_VALUES = 10  # of one step

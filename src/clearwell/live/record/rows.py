@@ -114,11 +114,6 @@ def look_up_slots(rows: Rows, slots: Ints) -> tuple[Rows, Bools]:
     return rows[places], own[places] == slots
 
 
-def are_among(values: Ints, others: Ints) -> Bools:
-    """As `np.isin` for sorted `others`, at a tenth of its fixed cost."""
-    return np.asarray(others.searchsorted(values, "right") > others.searchsorted(values))
-
-
 def have_same_values(rows: Any, others: Any) -> Bools:
     """Row by row. Either may be a single row."""
     ours, theirs = rows["number"], others["number"]

@@ -18,7 +18,6 @@ from clearwell.live.record.record import Record
 from clearwell.live.record.rows import (
     Mark,
     Rows,
-    are_among,
     are_blank,
     convert_rows,
     find_slots,
@@ -37,6 +36,7 @@ from clearwell.live.record.times import are_samples
 from clearwell.messages import format_whole
 from clearwell.records import Column, Flag, Reported, Table, find_conversion
 from clearwell.records.column_names import distinct, stem
+from clearwell.sensor.data.arrays import are_among
 from clearwell.timeutils import FOREVER, NEVER
 
 _MOST_EMPTIED = 5  # cells of a column, that a person may empty at once although few are left

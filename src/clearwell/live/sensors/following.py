@@ -11,7 +11,6 @@ from clearwell.live.record.record import Record, Touched
 from clearwell.live.record.rows import (
     Mark,
     Rows,
-    are_among,
     are_marked,
     find_local_times,
     find_slots,
@@ -21,6 +20,7 @@ from clearwell.live.record.tags import Match
 from clearwell.records import Column, Reported, convert_unit
 from clearwell.records.amendments import apply_exclusions
 from clearwell.sensor import Sensor
+from clearwell.sensor.data.arrays import are_among, unite
 from clearwell.sensor.data.dates import Instants, date_offset, find_steps
 from clearwell.sensor.online.readiness import awaited_signals
 from clearwell.sensor.task import Signal, Task
@@ -70,7 +70,7 @@ def _gather_signal(
     record: Record, sensor: Sensor, signal: Signal, match: Match, named: Rows, news: News
 ) -> None:
     task, (tag, unit) = sensor.task, match
-    wanted = np.unique(_place(named, signal, task, tag.timezone))
+    wanted = unite(_place(named, signal, task, tag.timezone))
     reach = task.grid.every + DAY * (signal.daily or task.grid.daily)
     rows = record.read_rows(tag, int(wanted[0]) - reach, int(wanted[-1]) + reach)
     times = _place(rows, signal, task, tag.timezone)
@@ -78,7 +78,7 @@ def _gather_signal(
     if not usable.all():
         usable = _are_usable(rows, times, signal)
         gone = np.setdiff1d(times[are_marked(rows, Mark.OVERRULED)], times[usable])
-        emptied = np.unique(find_steps(gone[are_among(gone, wanted)], signal, task))
+        emptied = unite(find_steps(gone[are_among(gone, wanted)], signal, task))
     if (recalled := usable & are_marked(rows, Mark.RECALLED) & are_among(times, wanted)).any():
         values = convert_unit(rows["number"][recalled], tag.unit, unit)
         known = times[recalled][_are_remembered(sensor, signal, times[recalled], values)]

@@ -11,6 +11,7 @@ from clearwell.arrays import Floats, Ints
 from clearwell.kernels.surprises import UNCONFIRMED
 from clearwell.live.sensors.following import News
 from clearwell.sensor import Sensor
+from clearwell.sensor.data.arrays import unite
 from clearwell.sensor.data.history import Readings
 from clearwell.sensor.evaluation.backtest import last_values
 from clearwell.sensor.online.advance import advance, drop_date_outliers, withdraw_steps
@@ -144,14 +145,14 @@ def _find_changed_results(before: Engine, after: Engine, withdrawn: Ints) -> tup
     rest = slice(int(np.append(same, False).argmin()), None)
     changed = now.times[rest][old.measured_at(now.times[rest]) != now.measured[rest]]
     gone = was.times[rest][np.isnan(new.measured_at(was.times[rest]))]
-    times = np.unique(np.concatenate([changed, gone, withdrawn]))
+    times = unite(changed, gone, withdrawn)
     return times, new.measured_at(times)
 
 
 def _find_steps(engine: Engine, readings: Readings) -> dict[Signal, Ints]:
     grid = engine.task.grid
     instants = engine.align_times(readings)
-    return {signal: np.unique(grid.stamps(times)) for signal, times in instants.items() if len(times)}
+    return {signal: unite(grid.stamps(times)) for signal, times in instants.items() if len(times)}
 
 
 def _unite(steps: Mapping[Signal, Ints]) -> set[int]:
