@@ -175,7 +175,7 @@ def _spread_all(doses: Floats, timings: list[DoseTiming], rows: Ints) -> Floats:
 
 def _gather_controls(record: LeverRecord, rows: Ints) -> Floats:
     """What no dose can have caused, as far as so many results can bear."""
-    columns = [record.calendar()]
+    columns = [record.calendar]
     for values in record.independent.values():
         columns += [summarize_past(values, _MEMORIES), step_before(values)[:, None]]
     return np.hstack(columns)[rows, : max(len(rows) // _RESULTS_PER_CONTROL, 1)]

@@ -67,8 +67,8 @@ def _trace_loads(record: StepRecord, results: Floats, horizon: int) -> dict[str,
     }
     if not loads or len(rows) < _MIN_RESULTS:
         return {}
-    calendar = record.calendar()[rows]
-    columns = np.hstack([*(past[rows] for past in loads.values()), calendar])
+    calendar = record.calendar[rows]
+    columns = np.asfortranarray(np.hstack([*(past[rows] for past in loads.values()), calendar]))  # for speed
     line = LineLearner(robust=True).learn(columns, results[rows])
     slopes = line.slopes[: -calendar.shape[1]].reshape(len(loads), -1)
     parts = {name: past @ own for (name, past), own in zip(loads.items(), slopes, strict=True)}

@@ -6,7 +6,6 @@ that owe nothing to the one before, as in a randomised trial.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -99,11 +98,15 @@ def _find_jumps(values: Floats, typical: float) -> Bools:
 def _find_held_steps(values: Floats, jumps: Bools) -> Bools:
     """The jumps that lead briefly from one steady setting to another."""
     firsts, ends = find_runs(jumps).T
-    rests = [values[start:end] for start, end in zip([0, *ends - 1], [*firsts, len(values)], strict=True)]
-    held = np.zeros(len(values), bool)
-    for first, end, (before, after) in zip(firsts, ends, pairwise(rests), strict=True):
-        stands_out = abs(after[0] - before[-1]) > _STANDS_OUT * max(before.std(), after.std())
-        held[first:end] = stands_out and end - first <= _MAX_STEP_READINGS
+    resting = ~np.append(jumps[1:] & jumps[:-1], False)  # the last jump of a run begins a rest
+    rests = np.searchsorted(firsts, np.flatnonzero(resting), "right")
+    counts = np.bincount(rests)
+    strays = values[resting] - (np.bincount(rests, values[resting]) / counts)[rests]
+    scatter = np.sqrt(np.bincount(rests, strays**2) / counts)
+    sizes = np.abs(values[ends - 1] - values[firsts - 1])
+    stand_out = sizes > _STANDS_OUT * np.maximum(scatter[:-1], scatter[1:])
+    held = jumps.copy()
+    held[jumps] = np.repeat(stand_out & (ends - firsts <= _MAX_STEP_READINGS), ends - firsts)
     return held
 
 
@@ -157,7 +160,7 @@ def _check_random_settings(record: LeverRecord, read: Ints) -> Moves:
         )
     levels, rows = record.levels, read[1:]
     results = fill_forward(record.results)
-    given = np.column_stack([step_before(results), *record.independent.values(), record.calendar()])[rows]
+    given = np.column_stack([step_before(results), *record.independent.values(), record.calendar])[rows]
     earlier = step_before(summarize_past(levels, _MEMORIES[:1]))[rows]
     wanders = any(abs(t_statistic(levels[rows], past, given)) > CONVINCING for past in earlier.T)
     reaction = _judge_reaction(measure_reaction(record, levels, read))
@@ -174,7 +177,7 @@ def measure_reaction(record: LeverRecord, moves: Floats, read: Ints) -> float:
     """By how many standard errors the last result foretells the moves."""
     results = step_before(fill_forward(record.results))
     own_past = step_before(summarize_past(record.levels, _MEMORIES))
-    given = np.column_stack([own_past, *record.independent.values(), record.calendar()])
+    given = np.column_stack([own_past, *record.independent.values(), record.calendar])
     return t_statistic(moves[read], results[read], given[read])
 
 
@@ -218,7 +221,7 @@ def _check_own_share(record: LeverRecord, moves: Floats, read: Ints) -> None:
     companions = [
         (list_names([n]), np.column_stack([x, step_before(x)])) for n, x in record.independent.items()
     ]
-    for name, given in [*companions, (say("the clock"), record.calendar())]:
+    for name, given in [*companions, (say("the clock"), record.calendar)]:
         if partial_out(moves[read], given[read]).var() < _MIN_OWN_SHARE * moves[read].var():
             raise UnusableMovesError(
                 say("it only moves with {other}, so their effects cannot be told apart", other=name)

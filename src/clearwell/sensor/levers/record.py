@@ -49,6 +49,7 @@ class StepRecord:
     def spell_steps(self, count: int) -> str:
         return format_duration(count * self.step)
 
+    @cached_property
     def calendar(self) -> Floats:
         """Columns for the rhythms of the week and the day, and a constant."""
         periods = [period for period in (WEEK, DAY, DAY // 2, DAY // 3) if period > 2 * self.step]

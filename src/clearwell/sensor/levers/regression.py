@@ -28,9 +28,14 @@ def step_before(values: Floats) -> Floats:
 def partial_out(values: Floats, given: Floats) -> Floats:
     """What a linear function of the columns `given` leaves unexplained of `values`."""
     centred, values = given - given.mean(axis=0), values - values.mean(axis=0)
-    gram = centred.T @ centred
-    gram[np.diag_indices_from(gram)] += _RIDGE * np.diag(gram) + _RIDGE * (np.diag(gram) < _RIDGE)
-    return np.asarray(values - centred @ np.linalg.solve(gram, centred.T @ values))
+    return np.asarray(values - centred @ find_slopes(centred.T @ centred, centred.T @ values))
+
+
+def find_slopes(gram: Floats, products: Floats) -> Floats:
+    """From centred columns' products with one another, and with what they are to explain."""
+    squares = gram.diagonal()
+    ridge = np.diag(_RIDGE * (squares + (squares < _RIDGE)))
+    return np.asarray(np.linalg.solve(gram + ridge, products), float)
 
 
 def t_statistic(outcome: Floats, cause: Floats, given: Floats) -> float:

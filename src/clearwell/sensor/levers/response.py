@@ -5,8 +5,8 @@ it and what it cannot cause. Later changes of the lever enter through the respon
 as their instrument, so a controller or operator who undoes a move does not hide its effect.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,6 +14,7 @@ from scipy.special import stdtrit
 from clearwell.arrays import Floats, Ints
 from clearwell.language import say, say_count
 from clearwell.sensor.levers.curve import TRIED_BENDS, Curve
+from clearwell.sensor.levers.lag_table import Design, LagTable
 from clearwell.sensor.levers.moves import MIN_MOVES, SUGGESTIVE, Moves, UnusableMovesError
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.regression import (
@@ -77,14 +78,14 @@ def estimate_response(record: LeverRecord, moves: Moves, steps: int) -> Response
     curve = _weigh_curves(projections)
     thinned = np.linspace(0, steps - 1, min(_MAX_CELLS // len(projections.rows), steps))
     knots = _place_knots(steps, projections.spacing, _KNOT_RATIO)
-    return projections.solve(curve, knots, np.union1d(knots, thinned.round().astype(np.int64)))[0]
+    return projections.solve(curve, knots, np.union1d(knots, thinned.round().astype(np.int64)))
 
 
 class _Projections:
     """The regressions for each lag. Their rows are the steps that have a result."""
 
     def __init__(self, record: LeverRecord, moves: Moves, steps: int) -> None:
-        self.record, self.made, self.steps = record, moves.made, steps
+        self.record, self.steps = record, steps
         self.spacing = max(record.target.spacing // record.step, 1)  # of the results, in steps
         rows = np.flatnonzero(~np.isnan(record.results))
         first_read = int(np.isnan(record.readings).argmin())
@@ -92,54 +93,45 @@ class _Projections:
         reached = np.searchsorted(self.rows, moves.starts + max(steps, self.spacing))
         self.starts = moves.starts[reached > np.searchsorted(self.rows, moves.starts)]
         self._check_enough()
-        self.before, meanwhile = _gather_controls(record, steps)
-        self.meanwhile = meanwhile[self.rows]
+        before, meanwhile = _gather_controls(record, steps)
+        blocks = np.array_split(self.starts, min(len(self.starts), _MAX_BLOCKS))
+        edges = np.array([block[0] for block in blocks[1:]])
+        self.design = Design(
+            self.rows, record.results[self.rows], meanwhile[self.rows], before, moves.made, edges
+        )
 
-    def solve(self, curve: Curve, knots: Ints, lags: Ints) -> tuple[Response, float]:
-        """The path, straight between `knots`, that fits `lags`; and its squared error after the moves."""
+    def solve(self, curve: Curve, knots: Ints, lags: Ints) -> Response:
+        """The path, straight between `knots`, that fits `lags`."""
         basis = np.column_stack(
             [np.interp(np.arange(self.steps), knots, unit) for unit in np.eye(len(knots))]
         )
-        products, squares, information = self._sum_products(curve, basis, lags)
+        sums = np.array([table.sum_products()[0] for table in self._walk([curve], knots, lags)])
+        products, information = np.einsum("lk,lbc->bkc", basis[lags], sums[..., 1:]), sums[..., 0].sum(axis=0)
         heights = _solve_moments(products.sum(axis=0))
-        left_out = np.array([_solve_moments(products.sum(axis=0) - block) for block in products])
+        left_out = np.array([_solve_moments(rest) for rest in products.sum(axis=0) - products])
         # The controls are not refitted for each block, so the noise that they took up is put back.
-        controls = self.before.shape[1] + self.meanwhile.shape[1]
+        controls = self.design.before.shape[1] + self.design.meanwhile.shape[1]
         scale = np.sqrt((1 - 1 / len(left_out)) / (1 - controls / len(self.rows)))
         deviations = scale * (left_out - left_out.mean(axis=0)) @ basis.T
         # Where a few large moves carry the estimate, the variance rests on few blocks.
         freedom = max(information.sum() ** 2 / (information @ information) - 1, _MIN_FREEDOM)
-        residual = np.append(-heights, 1)
-        response = Response(curve, basis @ heights, deviations, float(freedom), len(self.starts))
-        return response, max(float(residual @ squares @ residual), _TINY)
+        return Response(curve, basis @ heights, deviations, float(freedom), len(self.starts))
 
-    def _sum_products(self, curve: Curve, basis: Floats, lags: Ints) -> tuple[Floats, Floats, Floats]:
-        """For each block, the moves' products with [each knot's share of the lever's changes, the result].
+    def measure_misfits(self, curves: list[Curve], knots: Ints) -> Floats:
+        """For each curve, the squared error after the moves of the path that fits the lags `knots`."""
+        products, squares = [], []
+        for table in self._walk(curves, knots, knots):
+            products.append(table.sum_products().sum(axis=1)[:, 1:])
+            squares.append(table.sum_squares())
+        errors = np.array([np.append(-_solve_moments(own), 1) for own in np.stack(products, axis=1)])
+        return np.asarray(np.einsum("ci,lcij,cj->c", errors, squares, errors).clip(min=_TINY))
 
-        Also the squares of those columns after the moves, and each block's sum of squared moves.
-        """
-        curved = curve(self.record.levels)
-        changes = np.diff(curved, prepend=curved[0])
-        before = np.column_stack([self.before, step_before(curved)])
-        edges = [part[0] for part in np.array_split(self.starts, min(len(self.starts), _MAX_BLOCKS))]
-        knots = basis.shape[1]
-        products, squares = np.zeros((len(edges), knots, knots + 1)), np.zeros((knots + 1, knots + 1))
-        information, since = np.zeros(len(edges)), np.zeros((knots, len(self.rows)))
-        for lag in range(self.steps):
-            at = self.rows - lag
-            active = np.flatnonzero(basis[lag])
-            since[active] += basis[lag, active, None] * changes[at]
-            if lag not in lags:
-                continue
-            columns = np.column_stack([changes[at] * self.made[at], since.T, self.record.results[self.rows]])
-            columns = partial_out(columns, np.hstack([before[at], self.meanwhile]))
-            move, rest = columns[:, :1], columns[:, 1:]
-            bounds = [0, *np.searchsorted(at, edges[1:]), len(at)]
-            sums = _sum_between(move * columns, bounds)
-            products += basis[lag, :, None] * sums[:, None, 1:]
-            information += sums[:, 0]
-            squares += rest[self.made[at]].T @ rest[self.made[at]]
-        return products, squares, information
+    def _walk(self, curves: list[Curve], knots: Ints, lags: Ints) -> Iterator[LagTable]:
+        """One table, at each of `lags` in turn."""
+        table = LagTable(self.design, np.array([curve(self.record.levels) for curve in curves]), knots)
+        for lag in lags:
+            table.advance(lag)
+            yield table
 
     def _check_enough(self) -> None:
         name = self.record.target.name
@@ -187,7 +179,7 @@ def allow_for_foresight(record: LeverRecord, moves: Moves, response: Response) -
 def _weigh_curves(projections: _Projections) -> Curve:
     levels = projections.record.levels
     knots = _place_knots(projections.steps, projections.spacing, _COARSE_KNOT_RATIO)
-    misfits = [projections.solve(Curve.single(levels, bend), knots, knots)[1] for bend in TRIED_BENDS]
+    misfits = projections.measure_misfits([Curve.single(levels, bend) for bend in TRIED_BENDS], knots)
     return Curve.weigh(levels, misfits, len(projections.starts))
 
 
@@ -199,7 +191,7 @@ def _gather_controls(record: LeverRecord, steps: int) -> tuple[Floats, Floats]:
     independent = list(record.independent.values())
     before = np.column_stack([step_before(np.hstack(past)), *independent])
     meanwhile = [summarize_past(values, memories[:3]) for values in independent]
-    return before, np.hstack([record.calendar(), *meanwhile])
+    return before, np.hstack([record.calendar, *meanwhile])
 
 
 def _place_knots(steps: int, spacing: int, ratio: float) -> Ints:
@@ -208,10 +200,6 @@ def _place_knots(steps: int, spacing: int, ratio: float) -> Ints:
     while knots[-1] >= spacing:
         knots.append(min(int(knots[-1] / ratio), knots[-1] - spacing))
     return np.array([0, *knots[-2::-1]])
-
-
-def _sum_between(values: Floats, bounds: list[int]) -> Floats:
-    return np.array([values[start:end].sum(axis=0) for start, end in pairwise(bounds)])
 
 
 def _solve_moments(products: Floats) -> Floats:
