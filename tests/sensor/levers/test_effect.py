@@ -46,6 +46,14 @@ def test_the_path_follows_a_slow_tank_from_hourly_results_or_one_a_day(every):
     assert changes[[23, 71]] == pytest.approx(plant.effect(2.5, 3.5, 72)[[23, 71]], abs=0.45)
 
 
+def test_a_hold_that_no_result_fell_within_is_refused():
+    frame = plants.simulate(plants.planned, 0, hourly=True, days=120).frame
+    hours = np.arange(len(frame))
+    frame = frame.with_columns(Dose=frame["Dose"].gather((hours - 8).clip(min=0) // 24 * 24))  # set at 08:00
+    with pytest.raises(NoAnswerError, match="followed 0 of its moves"):
+        measure_effect(make_record(with_values(frame, "Result", hours % 24 != 0, np.nan)), 4)
+
+
 def test_a_metered_dose_with_a_slip_and_gaps_gives_the_same_effect():
     frame, random = plants.simulate(plants.planned, 1).frame, np.random.default_rng(0)
     metered = frame.with_columns(Dose=pl.col("Dose") + random.normal(0, 0.03, len(frame)))

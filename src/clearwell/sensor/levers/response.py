@@ -90,8 +90,9 @@ class _Projections:
         rows = np.flatnonzero(~np.isnan(record.results))
         first_read = int(np.isnan(record.readings).argmin())
         self.rows = rows[rows >= first_read + steps]
-        reached = np.searchsorted(self.rows, moves.starts + max(steps, self.spacing))
-        self.starts = moves.starts[reached > np.searchsorted(self.rows, moves.starts)]
+        following = np.append(self.rows, np.inf)[np.searchsorted(self.rows, moves.starts)]
+        waits = following - moves.starts  # for the first result after each move
+        self.starts = moves.starts[(waits < max(steps, self.spacing)) & (waits.min() < steps)]
         self._check_enough()
         before, meanwhile = _gather_controls(record, steps)
         blocks = np.array_split(self.starts, min(len(self.starts), _MAX_BLOCKS))
