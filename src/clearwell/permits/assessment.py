@@ -1,7 +1,7 @@
 """A permit against a plant's records, as of one moment."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,7 @@ class LimitAssessment:
     estimates: Estimates | None = field(default=None, repr=False)  # those that the projection used
     notes: Mapping[int, str] = field(default_factory=dict, repr=False)  # by a period's start
     is_sampled: bool = True  # its results are a laboratory's, and no instrument's readings
+    is_blind: bool = False  # its records may not show how things stand now
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,24 @@ def is_silent() -> pl.Expr:
 def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int) -> LimitAssessment:
     evidence = gather_evidence(limit, records, permit, now)
     estimates = records.estimates and _select_pending(records.estimates, evidence, now)
-    return assess_periods(evidence, list_limit_periods(evidence, permit, now), now, estimates)
+    assessed = assess_periods(evidence, list_limit_periods(evidence, permit, now), now, estimates)
+    if records.blind_spot and not limit.is_reported_only:
+        return _withhold_reassurance(assessed, records.blind_spot)
+    return assessed
+
+
+def _withhold_reassurance(assessed: LimitAssessment, blind_spot: str) -> LimitAssessment:
+    """The open periods count as lacking results. A limit on each sample may have none, but its newest."""
+    is_open = pl.col("open")
+    is_small = (pl.col("chance") < WATCH_CHANCE) & ~pl.col("breached").fill_null(False)
+    periods = assessed.periods.with_columns(
+        partial=pl.col("partial") | is_open, chance=pl.when(~is_small).then("chance")
+    )
+    noted = periods.filter(is_open)["start"].to_list()
+    if assessed.limit.period == SAMPLE:
+        noted += periods.filter(~is_open)["start"][-1:].to_list()
+    notes = {start: join_sentences(blind_spot, assessed.notes.get(start, "")) for start in noted}
+    return replace(assessed, periods=periods, notes={**assessed.notes, **notes}, is_blind=True)
 
 
 def _label(periods: pl.DataFrame, name: str, unit: str, notes: Mapping[int, str]) -> pl.DataFrame:

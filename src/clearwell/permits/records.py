@@ -31,6 +31,7 @@ class LimitRecords:
     estimates: Estimates | None = None
     doubts: "Doubts | None" = None
     meanings: Mapping[str, Column] = field(default_factory=dict)  # of names that the table may not know
+    blind_spot: str = ""  # why they may not show how things stand now, as when a probe is dead
 
     def column(self, name: str) -> Column:
         return self.meanings.get(name) or self.table.column(name)

@@ -143,7 +143,8 @@ class Standing:
     @property
     def state(self) -> State:
         if self.periods:
-            return self.periods[0].state
+            state = self.periods[0].state
+            return State.UNKNOWN if self.assessed.is_blind and state.grade == "good" else state
         return State.NOT_IN_FORCE if self.limit.months or self.limit.when else State.UNKNOWN
 
     @property

@@ -8,6 +8,7 @@ from clearwell.language import Text, join_sentences, say
 from clearwell.live.alarms.conditions import (
     JUDGED,
     PERMIT,
+    SERVICE,
     AlarmKind,
     Condition,
     Key,
@@ -20,15 +21,14 @@ from clearwell.live.alarms.permit_conditions import find_unjudged_periods, spell
 from clearwell.live.alarms.results import name_tag, spell_time
 from clearwell.live.alarms.states import Alarm
 from clearwell.live.alarms.tag_health import (
-    LEAST_PATIENCE,
     Deliveries,
     Health,
     Need,
     find_inputs_that_matter,
     list_limited_tags,
     list_needs,
-    trace_parts,
 )
+from clearwell.live.permit.reader import trace_parts
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.tags import Tag
 from clearwell.live.sensors.runner import SensorRunner
@@ -40,11 +40,12 @@ from clearwell.permits import Assessment
 from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.starting_points import show_name
 from clearwell.sensor.online.readiness import driving_signals
-from clearwell.timeutils import NEVER, SECOND
+from clearwell.timeutils import MINUTE, NEVER, SECOND
 
 # In seconds: how long each must last before it is told. Old readings may be on their way, or a reconnection.
 SOURCE_WAIT, BACKFILL_PAUSE, TAG_WAIT = 60, 30, 10
 SOURCE_CALM = 600  # for which a source must be well before its alarm clears, so that a flicker is one alarm
+_HEALTH_STANDS = 15 * MINUTE  # after a sound reading, for which a tag is not read again
 
 Finding = Spot | Condition  # a condition, where there is no blind spot
 
@@ -57,6 +58,7 @@ class BlindSpots:
         self._permit, self._connectors = permit, connectors
         self._clock = service.shared.clock
         self._grouping, self._started = Grouping(), self._clock()
+        self._is_clock_behind = False
         self._standing: Mapping[Key, Alarm] = {}
         self._faulty_at: dict[Key, float] = {}  # when each source last had a fault
         self._needs: tuple[object, dict[int, Need]] = None, {}
@@ -68,6 +70,7 @@ class BlindSpots:
     def check(self, standing: Mapping[Key, Alarm], assessment: Assessment | None) -> list[Condition]:
         self._standing = standing
         findings = [
+            self._check_clock(),
             *(each for connector in self._connectors for each in self._check_connection(connector)),
             *map(self._check_sensor, self._service.runners.values()),
             *(_report_damage(name, reason) for name, reason in self._service.damaged.items()),
@@ -81,6 +84,18 @@ class BlindSpots:
         told = {key for key, alarm in standing.items() if alarm.is_heard}
         chosen = self._grouping.choose(spots, told, self._clock())
         return [each for each in others if each.active or each.key in standing] + chosen
+
+    def _check_clock(self) -> Finding:
+        """Readings are refused while it is behind, so their silence is no news until they have had time."""
+        key, doubt = Key(SERVICE, AlarmKind.SOURCE_FAILED), self._permit.present.describe_doubt()
+        if self._is_clock_behind and not doubt:
+            self._grouping.excuse_silences(self._clock())
+        self._is_clock_behind = bool(doubt)
+        if not doubt:
+            return Condition(key, False, message=say("No reading is ahead of the clock."))
+        title, sensors = say("The clock is behind the readings"), tuple(sorted(self._service.runners))
+        condition = Condition(key, True, title, doubt, sensors=sensors)
+        return Spot(condition, Level.SOURCE, SOURCE_WAIT, takes=frozenset(self._record.tags.by_id))
 
     def _check_connection(self, connector: Connector) -> Iterator[Finding]:
         scope, sources = name_connection_scope(connector.name), connector.sources()
@@ -161,6 +176,7 @@ class BlindSpots:
         basis = tags, self._service.runners, assessment and assessment.permit
         if basis != self._needs[0]:
             self._needs = basis, list_needs(self._service, self._permit)
+        lost = {}
         for id, need in self._needs[1].items():
             key = Key(name_tag_scope(id), AlarmKind.TAG_LOST)
             if not (tag := tags.by_id.get(id)) or not (health := self._find_health(tag, now)):
@@ -172,9 +188,11 @@ class BlindSpots:
             if now <= deadline and not has_not_returned:
                 yield Condition(key, False, message=message)
             elif spot := self._report_lost(key, tag, need, health, message):
+                lost[id] = say("{title}. {message}", title=spot.condition.title, message=message)
                 yield spot
             elif told:  # it mattered when it was told, so its return is told too
                 yield Condition(key, None)
+        self._permit.lost = {id: text for id, text in lost.items() if self._needs[1][id].limited}
 
     def _report_lost(self, key: Key, tag: Tag, need: Need, health: Health, message: str) -> Spot | None:
         """None for an input that no sensor leans on."""
@@ -208,15 +226,14 @@ class BlindSpots:
         return Spot(condition, Level.TAG, TAG_WAIT, own, own, since, health.spacing)
 
     def _find_health(self, tag: Tag, now: int) -> Health | None:
-        """A tag is read again only once it could be lost."""
         basis, health = self._health.get(tag.id, (None, None))
         written = tag, self._record.find_written(tag)
-        if basis != written and (not health or not 0 <= now - health.last_sound <= LEAST_PATIENCE):
+        if basis != written and (not health or not 0 <= now - health.last_sound <= _HEALTH_STANDS):
             self._health[tag.id] = written, (health := Health.of(self._record, tag))
         return health
 
     def _find_lateness(self, tag: Tag, need: Need, now: int) -> int | None:
-        """None where it does not matter, or is not yet known."""
+        """None where it does not matter."""
         if need.has_sensor:
             return None
         if tag.id not in self._deliveries:
@@ -252,7 +269,7 @@ class BlindSpots:
                 condition,
                 Level.LIMIT,
                 TAG_WAIT,
-                list_limited_tags(self._record.tags, limit),
+                list_limited_tags(self._record.tags, assessment.permit, limit),
                 silent_since=max(starts, default=None),
             )
 
@@ -268,7 +285,7 @@ def _describe_last_sound(time: str) -> str:
 def _name_loss(tag: str, fault: Reading | None, *, sampled: bool) -> str:
     if fault is Reading.DEAD:
         return say("{tag}: reads a dead zero", tag=tag)
-    if fault is Reading.FROZEN:
+    if fault in (Reading.FROZEN, Reading.PEGGED):
         return say("{tag}: stuck at one value", tag=tag)
     if fault:
         return say("{tag}: readings are impossible or unreadable", tag=tag)

@@ -52,6 +52,11 @@ class Grouping:
     def __init__(self) -> None:
         self._began: dict[Key, tuple[object, float]] = {}  # how it stood, and since when
         self._explained: dict[Key, float] = {}  # when an alarm that was told last explained it
+        self._mended: float | None = None  # when silences were last excused
+
+    def excuse_silences(self, now: float) -> None:
+        """A fault that kept all readings out has just been mended."""
+        self._explained, self._mended = {}, now
 
     def choose(self, spots: Sequence[Spot], told: Set[Key], now: float) -> list[Condition]:
         """The spots' conditions. `told` are the alarms that stand and that people know of."""
@@ -95,7 +100,7 @@ class Grouping:
 
     def _has_had_time(self, spot: Spot, now: float) -> bool:
         """Once the cause is mended, the next reading may still take a spacing to come."""
-        explained = self._explained.get(spot.condition.key)
+        explained = self._explained.get(spot.condition.key, self._mended if spot.silent_since else None)
         return (
             explained is None or not 0 <= (now - explained) * SECOND < min(spot.spacing, DAY) + _SAME_MOMENT
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from clearwell.arrays import Bools, Codes, Floats, Ints
 from clearwell.language import as_number, join_with, say
+from clearwell.live.permit.present import find_last_believed
 from clearwell.live.record.record import Record
 from clearwell.live.record.rows import spell_value
 from clearwell.live.record.tags import Match, Tag
@@ -121,18 +122,19 @@ def read_results(
     record: Record, target: Match, runners: Sequence[SensorRunner], span: int, *, recalled: bool = False
 ) -> TagResults:
     """The whole days within `span` of the newest. With `recalled`, also what only a model file remembers."""
-    (tag, unit), lead_in = target, _read_lead_in(record, target.tag).times
+    (tag, unit), last = target, find_last_believed(record, target.tag)
+    lead_in = _read_lead_in(record, tag, last).times
     start = (int(lead_in[-1]) if len(lead_in) else record.now()) - span
     start -= start % DAY
-    known = record.read(tag, min([start, *lead_in[:1].tolist()]), recalled=recalled)
+    known = record.read(tag, min([start, *lead_in[:1].tolist()]), last, recalled=recalled)
     known = replace(known, numbers=convert_unit(known.numbers, tag.unit, unit))
     return TagResults(tag, unit, runners, known, start)
 
 
-def _read_lead_in(record: Record, tag: Tag) -> Reported:
+def _read_lead_in(record: Record, tag: Tag, last: int) -> Reported:
     """A run of equal readings is told to be dead only by those before it, however long it has lasted."""
     count = _LEAD_IN
-    while len((newest := record.read_newest(tag, count)).times) == count < _LONGEST_LEAD_IN:
+    while len((newest := record.read_newest(tag, count, last)).times) == count < _LONGEST_LEAD_IN:
         if (newest.numbers[_LEAD_IN // 2 :] != newest.numbers[-1]).any():
             break
         count *= 8

@@ -2,15 +2,16 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from clearwell.arrays import Codes
 from clearwell.live.alarms.results import read_results, spell_time
 from clearwell.live.alarms.tag_conditions import has_bounds
+from clearwell.live.permit.reader import list_read_tags, trace_parts
 from clearwell.live.permit.watch import PermitWatch
 from clearwell.live.record.record import Record
 from clearwell.live.record.tags import Match, Tag, Tags
@@ -18,10 +19,12 @@ from clearwell.live.sensors.runner import OVERDUE, SensorRunner
 from clearwell.live.sensors.service import Service
 from clearwell.live.sources.source import DAILY_DELIVERY
 from clearwell.live.storage.database import StorageError
-from clearwell.permits import Limit
+from clearwell.permits import Limit, Permit
 from clearwell.permits.assessment import LABORATORY_TIME
 from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.results import Results as Screened
+from clearwell.records import Reported
+from clearwell.records.quantities import Zero, find_quantity
 from clearwell.sensor.explain.shapes import trace_shapes
 from clearwell.sensor.explain.usual import recall_results
 from clearwell.timegrid import find_spacing
@@ -34,6 +37,11 @@ MATTERS = 0.5
 _PACE_READINGS = 60  # the latest, from which the usual gaps are told
 _DELIVERIES = 4  # the latest, which show how promptly readings come
 _ONE_DELIVERY = 30 * MINUTE  # for which the parts of one batch may go on arriving
+
+_INSTRUMENT_SPACING = 2 * HOUR  # at most
+_HOLDS_SHOWN_BY = 2 * DAY  # at least: a signal may rest at night
+_MIN_HOLDS = 50  # that show how long a signal may rest
+_STUCK_HOLDS = 3  # times its longest hold
 
 
 @dataclass
@@ -57,22 +65,28 @@ class Health:
     fault: Reading | None  # of the newest reading
     spacing: int
     longest_gap: int  # that is usual, such as a laboratory's weekend
+    has_failed: bool  # an instrument has sent only unsound readings, for longer than any cleaning takes
 
     @classmethod
     def of(cls, record: Record, tag: Tag) -> Self | None:
         """None for a tag without readings."""
-        known = read_results(record, Match(tag, tag.unit), (), 0, recalled=True).known
+        known = read_results(record, Match(tag, tag.unit), (), _HOLDS_SHOWN_BY, recalled=True).known
         if not len(known.times):
             return None
+        times = np.unique(known.times)[-_PACE_READINGS:]
+        spacing = find_spacing(times) if len(times) > 2 else 7 * DAY if tag.sampled else DAY
+        is_instrument = spacing <= _INSTRUMENT_SPACING and not tag.sampled
         kinds = Screened.of(known, tag.name, tag.unit).kinds
+        if is_instrument and find_quantity(tag.name, tag.unit).zero is not Zero.OFTEN:
+            kinds = mark_stuck_end(known, kinds)
         sound = np.flatnonzero(kinds < Reading.UNREADABLE)
         last = int(known.times[sound[-1] if len(sound) else 0])
         when = spell_time(last, dated=bool(known.dated[sound[-1]])) if len(sound) else ""
-        times = np.unique(known.times)[-_PACE_READINGS:]
-        spacing = find_spacing(times) if len(times) > 2 else 7 * DAY if tag.sampled else DAY
         gap = int(np.quantile(np.diff(times), 0.9, method="lower")) if len(times) > 2 else spacing
         fault = Reading(kinds[-1]) if kinds[-1] >= Reading.UNREADABLE else None
-        return cls(last, when, fault, spacing, gap)
+        unsound = known.times[known.times > last]
+        has_failed = is_instrument and len(unsound) > 0 and np.ptp(unsound) + spacing >= LEAST_PATIENCE
+        return cls(last, when, fault, spacing, gap, bool(has_failed))
 
     @property
     def patience(self) -> int:
@@ -80,6 +94,8 @@ class Health:
 
     def find_deadline(self, tag: Tag, need: Need, seen_age: int | None) -> int:
         """When it is lost, unless a sound reading has come by then. `seen_age` is by its `Deliveries`."""
+        if self.has_failed:
+            return self.last_sound
         delay = max(need.delay, tag.result_time)
         if not (need.has_sensor or self.fault):  # no sensor says that its readings come promptly
             allowed = LABORATORY_TIME if tag.sampled and not tag.confirmed else DAILY_DELIVERY
@@ -89,6 +105,25 @@ class Health:
         return self.last_sound + delay + self.patience + min(self.spacing, DAY) // 2
 
 
+def mark_stuck_end(known: Reported, kinds: Codes) -> Codes:
+    """With the newest readings as frozen, if they have stood still far longer than any before them did.
+
+    This is sooner than `screen` may take readings for missing, since it only asks someone to look.
+    """
+    times, numbers = known.times, known.numbers
+    starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+    start, value = starts[-1], numbers[-1]
+    is_sound = kinds[starts[1:] - 1] < Reading.UNREADABLE
+    holds, levels = np.diff(starts)[is_sound], numbers[starts[:-1]][is_sound]
+    if len(holds) < _MIN_HOLDS or times[start] - times[0] < DAY or kinds[-1] != Reading.MEASURED:
+        return kinds
+    may_rest = value == 0 or value == levels.min()  # switched off, or at a floor that it is known to have
+    is_long = len(times) - start > _STUCK_HOLDS * holds.max() and times[-1] - times[start] >= LEAST_PATIENCE
+    if may_rest or not is_long:
+        return kinds
+    return np.where(np.arange(len(kinds)) > start, np.uint8(Reading.FROZEN), kinds)
+
+
 class Deliveries:
     """How promptly one tag's readings have lately come: one by one, or in batches."""
 
@@ -96,21 +131,26 @@ class Deliveries:
         self._record, self._tag = record, tag
         self._written: int | None = None
         self._newest, self._noted_at = NEVER, NEVER
+        self._count, self._first_age = 0, 0  # since the start; what was there already is the first
         # The age that its newest reading had, each time that the next ones came.
         self._ages = deque[int](maxlen=_DELIVERIES)
         for (ages,) in record.database.query("SELECT ages FROM lateness WHERE tag = ?", tag):
             self._ages.extend(json.loads(ages))
 
-    def follow(self, tag: Tag, now: int) -> int | None:
-        """The greatest age that its newest reading has lately reached; None until enough have come."""
+    def follow(self, tag: Tag, now: int) -> int:
+        """The greatest age that its newest reading has lately reached, as far as that has been seen."""
         if (written := self._record.find_written(tag)) != self._written:
             newest = int(self._record.read_newest(tag, last=now).times.max(initial=NEVER))
-            if NEVER < self._newest < newest and abs(now - self._noted_at) >= _ONE_DELIVERY:
-                if self._noted_at != NEVER:  # the first may have waited for the service to start
+            if self._newest < newest and abs(now - self._noted_at) >= _ONE_DELIVERY:
+                self._count, self._noted_at = self._count + 1, now
+                if self._count == 2:  # it may have waited for the service to start, so it is not kept
+                    self._first_age = now - self._newest
+                elif self._count > 2:
                     self._note(now - self._newest)
-                self._noted_at = now
+            if self._count == 1:
+                self._first_age = now - newest
             self._written, self._newest = written, newest
-        return max(self._ages) if len(self._ages) == _DELIVERIES else None
+        return max(self._ages, default=self._first_age)
 
     def _note(self, age: int) -> None:
         self._ages.append(age)
@@ -142,18 +182,10 @@ def list_needs(service: Service, permit: PermitWatch) -> dict[int, Need]:
     return dict(needs)
 
 
-def list_limited_tags(tags: Tags, limit: Limit) -> frozenset[int]:
+def list_limited_tags(tags: Tags, permit: Permit, limit: Limit) -> frozenset[int]:
     """The measured tags that a limit of the permit reads."""
-    matches = (match for name in limit.columns for match in tags.list_namesakes(name))
-    return frozenset(part for match in matches for part in trace_parts(tags, match.tag))
-
-
-def trace_parts(tags: Tags, tag: Tag) -> Iterator[int]:
-    """The measured tags that it is made of, which for most is itself."""
-    if not tag.parts:
-        yield tag.id
-    for part in tag.parts:
-        yield from trace_parts(tags, tags[part])
+    read = list_read_tags(tags, permit, limit.columns)
+    return frozenset(part for tag in read for part in trace_parts(tags, tag))
 
 
 def find_inputs_that_matter(runner: SensorRunner) -> frozenset[str]:

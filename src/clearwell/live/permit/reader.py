@@ -1,11 +1,12 @@
 """A limit's columns from the plant's record, with what a running sensor says of them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from clearwell.language import say
 from clearwell.live.permit.store import PermitStore
 from clearwell.live.record.strays import read_strays
-from clearwell.live.record.tags import Tag
+from clearwell.live.record.tags import Tag, Tags
 from clearwell.live.record.times import CLOCK_SKEW
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
@@ -97,3 +98,20 @@ class RecordReader:
             predictions = runner.queries.issued_since(self._now - _ESTIMATED, Estimates.COLUMNS)
             self._opinions[name] = Estimates.of(runner.sensor, predictions), Doubts.of(runner.sensor.engine)
         return self._opinions[name]
+
+
+def list_read_tags(tags: Tags, permit: Permit, names: Iterable[str]) -> list[Tag]:
+    """Those that a limit may mean by these names, also through the permit's own formulas."""
+    stems = {stem(name): name for name in names}
+    for formula in map(Formula.parse, reversed(permit.calc)):  # each may use those before it
+        if stems.pop(stem(formula.name), None):
+            stems |= {stem(part): part for part in formula.parts}
+    return [match.tag for name in stems.values() for match in tags.list_namesakes(name)]
+
+
+def trace_parts(tags: Tags, tag: Tag) -> Iterator[int]:
+    """The measured tags that it is made of, which for most is itself."""
+    if not tag.parts:
+        yield tag.id
+    for part in tag.parts:
+        yield from trace_parts(tags, tags[part])

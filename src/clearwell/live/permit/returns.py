@@ -11,6 +11,7 @@ import numpy as np
 from clearwell.errors import ClearwellError
 from clearwell.language import say
 from clearwell.language.stored import pack_text, unpack_text
+from clearwell.live.permit.present import Present
 from clearwell.live.permit.reader import SOURCE, RecordReader
 from clearwell.live.permit.store import NO_LIMITS, PermitStore, Version
 from clearwell.live.sensors.service import Service
@@ -49,6 +50,7 @@ class Changes(NamedTuple):
 class Returns:
     service: Service
     store: PermitStore
+    present: Present
 
     def draft(self, month: Periods) -> MonthlyReturn:
         """As it would be made now."""
@@ -97,7 +99,7 @@ class Returns:
         if not latest:
             return {}
         permit, earliest = self.store.latest().permit, int(read_month(min(latest)).starts[0])
-        reader = RecordReader(self.service, permit, self.service.record.now(), earliest)
+        reader = RecordReader(self.service, permit, self.present.now(), earliest)
 
         @cache
         def sum_days(name: str) -> Checksums:
@@ -120,7 +122,7 @@ class Returns:
     def _draft(self, version: Version, month: Periods, person: str) -> tuple[MonthlyReturn, RecordReader]:
         if not version.permit.limits:
             raise NotFoundError(NO_LIMITS)
-        now = self.service.record.now()
+        now = self.present.now()
         reader = RecordReader(self.service, version.permit, now, int(month.starts[0]))
         return make_return(version.permit, reader.gather, now + 1, month, Origin(SOURCE, now, person)), reader
 
