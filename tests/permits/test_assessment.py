@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ from hypothesis import strategies as st
 from clearwell import ClearwellError
 from clearwell.permits import write_return
 from clearwell.permits.page import render_csv, render_page
+from clearwell.permits.standing import State, rank_limits
 from clearwell.records import Column, Table
 from clearwell.timeutils import DAY, HOUR, MINUTE
-from tests.permits.rig import assess, periods, wander
+from tests.permits.rig import TN, assess, periods, sheet, wander
 
 FORMS = [
     {},
@@ -75,3 +77,22 @@ def test_a_mistyped_last_year_does_not_become_today():
     with pytest.raises(ClearwellError, match="Correct that date"):
         periods(data)
     assert periods(data, on="2024-02-08")[-1]["results"] == 8
+
+
+@pytest.mark.parametrize(
+    ("step", "period", "statistic", "end", "borne", "missed"),
+    [
+        (HOUR, "month", "mean", 0, 24, 36),
+        (HOUR, "month", "mean", None, 24, 36),
+        (HOUR, "sample", None, None, 24, 36),
+        (DAY, "year", "mean", None, 12, 16),
+        (DAY, "sample", None, None, 12, 16),
+    ],
+)
+def test_results_that_have_stopped_are_not_on_course(step, period, statistic, end, borne, missed):
+    def find_state(count):
+        values = wander(24 * 40, spread=0.1, mean=5).tolist() + [end] * count
+        data = sheet({TN: values, "SS": wander(len(values))}, step=timedelta(microseconds=step))
+        return rank_limits(assess(data, period=period, statistic=statistic))[0].state
+
+    assert (find_state(borne).grade, find_state(missed)) == ("good", State.UNKNOWN)

@@ -19,10 +19,12 @@ from clearwell.permits.projection.sampling import usual_gap
 from clearwell.permits.records import Gather, LimitRecords
 from clearwell.permits.starting_points import show_name
 from clearwell.permits.strays import find_stray_times
-from clearwell.timeutils import DAY, FOREVER, format_time
+from clearwell.timeutils import DAY, FOREVER, HOUR, format_time
 
 LABORATORY_TIME = 10 * DAY  # for which a period that has ended waits for the results that it still expects
 RISK_CHANCE, WATCH_CHANCE = 0.5, 0.1  # of a breach: from these a limit is at risk, and to be watched
+
+_OVERDUE_GAPS, _PAUSES_SHOWN_BY = 4, 28 * DAY
 
 OUTLOOK_COLUMNS = ("projected", "lower", "upper", "chance", "room", "to_come")
 _COLUMNS = {
@@ -165,9 +167,22 @@ def _assess_limit(limit: Limit, permit: Permit, records: LimitRecords, now: int)
     evidence = gather_evidence(limit, records, permit, now)
     estimates = records.estimates and _select_pending(records.estimates, evidence, now)
     assessed = assess_periods(evidence, list_limit_periods(evidence, permit, now), now, estimates)
-    if records.blind_spot and not limit.is_reported_only:
-        return _withhold_reassurance(assessed, records.blind_spot)
-    return assessed
+    if limit.is_reported_only or not (blind_spot := records.blind_spot or _describe_silence(evidence, now)):
+        return assessed
+    return _withhold_reassurance(assessed, blind_spot)
+
+
+def _describe_silence(evidence: Evidence, now: int) -> str:
+    """Empty unless sound results have stopped, for longer than any pause or delivery of theirs explains."""
+    results = evidence.columns.results
+    if not len(times := results.times[~results.lost]):
+        return ""
+    pauses = np.diff(times[times >= times[-1] - _PAUSES_SHOWN_BY])
+    patience = max(_OVERDUE_GAPS * usual_gap(times), pauses.max(initial=0))
+    patience += LABORATORY_TIME if _is_sampled(evidence) else DAY
+    if evidence.are_in_force(np.arange(times[-1], now, HOUR)).sum() * HOUR <= patience:
+        return ""
+    return say("The last sound reading is from {time}.", time=format_time(times[-1]))
 
 
 def _withhold_reassurance(assessed: LimitAssessment, blind_spot: str) -> LimitAssessment:

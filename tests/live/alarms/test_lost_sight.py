@@ -71,6 +71,15 @@ def test_a_probe_that_rounds_coarsely_may_rest(tmp_path):
         assert plant.subjects() == []
 
 
+def test_a_probe_that_is_stuck_from_its_first_reading_is_told_after_a_day(tmp_path):
+    with watching(tmp_path, sensor=False) as plant:
+        send(plant, *[2.137] * 24)
+        plant.set_permit(LIMITS[1])
+        assert plant.subjects() == []
+        send(plant, 2.137)
+        assert plant.subjects() == ["Alarm: NH4: stuck at one value"]
+
+
 def test_a_daily_export_is_missed_only_on_its_first_day(tmp_path):
     with installed(tmp_path) as plant:
         for day in range(4):

@@ -55,6 +55,13 @@ def test_a_permit_that_is_stricter_than_the_sensor_sets_the_dose(service):
         assert 'under 12 mg/L (the permit\'s "TN")' in advice.summary
 
 
+def test_a_clock_that_is_set_back_keeps_no_old_advice_alive(service, monkeypatch):
+    clock = service.shared.clock
+    assert ask(service).advice
+    monkeypatch.setattr(clock, "now", clock.now - 30 * 86400)
+    assert (ask(service).advice, "clock has not reached" in ask(service).problem) == (None, True)
+
+
 def test_a_permit_that_no_dose_can_keep_is_not_promised(service):
     advice = ask(service, LIMIT | {"at_most": 5000, "unit": "ug/L"}).advice
     assert not advice.keeps

@@ -24,7 +24,7 @@ from clearwell.permits.assessment import LABORATORY_TIME
 from clearwell.permits.results import ResultKind as Reading
 from clearwell.permits.results import Results as Screened
 from clearwell.records import Reported
-from clearwell.records.quantities import Zero, find_quantity
+from clearwell.records.quantities import Quantity, Zero, find_quantity
 from clearwell.sensor.explain.shapes import trace_shapes
 from clearwell.sensor.explain.usual import recall_results
 from clearwell.timegrid import find_spacing
@@ -77,8 +77,8 @@ class Health:
         spacing = find_spacing(times) if len(times) > 2 else 7 * DAY if tag.sampled else DAY
         is_instrument = spacing <= _INSTRUMENT_SPACING and not tag.sampled
         kinds = Screened.of(known, tag.name, tag.unit).kinds
-        if is_instrument and find_quantity(tag.name, tag.unit).zero is not Zero.OFTEN:
-            kinds = mark_stuck_end(known, kinds)
+        if is_instrument:
+            kinds = mark_stuck_end(known, kinds, find_quantity(tag.name, tag.unit))
         sound = np.flatnonzero(kinds < Reading.UNREADABLE)
         last = int(known.times[sound[-1] if len(sound) else 0])
         when = spell_time(last, dated=bool(known.dated[sound[-1]])) if len(sound) else ""
@@ -105,7 +105,7 @@ class Health:
         return self.last_sound + delay + self.patience + min(self.spacing, DAY) // 2
 
 
-def mark_stuck_end(known: Reported, kinds: Codes) -> Codes:
+def mark_stuck_end(known: Reported, kinds: Codes, quantity: Quantity) -> Codes:
     """With the newest readings as frozen, if they have stood still far longer than any before them did.
 
     This is sooner than `screen` may take readings for missing, since it only asks someone to look.
@@ -115,10 +115,13 @@ def mark_stuck_end(known: Reported, kinds: Codes) -> Codes:
     start, value = starts[-1], numbers[-1]
     is_sound = kinds[starts[1:] - 1] < Reading.UNREADABLE
     holds, levels = np.diff(starts)[is_sound], numbers[starts[:-1]][is_sound]
-    if len(holds) < _MIN_HOLDS or times[start] - times[0] < DAY or kinds[-1] != Reading.MEASURED:
+    if kinds[-1] != Reading.MEASURED or quantity.zero is Zero.OFTEN or value == 0:
         return kinds
-    may_rest = value == 0 or value == levels.min()  # switched off, or at a floor that it is known to have
-    is_long = len(times) - start > _STUCK_HOLDS * holds.max() and times[-1] - times[start] >= LEAST_PATIENCE
+    if len(holds) >= _MIN_HOLDS and times[start] - times[0] >= DAY:
+        may_rest, longest = value == levels.min(), LEAST_PATIENCE  # at a floor that it is known to have
+    else:  # little is known of it, but no water stays the same to three digits for a day
+        may_rest, longest = not quantity.analysed or value == float(f"{value:.2g}"), DAY
+    is_long = len(times) - start > _STUCK_HOLDS * holds.max(initial=0) and times[-1] - times[start] >= longest
     if may_rest or not is_long:
         return kinds
     return np.where(np.arange(len(kinds)) > start, np.uint8(Reading.FROZEN), kinds)

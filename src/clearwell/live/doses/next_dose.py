@@ -11,6 +11,7 @@ import numpy as np
 from clearwell.errors import ClearwellError
 from clearwell.language import join_sentences, say
 from clearwell.live.doses.permit_goals import PermitGoals
+from clearwell.live.permit.present import describe_clock_doubt
 from clearwell.live.permit.store import PermitStore
 from clearwell.live.sensors.runner import SensorRunner
 from clearwell.live.sensors.service import Service
@@ -69,6 +70,8 @@ def find_next_dose(service: Service, runner: SensorRunner) -> NextDose | None:
     plan = DosePlanStore(service.database).find(runner.queries.id)
     if plan is None:
         return None
+    if doubt := _describe_clock_doubt(runner):
+        return NextDose(runner.name, plan, runner.sensor.engine.last_issued, doubt)
     runners = runner, *_list_affected(service, runner, plan)
     basis = (
         plan,
@@ -105,6 +108,8 @@ def ask_once(
     effect: str | None,
 ) -> DoseAdvice:
     """A question beside any plan. It too keeps the other sensors' limits."""
+    if doubt := _describe_clock_doubt(runner):
+        raise ClearwellError(doubt)
     engine, saved = runner.sensor.engine, DosePlanStore(service.database).find(runner.queries.id)
     question = Question.read(engine, lever, wanted, confidence=confidence, hold=hold, effect=effect)
     lever = question.record.lever.name
@@ -239,6 +244,14 @@ def _has_run_out(runner: SensorRunner, advice: DoseAdvice, time: int) -> bool:
     """Whether the hold that began after the step `time` is over, and the wait for newer readings too."""
     end = time + runner.sensor.task.grid.lead + parse_duration(advice.hold, "--for")
     return runner.now() > end + runner.grace
+
+
+def _describe_clock_doubt(runner: SensorRunner) -> str:
+    """Behind its readings, the clock cannot tell how old they are."""
+    if runner.sensor.engine.last_issued <= runner.now():
+        return ""
+    tags = (tag for tag, _ in runner.links.values() if not tag.parts)
+    return next(filter(None, (describe_clock_doubt(runner.record, tag) for tag in tags)), "")
 
 
 def _is_behind(runner: SensorRunner) -> bool:

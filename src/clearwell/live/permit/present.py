@@ -24,13 +24,7 @@ class Present:
 
     def describe_doubt(self) -> str:
         """Empty unless the clock is behind the record."""
-        if (ahead := self._find_ahead()) == NEVER:
-            return ""
-        return say(
-            "The record holds readings up to {time}, which this computer's clock has not reached. "
-            "Set the clock right or, if it is right, withdraw those readings.",
-            time=format_time(ahead),
-        )
+        return _describe(self._find_ahead())
 
     def _find_ahead(self) -> int:
         record, (basis, ahead) = self._record, self._found
@@ -41,6 +35,11 @@ class Present:
             ahead = max((_find_newest_ahead(record, tag) for tag in measured), default=NEVER)
             self._found = (hour, version if ahead != NEVER else None), ahead
         return ahead
+
+
+def describe_clock_doubt(record: Record, tag: Tag) -> str:
+    """As `Present.describe_doubt`, by one tag alone."""
+    return _describe(_find_newest_ahead(record, tag))
 
 
 def find_last_believed(record: Record, tag: Tag) -> int:
@@ -56,6 +55,16 @@ def find_last_believed(record: Record, tag: Tag) -> int:
         return FOREVER
     has_longer_past = len(record.read_newest(tag, last=latest - _LEEWAY - int(ahead[-1] - ahead[0])).times)
     return latest if has_longer_past else FOREVER
+
+
+def _describe(ahead: int) -> str:
+    if ahead == NEVER:
+        return ""
+    return say(
+        "The record holds readings up to {time}, which this computer's clock has not reached. "
+        "Set the clock right or, if it is right, withdraw those readings.",
+        time=format_time(ahead),
+    )
 
 
 def _find_newest_ahead(record: Record, tag: Tag) -> int:
