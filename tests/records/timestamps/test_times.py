@@ -421,7 +421,7 @@ def list_days(first, count):
 )
 def test_several_days_with_the_wrong_year_are_named(text, rows, years):
     days = list_days(date(2022, 12, 1), 45)
-    typed = [day.replace(year=day.year + years) if row in rows else day for row, day in enumerate(days)]
+    typed = mistype_year(days, rows, years)
     table = text("Date,COD", *(f"{day},{row}" for row, day in enumerate(typed)))
     assert table.column("COD").values.tolist() == [row for row in range(45) if row not in rows]
     assert f'mistyped): row {rows[0] + 2} "{typed[rows[0]]}"' in table.account.describe_losses()[0]
@@ -442,3 +442,31 @@ def test_a_second_place_may_start_the_year_again(text):
     days = list_days(date(2023, 1, 1), 365)
     rows = [f"{day},Inlet,400" for day in days[::2]] + [f"{day},Outlet,30" for day in days[1:20:2]]
     assert len(text("Date,Site,COD", *rows).column("Outlet COD").values) == 10
+
+
+def mistype_year(days, rows, years):
+    return [day.replace(year=day.year + years) if row in rows else day for row, day in enumerate(days)]
+
+
+@pytest.mark.parametrize("in_blocks", [False, True])
+@pytest.mark.parametrize(("rows", "years"), [(range(396, 400), -1), (range(3), 1), (range(380, 383), -1)])
+def test_the_wrong_year_is_named_among_several_places(text, rows, years, in_blocks):
+    typed = mistype_year(list_days(date(2022, 1, 1), 400), rows, years)
+    lines = [f"{day},{site},{row}" for row, day in enumerate(typed) for site in ("Inlet", "Outlet")]
+    table = text("Date,Site,COD", *(lines[::2] + lines[1::2] if in_blocks else lines))
+    assert table.column("Outlet COD").values.tolist() == [row for row in range(400) if row not in rows]
+
+
+@pytest.mark.parametrize("rows", [range(15, 18), range(15, 20), range(33, 36)])
+@pytest.mark.parametrize(("cycle", "sampled"), [(7, (0, 1)), (14, (0,))])
+def test_the_wrong_year_is_named_among_uneven_or_rare_samples(text, cycle, sampled, rows):
+    days = [day for k, day in enumerate(list_days(date(2022, 1, 4), 600)) if k % cycle in sampled][:36]
+    table = text("Date,COD", *(f"{day},{row}" for row, day in enumerate(mistype_year(days, rows, -1))))
+    assert table.column("COD").values.tolist() == [row for row in range(36) if row not in rows]
+
+
+def test_a_long_run_in_another_year_is_kept_and_named(text):
+    typed = mistype_year(list_days(date(2022, 6, 1), 300), range(214, 300), -1)
+    table = text("Date,COD", *(f"{day},{row}" for row, day in enumerate(typed)))
+    assert len(table.column("COD").values) == 300
+    assert any("from 2022-01-01 to 2022-03-27 would follow on" in each for each in table.decisions)

@@ -47,7 +47,8 @@ class RowTimes(NamedTuple):
 
 def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> RowTimes:
     time_of_day = time_columns.time_of_day or time_columns.parts.get("hour")
-    key = next(filter(_is_key, raw.columns), None)
+    keys = list(filter(_is_key, raw.columns))
+    key = keys[0] if keys else None
     period, places = read_title_period(raw), None
     if time_columns.date:
         cells = _fill_down(time_columns.date.cells, time_of_day or key or time_columns.parts.get("day"))
@@ -80,13 +81,13 @@ def read_times(raw: RawTable, time_columns: TimeColumns, context: Context) -> Ro
         context.note(
             say("times marked {zones} are taken as they stand, as the plant's own.", zones=list_names(names))
         )
-    mistyped = find_mistyped_dates(times, context, has_blocks=_divides_rows(key))
+    if places is not None:
+        times = times[places]
+    mistyped = find_mistyped_dates(times, keys, context)
     times[mistyped] = NO_TIME
     if times.max() > NO_TIME:
         year, month, _ = split_days(np.array([times.max() // DAY], float))
         context.learned.update(year=int(year[0]), month=int(month[0]))
-    if places is not None:
-        times, mistyped = times[places], mistyped[places] if mistyped.any() else mistyped
     return RowTimes(*move_to_period_end(raw, time_columns.columns, times, context), np.flatnonzero(mistyped))
 
 

@@ -1,9 +1,13 @@
 """What the order of a log's rows shows: hours that run past midnight, and dates that are mistyped."""
 
+from itertools import pairwise
+
 import numpy as np
+import polars as pl
 
 from clearwell.arrays import Bools, Floats, Ints
 from clearwell.language import say
+from clearwell.records.cells.sheet import RawColumn
 from clearwell.records.context import Context
 from clearwell.records.timestamps.date_order import ROUGH_YEAR, count_against_trend, split_days
 from clearwell.records.timestamps.parse_column import NO_TIME, Stamps
@@ -12,7 +16,9 @@ from clearwell.timeutils import DAY, WEEK, format_time
 
 _STRAY_JUMP = 20  # days, away and back again: a wrong month or year
 _YEAR = 365.25  # days
+_MONTH = 31  # days
 _LONGEST_SLIP = 62  # days for which someone may go on typing the wrong year
+_LONG_STEP = 0.9  # the quantile of the steps between dates, beyond which there is a gap
 _LONG_WEEKEND = 4  # days from one row to the next
 _MIN_DATES = 5  # to show an order
 _MAX_OUT_OF_ORDER = 0.1  # the share of steps, beyond the one that a stray date takes
@@ -50,19 +56,45 @@ def _runs_through_midnight(clock: Floats) -> bool:
     return bool(steps.min() + DAY <= forward.max() and clock[-1] <= clock[0])
 
 
-def find_mistyped_dates(times: Ints, context: Context, *, has_blocks: bool) -> Bools:
+def find_mistyped_dates(times: Ints, keys: list[RawColumn], context: Context) -> Bools:
     """In rows that are in order, dates far from their neighbours that another month or year would mend.
 
-    A table that `has_blocks`, one for each place or tag, may start its dates again.
+    `keys` name each row's place or tag. Each of those may have a block of rows, whose dates start again.
     """
     rows = np.flatnonzero(times != NO_TIME)
     starts = find_starts(days := times[rows] // DAY)
     days, mistyped = days[starts], np.zeros(len(times), bool)
-    steps = np.diff(days)
-    if len(days) < _MIN_DATES or count_against_trend(steps) > 1 + _MAX_OUT_OF_ORDER * len(steps):
+    if not _are_in_order(days):
         return mistyped
-    usual = int(np.median(steps))
-    wrong = _find_runs_in_wrong_year(days, usual, at_ends=not has_blocks)
+    edges = [0, *_find_new_blocks(days, rows[starts], keys), len(days)]
+    wrong = np.concatenate([_find_wrong_days(days[start:stop], context) for start, stop in pairwise(edges)])
+    if wrong.any():
+        mistyped[rows] = np.repeat(wrong, np.diff(starts, append=len(rows)))
+    return mistyped
+
+
+def _are_in_order(days: Ints) -> bool:
+    steps = np.diff(days)
+    return len(days) >= _MIN_DATES and count_against_trend(steps) <= 1 + _MAX_OUT_OF_ORDER * len(steps)
+
+
+def _find_new_blocks(days: Ints, firsts: Ints, keys: list[RawColumn]) -> list[int]:
+    """The dates that leap, and bring a place or tag that the last few lacked. `firsts` are their rows."""
+    leaps = np.flatnonzero(np.abs(np.diff(days)) > _STRAY_JUMP) + 1
+    if not (keys and len(leaps)):
+        return []
+    series = pl.DataFrame([key.cells.alias(str(k)) for k, key in enumerate(keys)]).hash_rows().to_numpy()
+    recent = firsts[(leaps - _MIN_DATES).clip(min=0)]
+    is_new = [series[row] not in series[since:row] for since, row in zip(recent, firsts[leaps], strict=True)]
+    return list(leaps[is_new])
+
+
+def _find_wrong_days(days: Ints, context: Context) -> Bools:
+    """Among the distinct dates of one block."""
+    if not _are_in_order(days) or np.abs(np.diff(days)).max() <= _STRAY_JUMP:
+        return np.zeros(len(days), bool)
+    usual = int(np.median(np.diff(days)))
+    wrong = _find_runs_in_wrong_year(days, usual, context)
     # Beyond an end, the neighbour is where the next row would be.
     around = np.concatenate([[days[1] - 2 * usual], days, [days[-2] + 2 * usual]])
     low, high = np.minimum(around[:-2], around[2:]), np.maximum(around[:-2], around[2:])
@@ -83,31 +115,46 @@ def find_mistyped_dates(times: Ints, context: Context, *, has_blocks: bool) -> B
         ):
             wrong[k] = True
         elif inner:  # it may be a late entry
+            date = format_time(days[k] * DAY)
+            context.note(say("{date} lies far from its neighbours, and is kept. Check it.", date=date))
+    return wrong
+
+
+def _find_runs_in_wrong_year(days: Ints, usual: int, context: Context) -> Bools:
+    """Short runs of dates that would go on from the others but for their year. Doubtful runs are noted."""
+    wrong = np.zeros(len(days), bool)
+    if abs(usual) > _MONTH:
+        return wrong
+    leaps = _find_leaps_of_years(np.diff(days) * np.sign(usual))
+    shifts = np.append(0, np.cumsum(leaps))
+    for start, stop in find_runs(shifts != np.quantile(shifts, 0.5, method="lower")).tolist():
+        is_short = np.ptp(days[start:stop]) <= _LONGEST_SLIP and 2 * (stop - start) < len(days)
+        breaks_order = (leaps[max(start - 1, 0) : stop] < 0).any()
+        # Between rare samples, a true gap of a year is no great coincidence.
+        if is_short and (breaks_order or abs(usual) * DAY <= WEEK):
+            wrong[start:stop] = True
+        else:
             context.note(
                 say(
-                    "{date} lies far from its neighbours, and is kept. Check it.",
-                    date=format_time(days[k] * DAY),
+                    "the dates from {first} to {last} would follow on from the others in another year, "
+                    "and are kept. Check their year.",
+                    first=format_time(days[start] * DAY),
+                    last=format_time(days[stop - 1] * DAY),
                 )
             )
-    if wrong.any():
-        mistyped[rows] = np.repeat(wrong, np.diff(starts, append=len(rows)))
-    return mistyped
-
-
-def _find_runs_in_wrong_year(days: Ints, usual: int, *, at_ends: bool) -> Bools:
-    """Short runs of dates that would go on from the others without a gap, but for their year."""
-    wrong = np.zeros(len(days), bool)
-    steps = np.diff(days) * np.sign(usual)
-    years = np.round(steps / _YEAR)
-    if abs(usual) * DAY > WEEK or not years.any():
-        return wrong
-    # A leap ahead may be a true gap, so it must fit more closely than one that breaks the order.
-    rest, most = steps - years * _YEAR, np.where(years < 0, _STRAY_JUMP, max(2 * abs(usual), _LONG_WEEKEND))
-    shifts = np.append(0, np.cumsum(years * ((rest > -1) & (rest < most + 1))))
-    shifted = shifts != np.median(shifts)
-    if 2 * shifted.sum() >= len(days):
-        return wrong
-    for start, stop in find_runs(shifted).tolist():
-        is_inner = start > 0 and stop < len(days)
-        wrong[start:stop] = (is_inner or at_ends) and np.ptp(days[start:stop]) <= _LONGEST_SLIP
     return wrong
+
+
+def _find_leaps_of_years(steps: Ints) -> Floats:
+    """For each step, the whole years without which it would be an ordinary one."""
+    years = np.round(steps / _YEAR)
+    if years.all():
+        return np.zeros(len(steps))
+    rest, long_step = steps - years * _YEAR, np.quantile(np.abs(steps[years == 0]), _LONG_STEP)
+    gap = max(2 * long_step, _LONG_WEEKEND)
+    years *= (rest > -1) & (rest < max(gap, _STRAY_JUMP) + 1)
+    # A leap ahead may be a true gap, so it must fit more closely, unless the next or last leap undoes it.
+    at = np.flatnonzero(years)
+    undone = np.pad(years[at][1:] == -years[at][:-1], 1)[: len(at) + 1]
+    years[at] *= (years[at] < 0) | (rest[at] < gap + 1) | undone[:-1] | undone[1:]
+    return years
