@@ -133,3 +133,12 @@ def test_moves_that_answered_the_results_contradict_only_a_far_stronger_effect()
     assert sensor.least_dose(None, "Dose", "<=20", effect=3 * plants.GAIN).dose
     with pytest.raises(ClearwellError, match="contradict the stated effect"):
         sensor.least_dose(None, "Dose", "<=20", effect=12 * plants.GAIN)
+
+
+@pytest.mark.parametrize(("seed", "days"), [(1012, 120), (1031, 300)])
+def test_a_controller_s_stages_give_no_effect_to_dose_by(seed, days):
+    """These records show the wrong sign, and advice that trusted them would lower the dose into a breach."""
+    plant = plants.simulate(plants.coarse_feedforward, seed, days=days)
+    sensor = clearwell.fit(plant.frame, "Result", model="linear")
+    with pytest.raises(ClearwellError, match="as under a controller"):
+        sensor.least_dose(None, "Dose", "<=17", confidence=0.8)

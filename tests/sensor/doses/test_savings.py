@@ -35,6 +35,12 @@ def test_advice_that_takes_more_chemical_is_not_called_a_saving(residual):
     assert re.search(r"a year would take [\d,]+ to [\d,]+ kg more. That is worth \d", " ".join(savings.notes))
 
 
+def test_breaches_far_beyond_the_confidence_are_told(residual):
+    kept, broken = (residual.savings(None, DOSE, f">={floor}", effect="0.5..1") for floor in (0.5, 2))
+    assert not any("fell short" in note for note in kept.notes)
+    assert any("fell short of its 95% confidence: 100% of the results" in note for note in broken.notes)
+
+
 def test_the_replayed_doses_give_in_the_tank_what_the_replay_says(residual):
     question = Question.read(residual.engine, DOSE, effect="0.5..1")
     doses, results = replay(question, Action.learn(question.record, question.effect), 8, 300)

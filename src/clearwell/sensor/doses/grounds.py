@@ -9,7 +9,7 @@ from clearwell.messages import format_whole
 from clearwell.sensor.doses.action import Action
 from clearwell.sensor.doses.effect_range import EffectRange
 from clearwell.sensor.levers.effect import measure_effect
-from clearwell.sensor.levers.moves import CONVINCING, SUGGESTIVE, measure_reaction
+from clearwell.sensor.levers.moves import CONVINCING, SUGGESTIVE, find_moves, measure_reaction
 from clearwell.sensor.levers.record import LeverRecord
 from clearwell.sensor.levers.regression import fill_forward, t_statistic
 from clearwell.sensor.levers.response import Response
@@ -23,6 +23,9 @@ _SETTLED = 0.5  # of the effect: moves that were judged before so much had come 
 _PLANNED_SLACK, _ANSWERING_SLACK = 1.25, 3.0
 _MAX_UNDERSTATING = 5.0  # where they do show one
 _MIN_SIZE = 0.1  # of a measured effect, for the weak end of its range
+_SMALL_AND_LARGE = (0.1, 0.9)  # quantiles of the moves' sizes
+_ONE_SIZE = 2.5  # their ratio, where moves are of one stage or at times of two
+_TO_AND_FRO = 0.9  # the share of a trial's moves that reverse the one before
 
 
 class NoEffectError(NoAnswerError):
@@ -61,13 +64,18 @@ def find_grounds(record: LeverRecord, stated: EffectRange | None) -> Grounds:
 
 
 def _measure_grounds(record: LeverRecord) -> Grounds:
+    remedy = say("If you know its effect roughly, from chemistry or a jar test, state it with {--effect}.")
     try:
         response = measure_effect(record, None)
     except NoAnswerError as refusal:
-        remedy = say(
-            "If you know its effect roughly, from chemistry or a jar test, state it with {--effect}."
-        )
         raise NoAnswerError(refusal.reason, join_sentences(remedy, refusal.proposal), refusal.trial) from None
+    if _moves_by_stages(record):
+        reason = say(
+            'No advice: "{lever}" goes up and down a stage at a time, as under a controller. '
+            "What it did cannot be told from what made it move.",
+            lever=record.lever.name,
+        )
+        raise NoAnswerError(reason, remedy)
     if not response.is_clear:
         raise NoEffectError(
             say(
@@ -84,6 +92,16 @@ def _measure_grounds(record: LeverRecord) -> Grounds:
     )
     effect = EffectRange.around([np.sign(slope) * size for size in sizes], 1)
     return Grounds(effect, Action.learn(record, effect), False, response.moves, len(response.path))
+
+
+def _moves_by_stages(record: LeverRecord) -> bool:
+    """Whether the dose wanders in moves of about one size, as when a controller follows a load.
+
+    That load may be unrecorded, and then the moves can show even the wrong sign.
+    """
+    moves = np.diff(record.levels[np.append(find_moves(record).starts - 1, -1)])
+    small, large = np.quantile(np.abs(moves), _SMALL_AND_LARGE)
+    return bool(large < _ONE_SIZE * small and np.mean(moves[1:] * moves[:-1] <= 0) < _TO_AND_FRO)
 
 
 def _measure_slope(record: LeverRecord, response: Response) -> tuple[float, float]:
@@ -134,11 +152,12 @@ def _check_direction(record: LeverRecord, grounds: Grounds) -> None:
 
 
 def _are_planned(record: LeverRecord) -> bool:
-    """Whether the moves owe nothing to the result before them, beyond what the setting before does."""
+    """Whether the moves owe nothing to a load, nor to the result before them beyond the setting before."""
     moved = np.flatnonzero(np.diff(record.levels))
     sizes, results = np.diff(record.levels)[moved], fill_forward(record.results)[moved]
     among_moves = t_statistic(sizes, results, record.levels[moved, None])
-    return max(abs(among_moves), abs(_measure_answering(record))) < SUGGESTIVE
+    answering = max(abs(among_moves), abs(_measure_answering(record)))
+    return answering < SUGGESTIVE and not _moves_by_stages(record)
 
 
 def _measure_answering(record: LeverRecord) -> float:

@@ -42,6 +42,7 @@ _LEARNING_SHARE = 1 / 3  # of the results, which come before the replay
 _MIN_LEARNED = MIN_RESULTS + 15  # enough errors for 95%, after the first fit and the delays
 _MIN_REPLAYED = 30
 _DAYS_A_YEAR = 365
+_FAR_MORE = 1.5  # times the breaches that the confidence allows; they come in clusters
 
 
 @dataclass(frozen=True)
@@ -221,6 +222,13 @@ def _write_notes(
         yield say("Gaps in the record of the dose are left out of the amounts.")
     if savings.advised_breaches.middle > savings.operators_breaches and savings.share.middle > 0:
         yield say("Part of that saving is paid for in breaches. For fewer, ask for more confidence.")
+    if savings.advised_breaches.lower > _FAR_MORE * (1 - question.confidence) * savings.results:
+        yield say(
+            "Here the advice fell short of its {confidence} confidence: {share} of the results "
+            "broke the limit.",
+            confidence=question.goals[0].spell_confidence(),
+            share=format_percent(savings.advised_breaches.middle / savings.results),
+        )
     if savings.amount:
         yield _describe_year(savings, _DAYS_A_YEAR / meter.count_days(slice(start, None), record.step))
     method = say(
