@@ -78,6 +78,12 @@ def test_update_takes_a_persons_word_on_a_disagreement(word, disagrees):
     assert "kept to 0.5 false alarms a month" in Path("sensor.html").read_text(encoding="utf-8")
 
 
+def test_update_refuses_both_words_on_a_disagreement(fitted):
+    result = run("update sensor.cwm new.csv --analyser-mended --process-changed")
+    assert result.exit_code == 2
+    assert "not both" in result.stderr
+
+
 def test_update_lets_a_sensor_go_on_from_new_rows_alone(fitted):
     run("predict sensor.cwm new.csv newer.csv --out whole.csv")
     assert "10 new or corrected results" in run("update sensor.cwm new.csv").stdout

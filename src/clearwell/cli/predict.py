@@ -9,6 +9,7 @@ import typer
 from clearwell.cli.console import explain_compiling, show, show_json, tell
 from clearwell.cli.options import Files, Json, ModelFile, ReadOptions
 from clearwell.cli.outputs import check_csv_output, check_model_output
+from clearwell.errors import ClearwellError
 
 if TYPE_CHECKING:
     from clearwell.records import Table
@@ -39,7 +40,7 @@ def predict(
     if out:
         with replacing(out) as stream:
             write_csv(frame, stream)
-        tell(f"Wrote {len(frame):,} rows to {out}.")
+        tell(f"Wrote {len(frame):,} {'row' if len(frame) == 1 else 'rows'} to {out}.")
     if as_json:
         show_json(as_records(frame))
     elif not out:
@@ -66,6 +67,8 @@ def update(
     """Let a sensor learn from new rows and results, and save it."""
     from clearwell.files import locking
 
+    if analyser_mended and process_changed:
+        raise ClearwellError("Give either --analyser-mended or --process-changed, and not both.")
     out = out or model
     check_model_output(out, files)
     with locking(out, on_wait=lambda: tell(f"Waiting for another update of {out} to finish.")):

@@ -71,6 +71,13 @@ _QUANTITIES = (
         re.compile(r"\b(?:do|oxygen|o2|chlor|chlorine|chloramine|cl2|clo2|ozone)\d*\b|溶解氧|余氯|二氧化氯"),
         Quantity(Zero.IN_FAILURE, lowest=_DRIFT, analysed=True),
     ),
+    (
+        re.compile(  # other names of oxygen and of a disinfectant
+            r"\b(?:residual|[ft]rc|fac|cl2res|cloro|chlore|paa|peracetic|o3"
+            r"|d o|sauerstoff\w*|ox[iy]g[eè]n[eo])\b|总氯|游离氯|臭氧"
+        ),
+        Quantity(Zero.IN_FAILURE, lowest=_DRIFT),
+    ),
     (re.compile(r"\bhumidity\b|湿度"), Quantity(lowest=0, highest=105)),
 )
 

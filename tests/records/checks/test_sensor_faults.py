@@ -93,7 +93,23 @@ def test_a_code_depends_only_on_the_memory_before_it(name, step, stretches):
         assert screen(whole.select(slice(max(0, stop - SCREEN_MEMORY - 1), stop)))[-1] == codes[stop - 1]
 
 
-@pytest.mark.parametrize("name", ["Chlorine residual (mg/L)", "余氯", "DO", "Flow", "FT101 (m3/h)"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Chlorine residual (mg/L)",
+        "余氯",
+        "DO",
+        "Flow",
+        "FT101 (m3/h)",
+        "Residual (mg/L)",
+        "TRC",
+        "总氯",
+        "D.O.",
+        "Oxígeno disuelto",
+        "Oxygène",
+        "PAA",
+    ],
+)
 def test_the_zero_of_a_failure_is_never_hidden(name):
     values = np.append(np.random.default_rng(0).normal(5, 0.2, 200), np.zeros(30))
     assert not screen(Column(name, HOUR * np.arange(230), values, np.zeros(230, np.uint8))).any()
