@@ -101,6 +101,7 @@ def make_messy_sheet(chance):
 
 @settings(max_examples=120)
 @example(0, True)
+@example(9253873, False)
 @given(st.integers(), st.sampled_from([False] * 7 + [True]))
 def test_every_cell_is_read_or_listed_at_its_address(seed, workbook):
     grid = make_messy_sheet(random.Random(seed))

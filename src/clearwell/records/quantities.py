@@ -74,7 +74,7 @@ _QUANTITIES = (
     (
         re.compile(  # other names of oxygen and of a disinfectant
             r"\b(?:residual|[ft]rc|fac|cl2res|cloro|chlore|paa|peracetic|o3"
-            r"|d o|sauerstoff\w*|ox[iy]g[eè]n[eo])\b|总氯|游离氯|臭氧"
+            r"|d o|sauerstoff\w*|ox[iíy]g[eè]n[eo])\b|总氯|游离氯|臭氧"
         ),
         Quantity(Zero.IN_FAILURE, lowest=_DRIFT),
     ),

@@ -79,14 +79,22 @@ def _are_in_order(days: Ints) -> bool:
 
 
 def _find_new_blocks(days: Ints, firsts: Ints, keys: list[RawColumn]) -> list[int]:
-    """The dates that leap, and bring a place or tag that the last few lacked. `firsts` are their rows."""
-    leaps = np.flatnonzero(np.abs(np.diff(days)) > _STRAY_JUMP) + 1
+    """The leaps between dates at which no place or tag goes on. `firsts` are the dates' first rows."""
+    goes_on = np.pad(np.abs(days[2:] - days[:-2]) <= _STRAY_JUMP, 1)  # around one date, which may be a stray
+    leaps = np.flatnonzero((np.abs(np.diff(days)) > _STRAY_JUMP) & ~goes_on[:-1] & ~goes_on[1:]) + 1
     if not (keys and len(leaps)):
         return []
     series = pl.DataFrame([key.cells.alias(str(k)) for k, key in enumerate(keys)]).hash_rows().to_numpy()
-    recent = firsts[(leaps - _MIN_DATES).clip(min=0)]
-    is_new = [series[row] not in series[since:row] for since, row in zip(recent, firsts[leaps], strict=True)]
-    return list(leaps[is_new])
+    bounds = np.append(firsts, len(series))
+
+    def find_series(start: int, stop: int) -> set[int]:
+        return set(series[bounds[max(start, 0)] : bounds[min(stop, len(days))]].tolist())
+
+    return [
+        leap
+        for leap in leaps.tolist()
+        if find_series(leap - _MIN_DATES, leap).isdisjoint(find_series(leap, leap + _MIN_DATES))
+    ]
 
 
 def _find_wrong_days(days: Ints, context: Context) -> Bools:
