@@ -7,6 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import OperationalError
 
@@ -25,6 +26,8 @@ class DatabaseServer:
     @classmethod
     @contextmanager
     def running(cls):
+        if os.name == "nt":
+            pytest.skip("the servers are started as Debian installs them")
         with tempfile.TemporaryDirectory() as folder:
             server = cls(Path(folder))
             server.start()

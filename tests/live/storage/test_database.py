@@ -75,7 +75,7 @@ def test_a_restart_repeats_late_results_and_grace_periods_as_they_happened(
         unbroken = [play(client, part) for part in parts]
     for part, wanted in zip(parts, unbroken, strict=True):
         with running(tmp_path, {"cod": sensor("cod")}, clock=clock) as client:
-            assert play(client, part) == wanted
+            assert_same(play(client, part), wanted)
 
 
 def test_checkpoints_keep_up_with_the_record(tmp_path, monkeypatch):
