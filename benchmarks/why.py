@@ -34,5 +34,5 @@ def run() -> Iterator[Result]:
             clearwell.fit(frame, "Result").save(model := Path(name, "s.cwm"))
             with served(Path(name, "data"), model) as (service, _):
                 for question, path in QUESTIONS.items():
-                    seconds = best_time(partial(service.ask, f"/api/sensors/s/{path}"))
+                    seconds = best_time(partial(service.ask, f"/api/sensors/s/{path}"), repeats=15)
                     yield Result(f"{question}, {what}", 1000 * seconds, unit="ms")
