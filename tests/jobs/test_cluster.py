@@ -4,6 +4,7 @@ import sys
 import time
 from functools import partial
 
+import psutil
 import pytest
 
 from clearwell import ClearwellError, __version__, jobs
@@ -65,6 +66,16 @@ def test_jobs_run_on_one_thread_of_a_worker_until_the_scheduler_is_lost(cluster)
         cluster.scheduler.kill()
         with pytest.raises(ClearwellError, match="Lost the Dask scheduler"):
             list(running)
+
+
+def test_work_stops_when_the_scheduler_no_longer_answers(cluster, monkeypatch):
+    cluster.add_workers(1)
+    with jobs.connect(cluster.address) as workers:
+        monkeypatch.setattr(clusters, "ANSWER_TIMEOUT", 0.5)
+        psutil.Process(cluster.scheduler.pid).suspend()
+        with pytest.raises(ClearwellError, match="Lost the Dask scheduler"):
+            list(workers.run(lambda _: os.getpid, 1, "Testing"))
+        cluster.scheduler.kill()
 
 
 def test_work_stops_with_advice_once_every_worker_is_gone(cluster, monkeypatch):

@@ -73,10 +73,13 @@ def pseudo_language(tmp_path_factory):
 
 def record_templates(monkeypatch):
     """Gives the set of the files of those that are asked for from now on."""
-    files, load = set(), jinja2.Environment.get_template
+    files, environments, load = set(), set(), jinja2.Environment.get_template
 
-    def get_template(*arguments, **options):
-        template = load(*arguments, **options)
+    def get_template(environment, *arguments, **options):
+        if environment not in environments:  # what an earlier test loaded would not ask for its imports again
+            environment.cache.clear()
+            environments.add(environment)
+        template = load(environment, *arguments, **options)
         files.add(Path(template.filename))
         return template
 

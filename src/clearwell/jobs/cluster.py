@@ -26,6 +26,7 @@ except ImportError as error:
     ) from error
 
 CONNECT_TIMEOUT = 5  # seconds
+ANSWER_TIMEOUT = 60  # Dask would wait for ever on a scheduler that is lost during a question
 FIRST_WORKER_TIMEOUT = 15
 NEXT_WORKER_TIMEOUT = 300  # once all are lost: a cluster may be replacing its machines
 
@@ -112,7 +113,8 @@ class Cluster(Workers):
             raise self._no_workers() from error
 
     def _count_workers(self) -> None:
-        threads, self._counted = self._client.nthreads(), time.monotonic()
+        threads = self._client.nthreads(callback_timeout=ANSWER_TIMEOUT)
+        self._counted = time.monotonic()
         if new := [worker for worker in threads if worker not in self._checked]:
             versions = self._client.run(pkgutil.resolve_name, _VERSION, workers=new, on_error="return")
             for worker, version in versions.items():
