@@ -266,6 +266,7 @@ def test_two_sensors_of_one_tag_tell_a_breach_once_and_deleting_them_clears_noth
 def test_the_alarms_of_schema_2_stay_as_they_were_and_later_clear(tmp_path):
     shutil.copy(Path(__file__).parents[2] / "stored" / "2" / "plant.db", tmp_path / "clearwell.db")
     with watching(tmp_path, Clock("2025-06-01T04:05")) as plant:
+        assert plant.service.wait_until_applied()
         plant.wait(0)
         plant.wait(BACKFILL_PAUSE)
         found = {alarm.id: (alarm.kind, alarm.state, alarm.sensors) for alarm in plant.monitor.list_alarms()}
@@ -273,8 +274,10 @@ def test_the_alarms_of_schema_2_stay_as_they_were_and_later_clear(tmp_path):
             1: (AlarmKind.MEASURED, "acknowledged", ("NH4",)),
             2: (AlarmKind.LIKELY, "unacknowledged", ("NH4",)),
             3: (AlarmKind.PERMIT_AT_RISK, "unacknowledged", ()),
+            4: (AlarmKind.UNJUDGED, "unacknowledged", ()),  # new: May has no results
         }
-        assert (len(plant.monitor.store.history()), plant.subjects()) == (4, [])
+        assert len(plant.monitor.store.history()) == 5
+        assert [message.kind for message in plant.inbox.messages] == [AlarmKind.UNJUDGED]
         plant.clock.set("2025-06-01T09:01")
         plant.post({f"2025-06-01T0{hour}:00": {NH4: 2 + hour / 100} for hour in range(5, 10)})
         assert plant.told(AlarmKind.MEASURED) == ["cleared"]
